@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.22)
+project(harken VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Whisper speech-to-text on any GPU or CPU")
+
+option(HARKEN_ENGINE "Build the speech engine and the command, not only the kernels" ON)
+option(HARKEN_TESTS "Build the tests" OFF)
+
+include(cmake/common.cmake)
+
+add_subdirectory(kernels)
+if(HARKEN_ENGINE)
+  add_subdirectory(src)
+  harken_add_parts(apps/cli tests)
+endif()

@@ -1,0 +1,184 @@
+// The closed set of operations that every back end implements.
+//
+// Program has validated them: no output is empty, shapes agree, views lie inside their buffers,
+// and an output overlaps an input only where a comment allows it. Tensors are f32 or f16 in any
+// mix unless a comment says otherwise. A tensor called "rows" has unit column stride and at most
+// two dimensions, and its offset and row stride are arbitrary. One called "aligned" has unit column
+// stride, and its offset and other strides are multiples of 8. Index vectors are dense i32 at any
+// offset; their values change between runs, and those that are not negative are in range.
+#pragma once
+
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "harken/kernels/memory.h"
+#include "harken/kernels/pick.h"
+#include "harken/kernels/program.h"
+#include "harken/kernels/tensor.h"
+#include "harken/kernels/weight_format.h"
+
+namespace harken::kernels {
+
+// One band of a packed matrix. Each back end derives its own, holding its own layout.
+class Panels {
+ public:
+  struct Format {
+    WeightFormat format = WeightFormat::f32;
+    int64_t rows = 0;
+    int64_t columns = 0;
+    int group = 0;
+    bool has_offsets = false;
+  };
+
+  explicit Panels(const Format& format) : format_(format) {}
+  Panels(const Panels&) = delete;
+  Panels& operator=(const Panels&) = delete;
+  virtual ~Panels() = default;
+  [[nodiscard]] const Format& format() const { return format_; }
+  [[nodiscard]] virtual size_t bytes() const = 0;
+
+ private:
+  Format format_;
+};
+
+// What a back end derives to keep its own data for the folded form of one layer.
+class Folding {
+ public:
+  virtual ~Folding() = default;
+};
+
+struct MemoryState {
+  MemorySpec spec;             // Its form is never `automatic`.
+  std::vector<Tensor> keys;    // Cached form, by layer: dense [slots, heads, frames, 64].
+  std::vector<Tensor> values;  // The same, with the bias added.
+  Tensor sequences;            // Folded form: dense [slots, frames, width].
+  std::vector<std::shared_ptr<const Folding>> foldings;  // Folded form, by layer.
+};
+
+// to = from. Same shape, any strides.
+struct Copy {
+  Tensor from, to;
+};
+
+// to[indices[i]] = from[i] along the outermost of four axes, skipping negative indices. Both are
+// aligned, with a multiple of 8 columns.
+struct Scatter {
+  Tensor from, indices, to;
+};
+
+// out = gelu(a b + bias) + add, with the exact GELU. Any strides; K may be 0.
+// a is [B0, B1, M, K]. b is [B0, B1, K, N], or absent when `weights` [N, K] is given. `bias` and
+// `add` are optional and [B0, B1, M, N] like `out`. Broadcast axes have stride 0. `add` may be the
+// very same view as `out`. With `weights`, outer axes are merged into M where the strides allow.
+struct Matmul {
+  Tensor a, b;
+  std::shared_ptr<const Panels> weights;
+  Tensor bias, add, out;
+  bool gelu = false;
+};
+
+// Fills f32 or f16 panels from `from` [rows, columns], any strides.
+struct Pack {
+  Tensor from;
+  std::shared_ptr<const Panels> to;
+};
+
+// As Program::add_repeat. Any strides; `residual` is optional and has x's shape.
+struct AddRepeat {
+  Tensor x, pattern, residual;
+  float scale = 1;
+  bool gelu = false;
+};
+
+// As Program::fma_repeat. Any strides.
+struct FmaRepeat {
+  Tensor x, mul, add;
+};
+
+// As Program::log_spectrum. Everything is dense f32.
+struct LogSpectrum {
+  Tensor samples;
+  Spectrum spectrum;
+  Tensor out;
+};
+
+// As Program::unfold. Both are dense.
+struct Unfold {
+  Tensor x, out;
+  int taps = 1;
+  int stride = 1;
+};
+
+// x and out are rows; gain and bias are dense f32.
+struct LayerNorm {
+  Tensor x;
+  Norm norm;
+  Tensor out;
+};
+
+// out[r] = table[indices[r] - first_row] + add[r], where the table is `table` (rows) or `weights`.
+// An index outside the table reads zeros. `out` and the optional `add` are rows, and may be the
+// very same view, which is how bands are summed.
+struct Gather {
+  Tensor table;
+  std::shared_ptr<const Panels> weights;
+  int64_t first_row = 0;
+  Tensor indices, add, out;
+};
+
+// out = softmax(q k^T / 8) v for each clip and head. All are aligned and of one type: q and out
+// [clips, Tq, heads * 64], k and v [clips, Tk, heads * 64].
+struct Attention {
+  Tensor q, k, v, out;
+};
+
+// As Program::cache_write. k and v are aligned rows of one type, and a multiple of 64 wide.
+struct CacheWrite {
+  Tensor k, v, cells;
+  Cache cache;
+};
+
+// As Program::self_attention; padding rows give zeros. q and out are aligned rows of one type.
+// A row reads at most max_cache_positions cells.
+struct SelfAttention {
+  Tensor q;
+  Cache cache;
+  CacheTable table;
+  Tensor out;
+};
+
+inline constexpr int max_cache_positions = 512;
+
+// As Program::cross_attention. q and out are aligned rows of one type. A back end meets the folded
+// form only if it offers it.
+struct CrossAttention {
+  Tensor q;
+  Memory memory;
+  int layer = 0;
+  Tensor slots;
+  int run = 1;
+  Tensor out;
+};
+
+// As Program::pick. `scores` is f32 rows; the others are dense.
+struct Pick {
+  Tensor scores, rules, masks, out;
+  int k = 1;
+};
+
+using Operation =
+    std::variant<Copy, Scatter, Matmul, Pack, AddRepeat, FmaRepeat, LogSpectrum, Unfold, LayerNorm,
+                 Gather, Attention, CacheWrite, SelfAttention, CrossAttention, Pick>;
+
+// The tensors that an operation touches, a Memory's included. One that is updated in place is in
+// both lists.
+struct Footprint {
+  std::vector<Tensor> reads;
+  std::vector<Tensor> writes;
+};
+
+Footprint footprint(const Operation& operation);
+const char* name_of(const Operation& operation);
+
+}  // namespace harken::kernels

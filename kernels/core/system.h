@@ -1,0 +1,49 @@
+// The operating system, as far as the kernel library needs it.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace harken::kernels {
+
+// A driver loaded at run time. It stays loaded, because drivers leave threads behind.
+class SharedLibrary {
+ public:
+  // Tries each name in turn.
+  explicit SharedLibrary(std::initializer_list<const char*> names);
+  explicit operator bool() const { return handle_ != nullptr; }
+  [[nodiscard]] void* symbol(const char* name) const;  // Null when absent.
+
+ private:
+  void* handle_ = nullptr;
+};
+
+// The variable's value; empty when it is unset.
+std::string environment(const char* name);
+
+// Whether the comma list HARKEN_MASK names `feature`, so that one device can stand in for a weaker.
+bool masked(std::string_view feature);
+
+// Physical cores that this process may use, within its affinity and its container's quota.
+int available_cores();
+
+struct HostMemory {
+  size_t total = 0;
+  size_t available = 0;
+};
+HostMemory host_memory();  // Within the container's limit.
+
+// HARKEN_CACHE, else "harken" in the user's cache folder.
+std::filesystem::path cache_folder();
+
+// Small versioned, checksummed blobs under cache_folder(), written atomically. `key` holds all that
+// the blob depends on. One that is missing, stale or damaged reads as nothing; a failed write is
+// ignored.
+std::optional<std::string> read_cached(std::string_view kind, std::string_view key);
+void write_cached(std::string_view kind, std::string_view key, std::string_view blob);
+
+}  // namespace harken::kernels

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "harken/kernels/memory.h"
+#include "harken/kernels/tensor.h"
+#include "harken/kernels/weight_format.h"
+
+namespace harken::kernels {
+
+// What follows a product: out = gelu(product + bias) + add. Both tensors broadcast.
+struct Epilogue {
+  Tensor bias;
+  bool gelu = false;
+  Tensor add;
+  // Where the result goes; it may be `add` itself. When absent the result is a scratch tensor of
+  // `type`, else of `add`'s type, else of the program's activation type.
+  Tensor out;
+  std::optional<DType> type;
+};
+
+struct AddRepeatOptions {
+  Tensor residual;
+  float scale = 1;
+  bool gelu = false;
+};
+
+struct Norm {
+  Tensor gain;  // f32
+  Tensor bias;  // f32
+  float epsilon = 1e-5F;
+};
+
+// out = max(l, largest l of the clip - range) * scale + shift, where l is the base-10 logarithm of
+// a filter's power, floored at `floor`. Frame t is centred on sample t * hop, with reflected edges.
+struct Spectrum {
+  Tensor taper;    // f32 [length]; even, at most 512
+  Tensor filters;  // f32 [bins, length / 2 + 1]
+  int hop = 0;
+  float floor = 1e-10F;
+  float range = 8;
+  float scale = 1;
+  float shift = 0;
+};
+
+// Keys and values of past rows, one cell each: both are dense [cells, width].
+struct Cache {
+  Tensor keys;
+  Tensor values;
+};
+
+// Row r attends to the cells table[starts[r]] to table[starts[r] + positions[r]], inclusive.
+// A negative start marks a padding row. All three are i32 vectors.
+struct CacheTable {
+  Tensor table;
+  Tensor starts;
+  Tensor positions;
+};
+
+struct Recording;
+
+// A list of operations, checked as they are appended and run after Device::compile.
+//
+// Tensors that the methods return are scratch: they exist only while the program runs. Results
+// leave through a tensor that the device allocated, by `Epilogue::out`, `copy` or `pick`.
+class Program {
+ public:
+  explicit Program(DType activation = DType::f32);
+  Program(Program&&) noexcept;
+  Program& operator=(Program&&) noexcept;
+  ~Program();
+
+  Tensor scratch(DType type, const Shape& shape);
+  // Converts between f32 and f16; `from` broadcasts.
+  void copy(const Tensor& from, const Tensor& to);
+
+  // a [.., M, K] times b [.., K, N]. Transpose with Tensor::transposed. Outer sizes of 1 broadcast.
+  Tensor matmul(const Tensor& a, const Tensor& b, const Epilogue& epilogue = {});
+  // x [.., M, K] times the transpose of weights [N, K].
+  Tensor linear(const Tensor& x, const PackedMatrix& weights, const Epilogue& epilogue = {});
+
+  // x[i] = gelu((x[i] + (pattern[i mod its shape] + residual[i])) * scale)
+  void add_repeat(const Tensor& x, const Tensor& pattern, const AddRepeatOptions& options = {});
+  // x[i] = x[i] * mul[i mod its shape] + add[i mod its shape], the product rounded first.
+  void fma_repeat(const Tensor& x, const Tensor& mul, const Tensor& add);
+
+  // f32 [clips, samples] gives f32 [clips, samples / hop, bins].
+  Tensor log_spectrum(const Tensor& samples, const Spectrum& spectrum);
+  // [clips, T, C] gives [clips, ceil(T / stride), taps * C]: each output row is `taps` (odd)
+  // neighbouring input rows side by side, zeros past the ends.
+  Tensor unfold(const Tensor& x, int taps, int stride);
+
+  // Normalises the last axis; the result has the activation type.
+  Tensor layer_norm(const Tensor& x, const Norm& norm);
+  // out[r] = table[indices[r]] + add[r], as f32 for a packed table, else in the table's type.
+  // A negative index reads zeros.
+  Tensor gather(const Tensor& table, const Tensor& indices, const Tensor& add = {});
+  Tensor gather(const PackedMatrix& table, const Tensor& indices, const Tensor& add = {});
+
+  // Unmasked attention on [clips, T, heads * 64].
+  Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v);
+  // Stores row r of k and v [rows, width] in cells[r]; a negative cell is skipped.
+  void cache_write(const Cache& cache, const Tensor& k, const Tensor& v, const Tensor& cells);
+  Tensor self_attention(const Tensor& q, const Cache& cache, const CacheTable& table);
+
+  // Stores clip c of [clips, frames, width] in slots[c]; a negative slot is skipped.
+  void remember(const Memory& memory, const Tensor& sequences, const Tensor& slots);
+  // Row r of q [rows, width] attends to slots[r]; a negative slot gives zeros. Adjacent rows of
+  // one slot share a pass over it. `run` is how many such rows are usual, and is only a hint.
+  Tensor cross_attention(const Tensor& q, const Memory& memory, int layer, const Tensor& slots,
+                         int run = 1);
+  // Writes the unscaled scores of the listed heads against slot[0] to out [heads, rows, frames].
+  void attention_map(const Tensor& q, const Memory& memory, int layer, const Tensor& slot,
+                     std::span<const int> heads, const Tensor& out);
+
+  // Chooses from f32 scores [rows, columns]; see pick.h. The other tensors are i32: rules
+  // [rows, pick_rule_words], masks [any, ceil(columns / 32)], out [rows, pick_result_words(k)].
+  void pick(const Tensor& scores, const Tensor& rules, const Tensor& masks, int k,
+            const Tensor& out);
+
+  [[nodiscard]] const Recording& recording() const { return *recording_; }
+
+ private:
+  std::unique_ptr<Recording> recording_;
+};
+
+}  // namespace harken::kernels

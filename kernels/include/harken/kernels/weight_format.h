@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace harken::kernels {
+
+enum class WeightFormat { f32, f16, int8, int4 };
+
+// A row-major weight matrix in host memory: one row per output, one column per input.
+//
+// A quantised weight is q * scale + offset. For int8, q is signed, -128 to 127. For int4, q is
+// unsigned, 0 to 15, the even column in the low nibble, and each row starts on a new byte.
+// Scales and offsets are [rows, groups()]. Those of groups are rounded to f16 when packed;
+// those of whole rows stay f32.
+struct HostMatrix {
+  WeightFormat format = WeightFormat::f32;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  std::span<const std::byte> data;  // Need not be aligned.
+  int group = 0;                    // Columns per scale: 32, 64 or 128; 0 for the whole row.
+  std::span<const float> scales;
+  std::span<const float> offsets;     // Empty means zero.
+  std::shared_ptr<const void> owner;  // Optional: keeps the spans alive.
+
+  [[nodiscard]] bool quantised() const { return format >= WeightFormat::int8; }
+  [[nodiscard]] int64_t groups() const { return group == 0 ? 1 : (columns + group - 1) / group; }
+  [[nodiscard]] size_t row_bytes() const;
+  [[nodiscard]] HostMatrix band(int64_t first_row, int64_t count) const;
+  void decode_row(int64_t row, std::span<float> out) const;
+};
+
+// Re-encodes a matrix; one that is already in `format` is returned as it is. int8 gets one scale
+// a row and q within -127 to 127. int4 gets a scale and an offset per 32 columns, searched for the
+// least squared error.
+HostMatrix convert(const HostMatrix& matrix, WeightFormat format);
+
+class Panels;
+
+// A weight matrix on a device, in that back end's own layout. Copies share the memory.
+struct PackedMatrix {
+  WeightFormat format = WeightFormat::f32;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  // Consecutive runs of rows. There are several only where one would exceed the device's limits.
+  std::vector<std::shared_ptr<const Panels>> bands;
+};
+
+}  // namespace harken::kernels
