@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace harken {
+
+enum class Weights { automatic, f32, f16, int8, int4 };
+enum class Task { transcribe, translate };
+
+struct Download {
+  std::string file;
+  uint64_t done = 0;
+  uint64_t total = 0;
+};
+
+// Called as bytes arrive; returning false cancels the download.
+using DownloadObserver = std::function<bool(const Download&)>;
+
+struct EngineOptions {
+  // A name, a Hugging Face id, a folder, a file or "synthetic:NAME". Empty chooses one that suits
+  // the device and `task`.
+  std::string model;
+  std::string device = "auto";  // Also "all" or a comma list.
+  Weights weights = Weights::automatic;
+  Task task = Task::transcribe;
+  int threads = 0;        // Of the CPU back end; 0 for every core.
+  int batch = 0;          // Windows in flight on each device; 0 to suit the device.
+  int beam_size = 5;      // The usual one, for sizing caches. Wider searches run fewer at a time.
+  size_t max_memory = 0;  // Bytes on each device; 0 for most of what is free.
+  bool profile = false;   // Times every kernel, which slows a GPU down.
+  DownloadObserver on_download;
+};
+
+inline constexpr int max_beam_size = 15;
+
+struct SearchOptions {
+  int beam_size = 5;  // 1 is greedy.
+  double patience = 1;
+  int best_of = 5;  // Candidates at temperatures above zero.
+  std::optional<double> length_penalty;
+  // Tried in turn until a window passes the thresholds.
+  std::vector<double> temperatures{0.0, 0.2, 0.4, 0.6, 0.8, 1.0};
+  std::optional<double> compression_ratio_threshold = 2.4;
+  std::optional<double> logprob_threshold = -1.0;
+  std::optional<double> no_speech_threshold = 0.6;
+  uint64_t seed = 0;
+  bool timestamps = true;
+};
+
+struct TranscribeOptions {
+  // A code or an English name. Empty detects it; "multi" follows switches.
+  std::string language;
+  Task task = Task::transcribe;
+  SearchOptions search;
+  std::string prompt;    // Context for the start.
+  std::string hotwords;  // Names for every window.
+  bool word_timestamps = false;
+
+  bool vad = true;
+  double vad_threshold = 0.5;
+  bool sequential = false;                 // The reference algorithm, with no speech detector.
+  bool condition_on_previous_text = true;  // In sequential mode.
+
+  double start = 0;
+  std::optional<double> end;
+  std::optional<int> track;
+  bool speakers_by_channel = false;
+  bool urgent = false;  // Goes ahead of other callers' work.
+};
+
+}  // namespace harken

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace harken {
+
+// Times are seconds on the recording's own clock. All text is valid UTF-8 of whole characters.
+
+struct Word {
+  std::string word;  // With its leading space, where the language has one, and its punctuation.
+  double start = 0;
+  double end = 0;
+  double probability = 0;
+};
+
+struct Segment {
+  int id = 0;
+  int seek = 0;  // The start of its window, in hundredths of a second.
+  double start = 0;
+  double end = 0;
+  std::string text;  // With its leading space. Its words, when present, join to exactly this.
+  std::vector<int> tokens;
+  double temperature = 0;
+  double avg_logprob = 0;
+  double compression_ratio = 0;
+  double no_speech_prob = 0;
+  std::vector<Word> words;
+  std::string language;  // Set when the language may change within the recording.
+  std::string speaker;   // Set when speakers are labelled; their segments may overlap in time.
+};
+
+struct Transcript {
+  std::string language;  // A code; empty when nothing was spoken.
+  double language_probability = 0;
+  double duration = 0;
+  std::vector<Segment> segments;      // In order of their starts.
+  std::vector<std::string> warnings;  // Reasons for doubt: damaged audio, skipped stretches.
+
+  [[nodiscard]] std::string text() const {
+    std::string joined;
+    for (const Segment& segment : segments) joined += segment.text;
+    return joined;
+  }
+};
+
+}  // namespace harken

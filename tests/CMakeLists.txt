@@ -1,0 +1,13 @@
+# Each folder here is one GoogleTest program, named after the part of src/ that it tests.
+if(NOT HARKEN_TESTS)
+  return()
+endif()
+
+foreach(part platform audio model network decode transcribe output)
+  file(GLOB sources CONFIGURE_DEPENDS ${part}/*.cpp)
+  if(sources)
+    harken_test_program(${part}_tests ${sources} LIBRARIES harken::harken fmt::fmt)
+    target_include_directories(${part}_tests PRIVATE ${PROJECT_SOURCE_DIR}/src .)
+    add_test(NAME ${part} COMMAND ${part}_tests)
+  endif()
+endforeach()
