@@ -1,0 +1,152 @@
+#include "model/safetensors.h"
+
+#include <bit>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "harken/kernels/half.h"
+#include "model/bad_model.h"
+#include "model/limits.h"
+
+namespace harken {
+namespace {
+
+using nlohmann::json;
+
+static_assert(std::endian::native == std::endian::little, "model files are read in place");
+constexpr size_t length_bytes = sizeof(uint64_t);
+
+size_t element_bytes(std::string_view type) {
+  if (type == "F64" || type == "I64" || type == "U64") return 8;
+  if (type == "F32" || type == "I32" || type == "U32") return 4;
+  if (type == "F16" || type == "BF16" || type == "I16" || type == "U16") return 2;
+  if (type == "I8" || type == "U8" || type == "BOOL" || type.starts_with("F8_")) return 1;
+  return 0;
+}
+
+bool fills(const std::vector<int64_t>& shape, size_t element, uint64_t bytes) {
+  uint64_t product = element;
+  for (const int64_t size : shape) {
+    if (size < 0 || __builtin_mul_overflow(product, size, &product)) return false;
+  }
+  return product == bytes;
+}
+
+TensorView read_entry(const json& entry, std::span<const std::byte> data, const std::string& name,
+                      const std::string& source) {
+  TensorView tensor{.type = entry.at("dtype").get<std::string>(),
+                    .shape = entry.at("shape").get<std::vector<int64_t>>()};
+  const auto begin = entry.at("data_offsets").at(0).get<uint64_t>();
+  const auto end = entry.at("data_offsets").at(1).get<uint64_t>();
+  const size_t element = element_bytes(tensor.type);
+  if (element == 0) bad_model("{}: tensor {} has the unknown type {}", source, name, tensor.type);
+  if (end < begin || !fills(tensor.shape, element, end - begin)) {
+    bad_model("{} is damaged: the size of tensor {} does not fit its shape", source, name);
+  }
+  if (end > data.size()) {
+    bad_model("{} is truncated: tensor {} runs past the end of the file", source, name);
+  }
+  tensor.bytes = data.subspan(begin, end - begin);
+  return tensor;
+}
+
+template <class Widen>
+void widen_all(std::span<const std::byte> bytes, std::span<float> out, Widen widen) {
+  for (size_t i = 0; i < out.size(); ++i) {
+    uint16_t bits = 0;
+    std::memcpy(&bits, &bytes[i * sizeof bits], sizeof bits);
+    out[i] = widen(bits);
+  }
+}
+
+}  // namespace
+
+int64_t TensorView::count() const {
+  int64_t product = 1;
+  for (const int64_t size : shape) product *= size;
+  return product;
+}
+
+std::vector<float> TensorView::floats() const {
+  if (type != "F32" && type != "F16" && type != "BF16") {
+    bad_model("a tensor has type {} where F32, F16 or BF16 is needed", type);
+  }
+  std::vector<float> values(count());
+  if (type == "F32") {
+    std::ranges::copy(bytes, reinterpret_cast<std::byte*>(values.data()));
+  } else if (type == "F16") {
+    widen_all(bytes, values, [](uint16_t bits) { return kernels::from_half(bits); });
+  } else {
+    widen_all(bytes, values, [](uint32_t bits) { return std::bit_cast<float>(bits << 16); });
+  }
+  return values;
+}
+
+Safetensors::Safetensors(std::span<const std::byte> bytes, std::string source)
+    : source_(std::move(source)) {
+  if (bytes.size() <= length_bytes) bad_model("{} is truncated: it has no header", source_);
+  uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), length_bytes);
+  bytes = bytes.subspan(length_bytes);
+  if (as_text(bytes)[0] != '{') bad_model("{} is not a safetensors file", source_);
+  if (length > model_limits::header_bytes) {
+    bad_model("{} has a header of {} bytes; the limit is {}", source_, length,
+              model_limits::header_bytes);
+  }
+  if (length > bytes.size()) bad_model("{} is truncated: it ends within its header", source_);
+  try {
+    const json header = json::parse(as_text(bytes.first(length)));
+    for (const auto& [name, entry] : header.items()) {
+      if (name != "__metadata__") {
+        tensors_.emplace(name, read_entry(entry, bytes.subspan(length), name, source_));
+      } else if (!entry.is_null()) {
+        entry.get_to(metadata_);
+      }
+    }
+  } catch (const json::exception&) {
+    bad_model("{} is damaged: its header is not a table of tensors", source_);
+  }
+}
+
+const TensorView& Safetensors::at(const std::string& name) const {
+  const auto found = tensors_.find(name);
+  if (found == tensors_.end()) bad_model("{} lacks the tensor {}", source_, name);
+  return found->second;
+}
+
+std::vector<float> Safetensors::floats(const std::string& name, int64_t count) const {
+  const TensorView& tensor = at(name);
+  if (tensor.count() != count) {
+    bad_model("{}: tensor {} holds {} values, not {}", source_, name, tensor.count(), count);
+  }
+  return tensor.floats();
+}
+
+SafetensorsWriter::SafetensorsWriter(const std::filesystem::path& path, size_t header_bytes)
+    : file_(path), header_bytes_(header_bytes) {}
+
+void SafetensorsWriter::add(const std::string& name, const TensorView& tensor) {
+  file_.write_at(length_bytes + header_bytes_ + written_, tensor.bytes);
+  entries_.push_back({name, tensor.type, tensor.shape, written_, written_ + tensor.bytes.size()});
+  written_ += tensor.bytes.size();
+}
+
+void SafetensorsWriter::commit(const Metadata& metadata) {
+  json header = {{"__metadata__", metadata}};
+  for (const Entry& entry : entries_) {
+    header[entry.name] = {
+        {"dtype", entry.type}, {"shape", entry.shape}, {"data_offsets", {entry.begin, entry.end}}};
+  }
+  std::string text = header.dump(-1, ' ', false, json::error_handler_t::replace);
+  if (text.size() > header_bytes_) {
+    throw Error(ErrorCode::too_large, fmt::format("a header of {} bytes exceeds the {} kept",
+                                                  text.size(), header_bytes_));
+  }
+  text.resize(header_bytes_, ' ');
+  const uint64_t length = text.size();
+  file_.write_at(0, std::as_bytes(std::span(&length, 1)));
+  file_.write_at(length_bytes, std::as_bytes(std::span(text)));
+  file_.commit();
+}
+
+}  // namespace harken

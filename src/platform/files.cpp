@@ -1,0 +1,241 @@
+#include "platform/files.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#include "harken/error.h"
+
+#ifdef _WIN32
+#include <windows.h>
+#else
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#endif
+
+namespace harken {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr size_t largest_write = size_t{1} << 30;
+
+[[noreturn]] void fail_on(const fs::path& path, std::string_view action, std::error_code error) {
+  throw Error(ErrorCode::io,
+              fmt::format("cannot {} {}: {}", action, path_text(path), error.message()));
+}
+
+fs::path temporary_beside(const fs::path& path) {
+  std::random_device random;
+  return path.parent_path() / fmt::format(".harken-{:08x}{:08x}.tmp", random(), random());
+}
+
+}  // namespace
+
+#ifdef _WIN32
+
+namespace {
+HANDLE native(intptr_t handle) { return reinterpret_cast<HANDLE>(handle); }
+}  // namespace
+
+void File::fail(std::string_view action) const {
+  fail_on(shown_, action, {static_cast<int>(GetLastError()), std::system_category()});
+}
+
+File::File(const fs::path& path, Mode mode, fs::path shown) : shown_(std::move(shown)) {
+  const bool reading = mode == Mode::read;
+  const DWORD writing = mode == Mode::update ? OPEN_ALWAYS : CREATE_NEW;
+  handle_ = reinterpret_cast<intptr_t>(
+      CreateFileW(path.c_str(), reading ? GENERIC_READ : GENERIC_READ | GENERIC_WRITE,
+                  FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
+                  reading ? OPEN_EXISTING : writing, FILE_ATTRIBUTE_NORMAL, nullptr));
+  if (handle_ == -1) fail(reading ? "read" : "write");
+}
+
+uint64_t File::size() const {
+  LARGE_INTEGER size;
+  if (!GetFileSizeEx(native(handle_), &size)) fail("read");
+  return size.QuadPart;
+}
+
+void File::write_at(uint64_t offset, std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    OVERLAPPED place{};
+    place.Offset = static_cast<DWORD>(offset);
+    place.OffsetHigh = static_cast<DWORD>(offset >> 32);
+    const auto count = static_cast<DWORD>(std::min(bytes.size(), largest_write));
+    DWORD written = 0;
+    if (!WriteFile(native(handle_), bytes.data(), count, &written, &place)) fail("write");
+    offset += written;
+    bytes = bytes.subspan(written);
+  }
+}
+
+void File::resize(uint64_t size) {
+  FILE_END_OF_FILE_INFO end{};
+  end.EndOfFile.QuadPart = static_cast<LONGLONG>(size);
+  if (!SetFileInformationByHandle(native(handle_), FileEndOfFileInfo, &end, sizeof end)) {
+    fail("write");
+  }
+}
+
+void File::sync() {
+  if (!FlushFileBuffers(native(handle_))) fail("write");
+}
+
+bool File::try_lock() {
+  OVERLAPPED start{};
+  const DWORD flags = LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY;
+  if (LockFileEx(native(handle_), flags, 0, 1, 0, &start)) return true;
+  if (GetLastError() != ERROR_LOCK_VIOLATION) fail("lock");
+  return false;
+}
+
+void File::close() {
+  if (handle_ != -1) CloseHandle(native(handle_));
+  handle_ = -1;
+}
+
+MappedFile::MappedFile(const fs::path& path) {
+  const File file(path, File::Mode::read);
+  const size_t size = file.size();
+  if (size == 0) return;
+  HANDLE mapping = CreateFileMappingW(native(file.handle_), nullptr, PAGE_READONLY, 0, 0, nullptr);
+  if (mapping == nullptr) file.fail("map");
+  const void* start = MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, 0);
+  CloseHandle(mapping);
+  if (start == nullptr) file.fail("map");
+  bytes_ = {static_cast<const std::byte*>(start), size};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) UnmapViewOfFile(bytes_.data());
+}
+
+void MappedFile::release(std::span<const std::byte> part) const {
+  // Unlocking pages that are not locked takes them out of the working set.
+  if (!part.empty()) VirtualUnlock(const_cast<std::byte*>(part.data()), part.size());
+}
+
+#else
+
+void File::fail(std::string_view action) const {
+  fail_on(shown_, action, {errno, std::generic_category()});
+}
+
+File::File(const fs::path& path, Mode mode, fs::path shown) : shown_(std::move(shown)) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  int flags = mode == Mode::read ? O_RDONLY | O_NONBLOCK : O_RDWR | O_CREAT;
+  if (mode == Mode::create) flags |= O_EXCL;
+  handle_ = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  if (handle_ == -1) fail(mode == Mode::read ? "read" : "write");
+}
+
+uint64_t File::size() const {
+  struct stat status{};
+  if (fstat(handle_, &status) != 0) fail("read");
+  if (!S_ISREG(status.st_mode)) {
+    throw Error(ErrorCode::io, fmt::format("{} is not a regular file", path_text(shown_)));
+  }
+  return status.st_size;
+}
+
+void File::write_at(uint64_t offset, std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = pwrite(handle_, bytes.data(), std::min(bytes.size(), largest_write),
+                                   static_cast<off_t>(offset));
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) fail("write");
+    offset += written;
+    bytes = bytes.subspan(written);
+  }
+}
+
+void File::resize(uint64_t size) {
+  if (ftruncate(handle_, static_cast<off_t>(size)) != 0) fail("write");
+}
+
+void File::sync() {
+  if (fsync(handle_) != 0 && errno != EINVAL && errno != ENOTSUP) fail("write");
+}
+
+bool File::try_lock() {
+  if (flock(handle_, LOCK_EX | LOCK_NB) == 0) return true;
+  // Some network file systems have no locks; going on without one beats refusing to work there.
+  return errno != EWOULDBLOCK && errno != EINTR;
+}
+
+void File::close() {
+  if (handle_ != -1) ::close(handle_);
+  handle_ = -1;
+}
+
+MappedFile::MappedFile(const fs::path& path) {
+  const File file(path, File::Mode::read);
+  const size_t size = file.size();
+  if (size == 0) return;
+  const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.handle_, 0);
+  if (start == MAP_FAILED) file.fail("map");
+  bytes_ = {static_cast<const std::byte*>(start), size};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
+}
+
+void MappedFile::release(std::span<const std::byte> part) const {
+  if (part.empty()) return;
+  const size_t into_page = (part.data() - bytes_.data()) % sysconf(_SC_PAGESIZE);
+  madvise(const_cast<std::byte*>(part.data() - into_page), part.size() + into_page, MADV_DONTNEED);
+}
+
+#endif
+
+std::string path_text(const fs::path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
+fs::path text_path(std::string_view text) { return std::u8string(text.begin(), text.end()); }
+
+AtomicFile::AtomicFile(const fs::path& path)
+    : path_(path),
+      temporary_(temporary_beside(path)),
+      file_(temporary_, File::Mode::create, path) {}
+
+AtomicFile::~AtomicFile() {
+  file_.close();
+  std::error_code ignored;
+  fs::remove(temporary_, ignored);
+}
+
+void AtomicFile::commit() {
+  file_.sync();
+  file_.close();
+  replace_file(temporary_, path_);
+}
+
+void write_atomically(const fs::path& path, std::string_view text) {
+  AtomicFile file(path);
+  file.write_at(0, std::as_bytes(std::span(text)));
+  file.commit();
+}
+
+void make_folders(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) fail_on(folder, "create", error);
+}
+
+void replace_file(const fs::path& from, const fs::path& to) {
+  std::error_code error;
+  fs::rename(from, to, error);
+  if (error) fail_on(to, "write", error);
+}
+
+}  // namespace harken
