@@ -11,6 +11,11 @@ target_include_directories(harken_kernels PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRE
                            PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(harken_kernels PUBLIC cxx_std_20)
 target_link_libraries(harken_kernels PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+# These loops run over whole models. The flags let compilers vectorise them, and need no OpenMP.
+set_source_files_properties(core/weight_format.cpp core/quantise.cpp reference/matmul.cpp
+  reference/attention.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-trapping-math")
+# fma_repeat rounds its product before the sum.
+set_source_files_properties(reference/elementwise.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 # harken_backend(NAME SOURCES...): the object library harken_NAME, archived into harken::kernels.
 function(harken_backend name)

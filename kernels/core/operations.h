@@ -46,6 +46,7 @@ class Panels {
 class Folding {
  public:
   virtual ~Folding() = default;
+  [[nodiscard]] virtual size_t bytes() const { return 0; }  // Of device memory.
 };
 
 struct MemoryState {

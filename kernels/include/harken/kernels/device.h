@@ -35,7 +35,8 @@ struct DeviceInfo {
 };
 
 struct DeviceOptions {
-  int threads = 0;  // 0 means one per available physical core.
+  int threads = 0;              // 0 means one per available physical core.
+  size_t max_buffer_bytes = 0;  // Lowers the limit on a tensor's size; 0 keeps the device's.
 };
 
 // The narrowest type that a kernel rounds its operands to. Sums are kept in f32 or wider.
@@ -93,7 +94,10 @@ class Queue {
   void finish();
 
  private:
+  void hold(std::shared_ptr<const void> resource);
+
   std::shared_ptr<Backend> backend_;
+  std::vector<std::shared_ptr<const void>> held_;  // What unfinished work uses.
   std::unique_ptr<Stream> stream_;
 };
 
@@ -103,6 +107,9 @@ class Device {
   // `name` is "auto" (the fastest, never a software device), "reference", "cpu", a back end with
   // an optional index ("vulkan:1"), or part of a device's name.
   explicit Device(const std::string& name = "auto", const DeviceOptions& options = {});
+
+  // For back ends, which run programs to check themselves.
+  explicit Device(std::shared_ptr<Backend> backend, const DeviceOptions& options = {});
 
   [[nodiscard]] const DeviceInfo& info() const;
   // The most bytes that were allocated at once.

@@ -9,8 +9,10 @@ namespace harken::kernels {
 inline float from_half(uint16_t half) {
   const uint32_t sign = (half & 0x8000U) << 16;
   const uint32_t shifted = (half & 0x7fffU) << 13;
-  // Multiplying by 2^112 moves the exponent to its f32 bias and normalises subnormals.
-  const auto finite = std::bit_cast<uint32_t>(std::bit_cast<float>(shifted) * 0x1p112F);
+  // A subnormal gets a leading one and loses it again, so no slow f32 subnormal is ever formed.
+  const auto subnormal =
+      std::bit_cast<uint32_t>(std::bit_cast<float>(shifted + 0x38800000U) - 0x1p-14F);
+  const uint32_t finite = shifted < 0x00800000U ? subnormal : shifted + 0x38000000U;
   return std::bit_cast<float>(sign | (shifted >= 0x0f800000U ? shifted | 0x7f800000U : finite));
 }
 

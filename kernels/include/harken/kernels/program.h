@@ -90,7 +90,8 @@ class Program {
   // f32 [clips, samples] gives f32 [clips, samples / hop, bins].
   Tensor log_spectrum(const Tensor& samples, const Spectrum& spectrum);
   // [clips, T, C] gives [clips, ceil(T / stride), taps * C]: each output row is `taps` (odd)
-  // neighbouring input rows side by side, zeros past the ends.
+  // neighbouring input rows side by side, zeros past the ends, in the activation type. Output row t
+  // is centred on input row t * stride.
   Tensor unfold(const Tensor& x, int taps, int stride);
 
   // Normalises the last axis; the result has the activation type.

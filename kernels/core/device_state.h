@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "core/backend.h"
+#include "core/ledger.h"
+
+namespace harken::kernels {
+
+struct Device::State {
+  std::shared_ptr<Backend> backend;
+  DeviceInfo info;
+  std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>();
+
+  std::mutex upload_mutex;
+  std::unique_ptr<Stream> upload_stream;  // Made on first use.
+  std::mutex arena_mutex;
+
+  [[nodiscard]] std::shared_ptr<Buffer> allocate(const char* operation, size_t bytes) const;
+  // `matrix` has been checked, and is in its final format.
+  [[nodiscard]] PackedMatrix pack_bands(const HostMatrix& matrix) const;
+};
+
+struct Compiled {
+  std::shared_ptr<Backend> backend;
+  std::vector<Step> steps;
+  std::unique_ptr<Replay> replay;  // Null where there are no steps.
+};
+
+}  // namespace harken::kernels

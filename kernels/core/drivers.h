@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/backend.h"
+
+namespace harken::kernels {
+
+// Opens what Device's constructor names. `warnings` gains the faster devices that failed to open.
+std::shared_ptr<Backend> open_backend(const std::string& name, const DeviceOptions& options,
+                                      std::vector<std::string>& warnings);
+
+}  // namespace harken::kernels

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/backend.h"
+#include "core/recording.h"
+
+namespace harken::kernels {
+
+// Turns a recording into steps, without variants yet. Each scratch tensor gets a whole buffer of
+// `arena`, shared with others whose lives do not meet its own. `allocate` makes what it lacks.
+std::vector<Step> plan(const Recording& recording, Arena& arena,
+                       const std::function<std::shared_ptr<Buffer>(size_t)>& allocate);
+
+}  // namespace harken::kernels

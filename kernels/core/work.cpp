@@ -1,0 +1,59 @@
+#include "core/work.h"
+
+#include <cmath>
+
+namespace harken::kernels {
+namespace {
+
+double count(const Tensor& tensor) { return static_cast<double>(tensor.elements()); }
+
+// Broadcast elements are read once.
+double bytes_of(const Tensor& tensor) {
+  auto bytes = static_cast<double>(tensor ? size_of(tensor.type) : 0);
+  for (int axis = 0; axis < 4; ++axis) {
+    if (tensor.strides[axis] != 0) bytes *= static_cast<double>(tensor.shape[axis]);
+  }
+  return bytes;
+}
+
+double touched_bytes(const Operation& operation) {
+  const Footprint touched = footprint(operation);
+  double bytes = 0;
+  for (const Tensor& tensor : touched.reads) bytes += bytes_of(tensor);
+  for (const Tensor& tensor : touched.writes) bytes += bytes_of(tensor);
+  return bytes;
+}
+
+Work cross_attention_work(const CrossAttention& op) {
+  const MemorySpec& spec = op.memory->spec;
+  const bool folded = spec.form == MemoryForm::folded;
+  const double passes = std::ceil(static_cast<double>(op.q.rows()) / op.run);
+  const auto sequence = static_cast<double>(spec.frames * op.q.columns() * size_of(spec.type));
+  return {.flops = 4 * count(op.q) * static_cast<double>(spec.frames),
+          .bytes = (passes * sequence * (folded ? 1 : 2)) + (2 * bytes_of(op.q))};
+}
+
+}  // namespace
+
+Work work_of(const Operation& operation) {
+  if (const auto* op = std::get_if<Matmul>(&operation)) {
+    return {.flops = 2 * count(op->out) * static_cast<double>(op->a.columns()),
+            .bytes = touched_bytes(operation) +
+                     static_cast<double>(op->weights ? op->weights->bytes() : 0)};
+  }
+  if (const auto* op = std::get_if<Attention>(&operation)) {
+    return {.flops = 4 * count(op->q) * static_cast<double>(op->k.rows()),
+            .bytes = touched_bytes(operation)};
+  }
+  if (const auto* op = std::get_if<CrossAttention>(&operation)) return cross_attention_work(*op);
+  if (const auto* op = std::get_if<SelfAttention>(&operation))
+    return {.bytes = 4 * bytes_of(op->q)};
+  if (const auto* op = std::get_if<CacheWrite>(&operation)) return {.bytes = 4 * bytes_of(op->k)};
+  if (const auto* op = std::get_if<Scatter>(&operation)) return {.bytes = 2 * bytes_of(op->from)};
+  if (const auto* op = std::get_if<Gather>(&operation)) {
+    return {.bytes = (2 * bytes_of(op->out)) + bytes_of(op->add)};
+  }
+  return {.bytes = touched_bytes(operation)};
+}
+
+}  // namespace harken::kernels

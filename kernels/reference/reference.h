@@ -1,0 +1,123 @@
+// The specification of every operation: plain loops over host memory, with sums in double.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <numbers>
+#include <vector>
+
+#include "core/operations.h"
+#include "harken/kernels/half.h"
+
+namespace harken::kernels::reference {
+
+class HostBuffer final : public Buffer {
+ public:
+  // All bits are set, so that a float that was never written reads as NaN.
+  explicit HostBuffer(size_t bytes) : Buffer(bytes), data(bytes, std::byte{0xff}) {}
+  std::vector<std::byte> data;
+};
+
+// A matrix kept as it was given.
+class HostPanels final : public Panels {
+ public:
+  explicit HostPanels(const HostMatrix& source);
+  [[nodiscard]] size_t bytes() const override;
+  void encode_row(int64_t row, std::span<const float> values) const;  // Of f32 or f16 panels.
+
+  HostMatrix matrix;
+
+ private:
+  mutable std::vector<std::byte> data_;
+  std::vector<float> scales_;
+  std::vector<float> offsets_;
+};
+
+inline const HostPanels& host_panels(const Panels& panels) {
+  return static_cast<const HostPanels&>(panels);
+}
+
+using Index = std::array<int64_t, 4>;
+
+inline std::byte* address(const Tensor& tensor, const Index& at) {
+  int64_t element = tensor.offset;
+  for (int axis = 0; axis < 4; ++axis) element += at[axis] * tensor.strides[axis];
+  return static_cast<HostBuffer&>(*tensor.buffer).data.data() + (element * size_of(tensor.type));
+}
+
+template <typename Value>
+Value fetch(const Tensor& tensor, const Index& at) {
+  Value value{};
+  std::memcpy(&value, address(tensor, at), sizeof value);
+  return value;
+}
+
+template <typename Value>
+void put(const Tensor& tensor, const Index& at, Value value) {
+  std::memcpy(address(tensor, at), &value, sizeof value);
+}
+
+// An absent tensor reads as zeros.
+inline float load(const Tensor& tensor, const Index& at) {
+  if (!tensor) return 0;
+  return tensor.type == DType::f16 ? from_half(fetch<uint16_t>(tensor, at))
+                                   : fetch<float>(tensor, at);
+}
+
+inline void store(const Tensor& tensor, const Index& at, double value) {
+  if (tensor.type == DType::f16) {
+    put(tensor, at, to_half(static_cast<float>(value)));
+  } else {
+    put(tensor, at, static_cast<float>(value));
+  }
+}
+
+inline int32_t index_at(const Tensor& indices, int64_t i) {
+  return fetch<int32_t>(indices, {0, 0, 0, i});
+}
+
+// The elements of a view in row-major order.
+std::vector<float> values_of(const Tensor& tensor);
+// The tensor with four axes, so that they can be named by their places.
+inline Tensor four_axes(Tensor tensor) {
+  tensor.rank = 4;
+  return tensor;
+}
+
+template <typename Visit>
+void for_each_index(const Index& shape, Visit visit) {
+  Index at{};
+  for (at[0] = 0; at[0] < shape[0]; ++at[0]) {
+    for (at[1] = 0; at[1] < shape[1]; ++at[1]) {
+      for (at[2] = 0; at[2] < shape[2]; ++at[2]) {
+        for (at[3] = 0; at[3] < shape[3]; ++at[3]) visit(at);
+      }
+    }
+  }
+}
+
+double dot(const float* a, const float* b, int64_t count);
+
+inline double gelu(double x) { return 0.5 * x * std::erfc(-x / std::numbers::sqrt2); }
+
+// Throws for an index that breaks the caller's promise, where another back end might crash.
+void check_index(const char* operation, int64_t index, int64_t limit);
+
+void run(const Copy& op);
+void run(const Scatter& op);
+void run(const Matmul& op);
+void run(const Pack& op);
+void run(const AddRepeat& op);
+void run(const FmaRepeat& op);
+void run(const LogSpectrum& op);
+void run(const Unfold& op);
+void run(const LayerNorm& op);
+void run(const Gather& op);
+void run(const Attention& op);
+void run(const CacheWrite& op);
+void run(const SelfAttention& op);
+void run(const CrossAttention& op);
+void run(const Pick& op);
+
+}  // namespace harken::kernels::reference
