@@ -11,3 +11,7 @@ foreach(part platform audio model network decode transcribe output)
     add_test(NAME ${part} COMMAND ${part}_tests)
   endif()
 endforeach()
+
+add_executable(network_probe network/probe/main.cpp)
+target_include_directories(network_probe PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(network_probe PRIVATE harken::harken)

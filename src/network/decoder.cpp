@@ -1,0 +1,200 @@
+#include "network/decoder.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+namespace harken {
+namespace {
+
+using kernels::DType;
+using kernels::pick_rule_words;
+using kernels::Tensor;
+
+// A checkpoint that names no alignment heads gets half of all heads, which would be hundreds of
+// megabytes a window. An even sample of them averages to much the same.
+constexpr size_t max_alignment_heads = 32;
+constexpr size_t max_programs = 512;
+
+// The input buffer is five vectors by row, one by pick, the rules, and the table of cells.
+constexpr int vectors_by_row = 5;
+
+Tensor upload_masks(const kernels::Device& device, const std::vector<std::vector<int>>& masks,
+                    int vocabulary) {
+  const int words = (vocabulary + 31) / 32;
+  const int64_t count = std::max<int64_t>(std::ssize(masks), 1);
+  std::vector<uint32_t> bits(count * words);
+  for (size_t i = 0; i < masks.size(); ++i) {
+    for (const int token : masks[i]) {
+      if (token >= 0 && token < vocabulary) bits[(i * words) + (token / 32)] |= 1U << (token % 32);
+    }
+  }
+  return device.upload(DType::i32, {count, words}, std::as_bytes(std::span(bits)));
+}
+
+}  // namespace
+
+Decoder::Decoder(kernels::Device device, const NetworkWeights& weights, kernels::Memory memory,
+                 const DecoderLimits& limits, const std::vector<std::vector<int>>& masks,
+                 Profile* profile)
+    : device_(std::move(device)),
+      weights_(weights),
+      limits_(limits),
+      profile_(profile),
+      state_{.audio = std::move(memory)},
+      queue_(device_.queue(kernels::Priority::urgent)) {
+  const ModelConfig& config = weights.config;
+  for (int i = 0; i < config.decoder_layers; ++i) {
+    state_.text.push_back({device_.allocate(weights.cache, {limits.cells, config.width}),
+                           device_.allocate(weights.cache, {limits.cells, config.width})});
+  }
+  const auto& listed = config.alignment_heads;
+  heads_ = static_cast<int>(std::min(listed.size(), max_alignment_heads));
+  for (int i = 0; i < heads_; ++i) {
+    const auto& [layer, head] = listed[i * listed.size() / heads_];
+    heads_by_layer_[layer].push_back(head);
+  }
+  masks_ = upload_masks(device_, masks, config.vocabulary);
+  inputs_ = device_.allocate(
+      DType::i32, {limits.rows * (vectors_by_row + 1 + pick_rule_words + text_positions)});
+  logits_ = device_.allocate(DType::f32, {limits.picks, padded_vocabulary(config.vocabulary)})
+                .slice(1, 0, config.vocabulary);
+  results_ =
+      device_.allocate(DType::i32, {limits.picks * kernels::pick_result_words(kernels::max_picks)});
+}
+
+// Sizes are 4, 5 or 6 times a power of two, so that five beams fit exactly. A CPU pays for each
+// padding row and next to nothing for a new program, so there small sizes are kept as they are.
+int Decoder::round_up(int count, int limit) const {
+  if (count <= (device_.info().kind == kernels::DeviceKind::cpu ? 128 : 6)) return count;
+  const auto unit = static_cast<int>(std::bit_floor(static_cast<unsigned>(count)) / 4);
+  const int units = (count + unit - 1) / unit;
+  return std::min(unit * (units == 7 ? 8 : units), limit);
+}
+
+Decoder::Bucket Decoder::bucket_for(const StepInput& input) const {
+  Bucket bucket{.rows = round_up(input.rows(), limits_.rows),
+                .picks = round_up(input.picks(), limits_.picks)};
+  if (bucket.picks * 4 >= bucket.rows * 3 && bucket.rows <= limits_.picks) {
+    bucket.picks = bucket.rows;
+  }
+  constexpr int usual_beam = 5;
+  bucket.choices = input.choices == 1                ? 1
+                   : input.choices <= usual_beam + 1 ? usual_beam + 1
+                                                     : kernels::max_picks;
+  int windows = 1;
+  for (int i = 1; i < input.rows(); ++i) windows += input.slots[i] != input.slots[i - 1] ? 1 : 0;
+  const int run = (input.rows() + (windows / 2)) / windows;
+  bucket.run = run == 1 ? 1 : run <= 8 ? usual_beam : 16;
+  return bucket;
+}
+
+void Decoder::upload(const StepInput& input, const Bucket& bucket) {
+  staged_.clear();
+  const auto append = [&](const std::vector<int32_t>& values, int size, int32_t padding) {
+    staged_.insert(staged_.end(), values.begin(), values.end());
+    staged_.insert(staged_.end(), size - values.size(), padding);
+  };
+  append(input.tokens, bucket.rows, 0);
+  append(input.positions, bucket.rows, 0);
+  append(input.cells, bucket.rows, -1);
+  append(input.starts, bucket.rows, -1);
+  append(input.slots, bucket.rows, -1);
+  append(input.picked, bucket.picks, -1);
+
+  std::vector<kernels::PickRule> rules(bucket.picks);
+  output_.rows.resize(input.picks());
+  for (int i = 0; i < input.picks(); ++i) {
+    output_.rows[i] = bucket.picks == bucket.rows ? input.picked[i] : i;
+    rules[output_.rows[i]] = input.rules[i];
+  }
+  for (const kernels::PickRule& rule : rules) {
+    const auto words = std::bit_cast<std::array<int32_t, pick_rule_words>>(rule);
+    staged_.insert(staged_.end(), words.begin(), words.end());
+  }
+  staged_.insert(staged_.end(), input.table.begin(), input.table.end());
+  queue_.write(inputs_, std::as_bytes(std::span(staged_)));
+}
+
+const kernels::Executable& Decoder::program(const Bucket& bucket) {
+  if (const auto found = programs_.find(bucket); found != programs_.end()) return found->second;
+  if (programs_.size() >= max_programs) {
+    queue_.finish();
+    programs_.clear();
+  }
+
+  int64_t used = 0;
+  const auto next = [&](int64_t size) {
+    return inputs_.slice(0, std::exchange(used, used + size), size);
+  };
+  TokenRows rows{.run = bucket.run};
+  rows.tokens = next(bucket.rows);
+  rows.history.positions = next(bucket.rows);
+  rows.cells = next(bucket.rows);
+  rows.history.starts = next(bucket.rows);
+  rows.slots = next(bucket.rows);
+  const Tensor picked = next(bucket.picks);
+  const Tensor rules = next(bucket.picks * pick_rule_words);
+  rows.history.table = next(inputs_.elements() - used);
+
+  kernels::Program p(weights_.activation);
+  if (bucket.alignment) {
+    int64_t done = 0;
+    decode(p, weights_, state_, rows, [&](int layer, const Tensor& queries) {
+      if (const auto found = heads_by_layer_.find(layer); found != heads_by_layer_.end()) {
+        const std::vector<int>& heads = found->second;
+        p.attention_map(queries, state_.audio, layer, rows.slots.slice(0, 0, 1), heads,
+                        scores_.slice(0, done, std::ssize(heads)).slice(1, 0, bucket.rows));
+        done += std::ssize(heads);
+      }
+      return done < heads_;
+    });
+  } else if (const Tensor hidden = decode(p, weights_, state_, rows); bucket.picks > 0) {
+    const Tensor logits = logits_.slice(0, 0, bucket.picks);
+    score(p, weights_, bucket.picks == bucket.rows ? hidden : p.gather(hidden, picked), logits);
+    p.pick(logits, rules.reshaped({bucket.picks, pick_rule_words}), masks_, bucket.choices,
+           Tensor::over(results_.buffer, DType::i32,
+                        {bucket.picks, kernels::pick_result_words(bucket.choices)}));
+  }
+  return programs_.emplace(bucket, device_.compile(p, {.arena = &arena_})).first->second;
+}
+
+const StepOutput& Decoder::step(const StepInput& input) {
+  const Bucket bucket = bucket_for(input);
+  upload(input, bucket);
+  run_stage(queue_, program(bucket), profile_, "decode");
+  output_.choices = bucket.choices;
+  output_.words.resize(bucket.picks * kernels::pick_result_words(bucket.choices));
+  if (bucket.picks > 0) {
+    queue_.read(results_, std::as_writable_bytes(std::span(output_.words)));
+  } else {
+    queue_.finish();
+  }
+  return output_;
+}
+
+std::vector<float> Decoder::logits(int pick) {
+  std::vector<float> values(weights_.config.vocabulary);
+  queue_.read(logits_.select(0, output_.rows[pick]), std::as_writable_bytes(std::span(values)));
+  return values;
+}
+
+std::vector<float> Decoder::align(const StepInput& input, int first_row) {
+  if (!scores_) scores_ = device_.allocate(DType::f32, {heads_, max_alignment_rows, audio_frames});
+  Bucket bucket = bucket_for(input);
+  bucket.alignment = true;
+  upload(input, bucket);
+  run_stage(queue_, program(bucket), profile_, "align");
+
+  const int rows = input.rows() - first_row;
+  const size_t per_head = static_cast<size_t>(rows) * audio_frames;
+  std::vector<float> values(heads_ * per_head);
+  for (int head = 0; head < heads_; ++head) {
+    queue_.read(scores_.select(0, head).slice(0, first_row, rows),
+                std::as_writable_bytes(std::span(values).subspan(head * per_head, per_head)));
+  }
+  return values;
+}
+
+}  // namespace harken

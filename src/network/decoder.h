@@ -1,0 +1,74 @@
+#pragma once
+
+#include <compare>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "network/network.h"
+#include "network/profile.h"
+#include "network/step.h"
+
+namespace harken {
+
+struct DecoderLimits {
+  int rows = 0;   // In one step.
+  int picks = 0;  // In one step.
+  int cells = 0;
+};
+
+// Runs decoder steps, with one recorded program for each bucket of sizes, made on first use.
+class Decoder {
+ public:
+  // Each of `masks` lists the tokens that a PickRule with its number may not choose.
+  Decoder(kernels::Device device, const NetworkWeights& weights, kernels::Memory memory,
+          const DecoderLimits& limits, const std::vector<std::vector<int>>& masks,
+          Profile* profile = nullptr);
+
+  // One write, one replay and one small read. The result lasts until the next call.
+  const StepOutput& step(const StepInput& input);
+  // The logits behind one pick of the last step.
+  std::vector<float> logits(int pick);
+
+  [[nodiscard]] int alignment_heads() const { return heads_; }
+  // The alignment heads' scores [heads, rows, 1500] for the rows of one window from `first_row` on.
+  std::vector<float> align(const StepInput& input, int first_row);
+
+ private:
+  // All that tells recorded programs apart.
+  struct Bucket {
+    int rows = 0;
+    int picks = 0;  // When it equals `rows`, each row is scored in its own place.
+    int choices = 0;
+    int run = 1;
+    bool alignment = false;
+    auto operator<=>(const Bucket&) const = default;
+  };
+
+  [[nodiscard]] int round_up(int count, int limit) const;
+  [[nodiscard]] Bucket bucket_for(const StepInput& input) const;
+  void upload(const StepInput& input, const Bucket& bucket);
+  const kernels::Executable& program(const Bucket& bucket);
+
+  kernels::Device device_;
+  const NetworkWeights& weights_;
+  DecoderLimits limits_;
+  Profile* profile_;
+  DecoderState state_;
+  std::map<int, std::vector<int>> heads_by_layer_;
+  int heads_ = 0;
+  kernels::Tensor masks_, inputs_, logits_, results_, scores_;
+  std::vector<int32_t> staged_;
+  StepOutput output_;
+  kernels::Arena arena_;
+  std::map<Bucket, kernels::Executable> programs_;
+  kernels::Queue queue_;
+};
+
+// The most rows that `align` takes: a window's tokens and those that start it.
+inline constexpr int max_alignment_rows = 256;
+
+// Rows of logits are padded to whole cache lines.
+constexpr int padded_vocabulary(int vocabulary) { return (vocabulary + 63) / 64 * 64; }
+
+}  // namespace harken

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "network/profile.h"
+#include "network/weights.h"
+
+namespace harken {
+
+inline constexpr int clip_samples = 30 * sample_rate;
+
+struct Clip {
+  std::span<const float> samples;  // At most clip_samples; the rest is silence.
+  int slot = 0;
+};
+
+// Turns clips into slots of a Memory, with one recorded program for each batch size.
+class Encoder {
+ public:
+  Encoder(kernels::Device device, const NetworkWeights& weights, kernels::Memory memory,
+          int max_batch, Profile* profile = nullptr);
+
+  // How many of `waiting` clips to pass to `run`. Padding would cost as much as a real clip.
+  [[nodiscard]] int batch_for(int waiting) const;
+  // Returns when the slots are ready for any queue.
+  void run(std::span<const Clip> clips);
+
+ private:
+  const kernels::Executable& program(int batch);
+
+  kernels::Device device_;
+  const NetworkWeights& weights_;
+  kernels::Memory memory_;
+  int max_batch_;
+  Profile* profile_;
+  kernels::Tensor samples_;
+  kernels::Tensor slots_;
+  std::vector<size_t> filled_;  // For each row of samples_, where its zeros begin.
+  kernels::Arena arena_;
+  std::map<int, kernels::Executable> programs_;
+  kernels::Queue queue_;
+};
+
+}  // namespace harken
