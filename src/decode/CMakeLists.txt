@@ -1,0 +1,2 @@
+find_package(ZLIB REQUIRED)
+harken_part(decode ZLIB::ZLIB)

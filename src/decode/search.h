@@ -1,0 +1,80 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "decode/recogniser.h"
+#include "network/decoder.h"
+
+namespace harken {
+
+inline constexpr int max_sampled_tokens = 224;
+
+struct Candidate {
+  std::vector<int> tokens;  // The prefix and what was sampled, without the end token.
+  std::vector<float> logprobs;
+  double sum = 0;  // Of the log-probabilities, the end token's included.
+  bool looped = false;
+  bool truncated = false;
+};
+
+// How many sequences a search at this temperature follows.
+int search_width(const SearchOptions& options, double temperature);
+
+// One attempt at a window's text: greedy, by beam, or by sampling. It touches no device: it adds
+// rows to a step, and is then shown that step's result.
+class Search {
+ public:
+  // `context` is the prompt and the start tokens. `cells` are the search's own until it is done.
+  Search(const WindowRequest& request, const SpecialTokens& special, std::vector<int> context,
+         int attempt, int slot, std::span<const int> cells);
+
+  // The cells that a search may need, with a context of this many tokens.
+  static int cells_needed(const WindowRequest& request, int attempt, int context);
+
+  // Adds nothing when there is no room; a long context is fed over several steps.
+  void add_rows(StepInput& input, const DecoderLimits& limits);
+  void advance(const StepOutput& output);
+
+  [[nodiscard]] bool reading_context() const { return fed_ < context_.size(); }
+  [[nodiscard]] bool done() const { return live_.empty(); }
+  [[nodiscard]] const Candidate& best() const;
+  [[nodiscard]] double no_speech_prob() const { return no_speech_prob_; }
+
+ private:
+  struct Sequence {
+    Candidate text;
+    std::vector<int> cells;  // One for each position that the decoder has seen.
+    int lane = 0;            // Which of several samples this is.
+    int pick = -1;           // In the step under way.
+  };
+
+  void add_context(StepInput& input, const DecoderLimits& limits);
+  void add_pick(StepInput& input, Sequence& sequence) const;
+  void follow_each(const StepOutput& output);
+  void follow_best(const StepOutput& output);
+  void extend(Sequence sequence, Choice choice, std::vector<Sequence>& next);
+  void reclaim_cells();
+  int take_cell();
+
+  const WindowRequest& request_;
+  const SpecialTokens& special_;
+  std::vector<int> context_;
+  int attempt_;
+  double temperature_;
+  int width_;
+  int slot_;
+  std::span<const int> cells_;
+  std::vector<int> free_;
+  size_t fed_ = 0;
+  int steps_left_;
+  int no_speech_pick_ = -1;
+  double no_speech_prob_ = 0;
+  std::vector<Sequence> live_;
+  std::vector<Candidate> finished_;
+};
+
+// A pick's best choice. Throws when there is none, which means that the logits were not finite.
+Choice first_choice(const StepOutput& output, int pick);
+
+}  // namespace harken

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "decode/recogniser.h"
+#include "decode/search.h"
+
+namespace harken {
+
+// Everything that happens to one encoded window: its language is detected, temperatures are tried
+// until one passes, and the text is aligned. Each of these phases runs on cells lent to it.
+class WindowJob {
+ public:
+  // Throws for a request that cannot be decoded.
+  WindowJob(WindowRequest request, const ModelConfig& config, const Tokenizer& tokenizer);
+  WindowJob(const WindowJob&) = delete;
+  WindowJob& operator=(const WindowJob&) = delete;
+
+  [[nodiscard]] const WindowRequest& request() const { return request_; }
+  [[nodiscard]] bool cancelled() const { return request_.cancel && *request_.cancel; }
+
+  // Between phases, how many cells the next would like; zero during one.
+  [[nodiscard]] int cells_wanted() const;
+  void begin_phase(int slot, std::span<const int> cells);
+
+  // True while it has many rows to add, which should wait for those with few.
+  [[nodiscard]] bool reading_context() const { return search_ && search_->reading_context(); }
+  void add_rows(StepInput& input, const DecoderLimits& limits);
+  void advance(const StepOutput& output);
+
+  // Alignment is a pass of its own rather than part of a step.
+  [[nodiscard]] bool aligning() const { return begun_ && phase_ == Phase::align; }
+  void align(Decoder& decoder);
+
+  [[nodiscard]] bool done() const { return phase_ == Phase::done; }
+  WindowResult take_result() { return std::move(result_); }
+
+ private:
+  enum class Phase { detect, search, align, done };
+
+  [[nodiscard]] std::vector<int> start_tokens(bool timestamps) const;
+  [[nodiscard]] std::vector<int> context() const;
+  void end_detection(const StepOutput& output);
+  void end_search();
+  void enter(Phase phase);
+
+  WindowRequest request_;
+  const ModelConfig& config_;
+  const Tokenizer& tokenizer_;
+  Phase phase_ = Phase::search;
+  bool begun_ = false;
+  int slot_ = 0;
+  std::span<const int> cells_;
+  int language_ = 0;  // An index into languages().
+  int detection_pick_ = -1;
+  int attempt_ = 0;
+  std::optional<Search> search_;
+  WindowResult result_;  // The best attempt so far.
+};
+
+}  // namespace harken
