@@ -1,0 +1,79 @@
+// Engine::bench: full batches through the same schedulers and kernels as a transcription.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "decode/search.h"
+#include "engine/core.h"
+
+namespace harken {
+namespace {
+
+std::vector<WindowRequest> noise_windows(int count, const BenchOptions& options) {
+  std::vector<WindowRequest> windows(count);
+  uint32_t counter = 0;
+  for (WindowRequest& window : windows) {
+    window.samples.resize(window_samples);
+    for (float& sample : window.samples) {
+      sample = static_cast<float>(static_cast<int32_t>(kernels::mix_bits(++counter))) * 0x1p-34F;
+    }
+    window.language = "en";
+    window.search.beam_size = options.beam_size;
+    window.exact_steps = options.tokens;
+  }
+  return windows;
+}
+
+BenchResult run_round(Engine::Core& core, std::vector<std::vector<WindowRequest>> batches) {
+  for (const auto& worker : core.workers) worker.scheduler->take_times();
+  const auto start = std::chrono::steady_clock::now();
+  std::vector<std::future<WindowResult>> results;
+  for (size_t i = 0; i < batches.size(); ++i) {
+    for (auto& result : core.workers[i].scheduler->submit_together(std::move(batches[i]))) {
+      results.push_back(std::move(result));
+    }
+  }
+  for (auto& result : results) result.get();
+  const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - start;
+
+  const SchedulerTimes times = core.workers.front().scheduler->take_times();
+  const double audio = static_cast<double>(results.size()) * window_samples / sample_rate;
+  return {.encode_ms = 1e3 * times.encode_seconds / static_cast<double>(times.windows),
+          .step_ms = 1e3 * times.step_seconds / static_cast<double>(times.steps),
+          .x_realtime = audio / wall.count()};
+}
+
+double median(const std::vector<BenchResult>& rounds, double BenchResult::* figure) {
+  std::vector<double> values;
+  values.reserve(rounds.size());
+  for (const BenchResult& round : rounds) values.push_back(round.*figure);
+  std::sort(values.begin(), values.end());
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+}  // namespace
+
+BenchResult Engine::bench(const BenchOptions& options) const {
+  if (options.rounds < 1 || options.tokens < 1 || options.tokens > max_sampled_tokens) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("a benchmark takes at least one round of 1 to {} tokens a window",
+                            max_sampled_tokens));
+  }
+  std::vector<std::vector<WindowRequest>> batches;
+  batches.reserve(core_->workers.size());
+  for (const auto& worker : core_->workers) {
+    batches.push_back(noise_windows(worker.scheduler->capacity(), options));
+  }
+  run_round(*core_, batches);
+  std::vector<BenchResult> rounds(options.rounds);
+  for (BenchResult& round : rounds) round = run_round(*core_, batches);
+
+  return {
+      .encode_ms = median(rounds, &BenchResult::encode_ms),
+      .step_ms = median(rounds, &BenchResult::step_ms),
+      .x_realtime = median(rounds, &BenchResult::x_realtime),
+      .device_memory_mb = static_cast<double>(core_->workers.front().device.peak_bytes()) / 1e6};
+}
+
+}  // namespace harken
