@@ -1,3 +1,16 @@
 find_package(nlohmann_json REQUIRED)
+# Only libcurl's header: the library is loaded when there is something to download.
+find_path(CURL_INCLUDE_DIR curl/curl.h REQUIRED)
+find_path(NETTLE_INCLUDE_DIR nettle/sha2.h REQUIRED)
+find_path(PCRE2_INCLUDE_DIR pcre2.h REQUIRED)
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+find_library(NETTLE_LIBRARY nettle REQUIRED)
+find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 
-harken_part(model nlohmann_json::nlohmann_json)
+harken_part(model nlohmann_json::nlohmann_json ${NETTLE_LIBRARY} ${PCRE2_LIBRARY} ${UTF8PROC_LIBRARY})
+target_include_directories(harken_model SYSTEM PRIVATE ${CURL_INCLUDE_DIR} ${NETTLE_INCLUDE_DIR}
+                           ${PCRE2_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
+# For core/system.h.
+target_include_directories(harken_model PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
+target_compile_definitions(harken_model PRIVATE HARKEN_VERSION="${PROJECT_VERSION}")

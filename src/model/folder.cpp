@@ -1,0 +1,189 @@
+#include "model/folder.h"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "model/bad_model.h"
+#include "model/foreign.h"
+#include "model/limits.h"
+#include "model/stored.h"
+#include "model/vocabulary.h"
+
+namespace harken {
+namespace fs = std::filesystem;
+namespace {
+
+using nlohmann::json;
+
+bool has(const fs::path& folder, const std::string& file) {
+  std::error_code ignored;
+  return fs::is_regular_file(folder / text_path(file), ignored);
+}
+
+// A JSON object in a file.
+class Settings {
+ public:
+  explicit Settings(const fs::path& path) : source_(path_text(path)) {
+    const MappedFile file(path);
+    if (file.bytes().size() > model_limits::header_bytes) {
+      bad_model("{} is larger than the limit of {} bytes", source_, model_limits::header_bytes);
+    }
+    object_ = json::parse(json_text(file.bytes(), source_), nullptr, /*allow_exceptions=*/false);
+    if (!object_.is_object()) bad_model("{} is damaged: it is not a JSON object", source_);
+  }
+
+  template <class Value>
+  [[nodiscard]] std::optional<Value> find(const char* key) const {
+    const auto found = object_.find(key);
+    if (found == object_.end() || found->is_null()) return std::nullopt;
+    try {
+      if (!std::is_same_v<Value, int> || (*found >= INT32_MIN && *found <= INT32_MAX)) {
+        return found->get<Value>();
+      }
+    } catch (const json::exception&) {
+      bad_model("{} is damaged: \"{}\" has the wrong type", source_, key);
+    }
+    bad_model("{} is damaged: \"{}\" is not a number in range", source_, key);
+  }
+
+ private:
+  std::string source_;
+  json object_;
+};
+
+// Old versions of transformers leave out what equals their default, which is `tiny`.
+ModelConfig read_shape(const Settings& config, const std::string& name) {
+  const std::string type = config.find<std::string>("model_type").value_or("");
+  if (type.empty() && config.find<std::vector<int>>("suppress_ids")) {
+    bad_model("{} is a CTranslate2 model; use the one that it was converted from", name);
+  }
+  if (type != "whisper") bad_model("{} is not a Whisper model: its type is '{}'", name, type);
+  if (config.find<std::string>("activation_function").value_or("gelu") != "gelu" ||
+      !config.find<bool>("tie_word_embeddings").value_or(true)) {
+    bad_model("{} departs from Whisper in its activation or its output layer", name);
+  }
+  const auto size = [&](const char* key, int absent) {
+    return config.find<int>(key).value_or(absent);
+  };
+  ModelConfig shape{.name = name,
+                    .width = size("d_model", 384),
+                    .hidden = size("encoder_ffn_dim", 1536),
+                    .encoder_layers = size("encoder_layers", 4),
+                    .decoder_layers = size("decoder_layers", 4),
+                    .mel_bins = size("num_mel_bins", 80),
+                    .vocabulary = size("vocab_size", 51865)};
+  check_fixed_sizes(shape, {.encoder_heads = size("encoder_attention_heads", 6),
+                            .decoder_heads = size("decoder_attention_heads", 6),
+                            .decoder_hidden = size("decoder_ffn_dim", 1536),
+                            .audio_positions = size("max_source_positions", 1500),
+                            .text_positions = size("max_target_positions", 448)});
+  return shape;
+}
+
+void read_generation(const Settings& settings, Stated& stated) {
+  if (const auto id = settings.find<int>("no_timestamps_token_id")) stated.no_timestamps = id;
+  if (auto tokens = settings.find<std::vector<int>>("suppress_tokens")) {
+    stated.suppressed = std::move(tokens);
+  }
+  if (auto tokens = settings.find<std::vector<int>>("begin_suppress_tokens")) {
+    stated.suppressed_first = std::move(tokens);
+  }
+  if (auto heads = settings.find<std::vector<std::pair<int, int>>>("alignment_heads")) {
+    stated.alignment_heads = std::move(*heads);
+  }
+}
+
+std::vector<std::string> weight_names(const fs::path& folder) {
+  if (has(folder, folder_files::weights) || !has(folder, folder_files::index)) {
+    return {folder_files::weights};
+  }
+  return shard_names(folder);
+}
+
+const char* vocabulary_name(const fs::path& folder) {
+  return has(folder, folder_files::vocabulary) ? folder_files::vocabulary : folder_files::tokenizer;
+}
+
+void add_tensors(const fs::path& path, StoredTensors& tensors) {
+  const auto file = std::make_shared<const MappedFile>(path);
+  refuse_foreign(file->bytes(), path_text(path));
+  const Safetensors contents(file->bytes(), path_text(path));
+  for (const auto& [name, view] : contents.tensors()) {
+    constexpr std::string_view prefix = "model.";
+    tensors[name.substr(name.starts_with(prefix) ? prefix.size() : 0)] = {file, view};
+  }
+}
+
+}  // namespace
+
+ModelConfig read_folder_shape(const fs::path& folder, const std::string& name) {
+  return read_shape(Settings(folder / folder_files::config), name);
+}
+
+std::vector<std::string> shard_names(const fs::path& folder) {
+  const fs::path path = folder / folder_files::index;
+  const auto homes = Settings(path).find<Metadata>("weight_map").value_or(Metadata());
+  std::set<std::string> names;
+  for (const auto& [tensor, file] : homes) {
+    const bool plain = std::ranges::all_of(file, [](unsigned char c) {
+      return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+    });
+    if (!plain || !file.ends_with(".safetensors")) {
+      bad_model("{} lists '{}', which is not a safetensors file beside it", path_text(path), file);
+    }
+    names.insert(file);
+  }
+  if (names.empty() || names.size() > model_limits::shards) {
+    bad_model("{} lists {} files, outside 1 to {}", path_text(path), names.size(),
+              model_limits::shards);
+  }
+  return {names.begin(), names.end()};
+}
+
+std::vector<fs::path> model_files(const fs::path& folder) {
+  std::vector<std::string> names = weight_names(folder);
+  names.insert(names.end(), {folder_files::config, vocabulary_name(folder)});
+  if (has(folder, folder_files::generation)) names.emplace_back(folder_files::generation);
+  std::vector<fs::path> paths;
+  for (const std::string& name : names) {
+    if (!has(folder, name)) return {};
+    paths.push_back(folder / name);
+  }
+  return paths;
+}
+
+std::unique_ptr<Checkpoint> open_folder(const fs::path& folder, const std::string& name,
+                                        const fs::path& weights) {
+  if (!has(folder, folder_files::config)) {
+    bad_model("{} is not a model that Harken reads: there is no {} in {}", name,
+              folder_files::config, path_text(folder));
+  }
+  const Settings config(folder / folder_files::config);
+  Stated stated{.shape = read_shape(config, name)};
+  read_generation(config, stated);
+  if (has(folder, folder_files::generation)) {
+    read_generation(Settings(folder / folder_files::generation), stated);
+  }
+
+  StoredTensors tensors;
+  for (const std::string& file :
+       weights.empty() ? weight_names(folder) : std::vector{path_text(weights)}) {
+    if (!has(folder, file)) {
+      bad_model("{} lacks {}; fetch it, or save the model as safetensors", name, file);
+    }
+    add_tensors(folder / text_path(file), tensors);
+  }
+  // The two are one tensor, and a file may keep either name.
+  if (const auto output = tensors.find("proj_out.weight"); output != tensors.end()) {
+    tensors.try_emplace("decoder.embed_tokens.weight", output->second);
+  }
+
+  if (!has(folder, vocabulary_name(folder))) {
+    bad_model("{} has neither {} nor {}; copy one from the model that it was trained from", name,
+              folder_files::vocabulary, folder_files::tokenizer);
+  }
+  stated.pieces = read_vocabulary(folder / vocabulary_name(folder));
+  return stored_checkpoint(std::move(stated), std::move(tensors));
+}
+
+}  // namespace harken

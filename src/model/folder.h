@@ -1,0 +1,36 @@
+// Models as the transformers library saves them.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/checkpoint.h"
+
+namespace harken {
+
+namespace folder_files {
+inline constexpr const char* config = "config.json";
+inline constexpr const char* generation = "generation_config.json";  // Optional.
+inline constexpr const char* vocabulary = "vocab.json";
+inline constexpr const char* tokenizer = "tokenizer.json";  // Serves where `vocabulary` is absent.
+inline constexpr const char* weights = "model.safetensors";
+inline constexpr const char* index = "model.safetensors.index.json";  // Likewise for `weights`.
+}  // namespace folder_files
+
+// The sizes in the folder's configuration. Throws unless it is Whisper's.
+ModelConfig read_folder_shape(const std::filesystem::path& folder, const std::string& name);
+
+// The names of the files that its index lists.
+std::vector<std::string> shard_names(const std::filesystem::path& folder);
+
+// The files that opening it would read; empty unless all that are needed are there.
+std::vector<std::filesystem::path> model_files(const std::filesystem::path& folder);
+
+// `weights`, if not empty, names the one file of the folder to take them from.
+std::unique_ptr<Checkpoint> open_folder(const std::filesystem::path& folder,
+                                        const std::string& name,
+                                        const std::filesystem::path& weights = {});
+
+}  // namespace harken

@@ -1,0 +1,141 @@
+#include "model/hub.h"
+
+#include "core/system.h"
+#include "model/bad_model.h"
+#include "model/digest.h"
+#include "model/folder.h"
+#include "model/hub_cache.h"
+#include "model/hub_client.h"
+#include "model/typed.h"
+
+namespace harken {
+namespace fs = std::filesystem;
+namespace {
+
+bool offline() {
+  const std::string value = folded(kernels::environment("HF_HUB_OFFLINE"));
+  return value == "1" || value == "true" || value == "yes" || value == "on";
+}
+
+class Downloader {
+ public:
+  Downloader(const std::string& repository, const DownloadObserver& on_download)
+      : repository_(repository),
+        on_download_(on_download),
+        cache_(repository),
+        client_(repository, [this] { report(); }) {}
+
+  // The weights come last, so that a snapshot which has them is complete.
+  fs::path run() {
+    if (!get(folder_files::config)) {
+      bad_model("the hub has no model {} with a {} (HTTP 404); check the id", repository_,
+                folder_files::config);
+    }
+    const fs::path snapshot = cache_.snapshot(revision_);
+    read_folder_shape(snapshot, repository_);  // Refuses another kind of model before its weights.
+    get(folder_files::generation);
+    if (!get(folder_files::vocabulary)) require(folder_files::tokenizer);
+    if (!get(folder_files::weights)) {
+      if (!get(folder_files::index)) {
+        bad_model("{} has no safetensors weights; load it with transformers and save it again",
+                  repository_);
+      }
+      for (const std::string& shard : shard_names(snapshot)) require(shard);
+    }
+    cache_.set_main(revision_);
+    return cache_.snapshot(revision_);
+  }
+
+ private:
+  void require(const std::string& name) {
+    if (!get(name)) bad_model("{} lacks {} on the hub (HTTP 404)", repository_, name);
+  }
+
+  // False when the hub has no such file.
+  bool get(const std::string& name) {
+    progress_ = {.file = name};
+    std::optional<RemoteFile> file = client_.find(revision_, name);
+    if (!file) return false;
+    if (!is_digest(revision_)) revision_ = file->commit;  // The rest come from the same commit.
+    const fs::path target = cache_.snapshot(revision_) / name;
+    const fs::path blob = cache_.blob(file->hash);
+    partial_ = fs::path(blob) += ".incomplete";
+
+    make_folders(blob.parent_path());
+    make_folders(cache_.lock(file->hash).parent_path());
+    File lock(cache_.lock(file->hash), File::Mode::update);
+    while (!lock.try_lock()) {
+      progress_.total = file->size;
+      client_.pause(std::chrono::milliseconds(50));
+    }
+    std::error_code absent;
+    if (fs::file_size(target, absent) == file->size && !absent) return true;
+    if (!fs::exists(blob, absent) || !has_digest(blob, file->hash)) {
+      progress_.total = file->size;
+      fetch_verified(*file);
+      replace_file(partial_, blob);
+    }
+    cache_.link(file->hash, target);
+    return true;
+  }
+
+  void fetch_verified(const RemoteFile& file) {
+    File partial(partial_, File::Mode::update);
+    if (partial.size() > file.size) partial.resize(0);
+    check_space(file.size - partial.size());
+    for (bool resumed = partial.size() > 0;; resumed = false) {
+      client_.fetch(file, partial);
+      report();
+      if (has_digest(partial_, file.hash)) break;
+      partial.resize(0);
+      if (!resumed) {  // Otherwise the fault may lie in what an earlier run left.
+        throw Error(ErrorCode::network,
+                    fmt::format("{} of {} arrived damaged (wrong checksum); try again, or check "
+                                "the proxy and HF_ENDPOINT",
+                                file.name, repository_));
+      }
+    }
+    partial.sync();
+  }
+
+  void check_space(uint64_t needed) const {
+    std::error_code error;
+    const fs::space_info space = fs::space(partial_, error);
+    // Some file systems report no size at all.
+    if (error || space.capacity == 0 || space.available >= needed) return;
+    throw Error(
+        ErrorCode::io,
+        fmt::format("{} needs {} MB more in {}; free some space, or set HF_HOME", repository_,
+                    (needed - space.available) / 1000000 + 1, path_text(hub_cache())));
+  }
+
+  // Progress is the partial file's size, whichever process is writing it.
+  void report() {
+    if (!on_download_) return;
+    std::error_code absent;
+    const uint64_t size = fs::file_size(partial_, absent);
+    if (!absent) progress_.done = std::min(size, progress_.total);
+    if (!on_download_(progress_)) throw Error(ErrorCode::cancelled, "the download was cancelled");
+  }
+
+  const std::string& repository_;
+  const DownloadObserver& on_download_;
+  CachedRepository cache_;
+  HubClient client_;
+  std::string revision_ = "main";
+  fs::path partial_;
+  Download progress_;
+};
+
+}  // namespace
+
+fs::path download_model(const std::string& repository, const DownloadObserver& on_download) {
+  if (offline()) {
+    throw Error(ErrorCode::network,
+                fmt::format("{} is not in {} and HF_HUB_OFFLINE is set; unset it to download",
+                            repository, path_text(hub_cache())));
+  }
+  return Downloader(repository, on_download).run();
+}
+
+}  // namespace harken

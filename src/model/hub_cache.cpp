@@ -1,0 +1,165 @@
+#include "model/hub_cache.h"
+
+#include <algorithm>
+
+#include "core/system.h"
+#include "model/bad_model.h"
+#include "model/catalogue.h"
+#include "model/digest.h"
+#include "model/folder.h"
+#include "model/typed.h"
+#include "platform/files.h"
+
+namespace harken {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr std::string_view folder_prefix = "models--";
+
+fs::path user_home() {
+  for (const char* name : {"HOME", "USERPROFILE"}) {
+    if (const std::string value = kernels::environment(name); !value.empty())
+      return text_path(value);
+  }
+  throw Error(ErrorCode::io, "there is no home folder to keep models in; set HF_HOME");
+}
+
+// Empty when the variable is unset.
+fs::path path_variable(const char* name) {
+  const std::string value(without_margins(kernels::environment(name)));
+  return value.starts_with("~/") ? user_home() / text_path(value.substr(2)) : text_path(value);
+}
+
+bool is_id_part(std::string_view part) {
+  constexpr size_t longest = 96;
+  const auto word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return !part.empty() && part.size() <= longest && word(part.front()) && word(part.back()) &&
+         std::ranges::all_of(part, [&](char c) { return word(c) || c == '-' || c == '.'; }) &&
+         part.find("--") == std::string_view::npos && part.find("..") == std::string_view::npos;
+}
+
+bool is_id(std::string_view text) {
+  const size_t slash = text.find('/');
+  return slash != std::string_view::npos && is_id_part(text.substr(0, slash)) &&
+         is_id_part(text.substr(slash + 1));
+}
+
+std::vector<fs::path> sorted_entries(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    paths.push_back(entry->path());
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+bool is_complete(const fs::path& snapshot) {
+  try {
+    return !model_files(snapshot).empty();
+  } catch (const Error&) {
+    return false;  // Its index of shards is damaged.
+  }
+}
+
+}  // namespace
+
+fs::path hub_home() {
+  if (fs::path home = path_variable("HF_HOME"); !home.empty()) return home;
+  const fs::path caches = path_variable("XDG_CACHE_HOME");
+  return (caches.empty() ? user_home() / ".cache" : caches) / "huggingface";
+}
+
+fs::path hub_cache() {
+  for (const char* name : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
+    if (fs::path cache = path_variable(name); !cache.empty()) return cache;
+  }
+  return hub_home() / "hub";
+}
+
+std::string repository_of(const std::string& model) {
+  if (const KnownModel* known = find_known_model(model)) return std::string(known->repository);
+  std::string_view id = without_margins(model);
+  constexpr std::string_view page = "https://huggingface.co/";
+  if (id.starts_with(page)) id.remove_prefix(page.size());
+  const std::string lower = folded(id);
+  for (const KnownModel& known : known_models()) {
+    if (known.repository == lower) return lower;
+  }
+  const bool names_file =
+      lower.ends_with(".bin") || lower.ends_with(".safetensors") || lower.ends_with(".pt");
+  if (is_id(id) && !names_file) return std::string(id);
+  if (names_file || id.find_first_of("/\\") != std::string_view::npos) {
+    bad_model("there is no model file or folder '{}'", id);
+  }
+  bad_model("unknown model '{}'; give a file, a folder, a Hugging Face id or one of {}", id,
+            known_model_names());
+}
+
+std::vector<std::string> cached_repositories() {
+  std::vector<std::string> ids;
+  for (const fs::path& path : sorted_entries(hub_cache())) {
+    std::string id = path_text(path.filename());
+    if (!id.starts_with(folder_prefix)) continue;
+    id.erase(0, folder_prefix.size());
+    if (const size_t at = id.find("--"); at != std::string::npos) id.replace(at, 2, "/");
+    if (is_id(id)) ids.push_back(id);
+  }
+  return ids;
+}
+
+CachedRepository::CachedRepository(const std::string& repository) {
+  std::string name = std::string(folder_prefix) + repository;
+  folder_ = hub_cache() / name.replace(name.find('/'), 1, "--");
+}
+
+fs::path CachedRepository::blob(const std::string& hash) const { return folder_ / "blobs" / hash; }
+
+fs::path CachedRepository::lock(const std::string& hash) const {
+  return folder_.parent_path() / ".locks" / folder_.filename() / (hash + ".lock");
+}
+
+fs::path CachedRepository::snapshot(const std::string& commit) const {
+  return folder_ / "snapshots" / commit;
+}
+
+fs::path CachedRepository::complete_snapshot() const {
+  const fs::path reference = folder_ / "refs" / "main";
+  if (std::error_code ignored; fs::is_regular_file(reference, ignored)) {
+    const std::string commit(without_margins(as_text(MappedFile(reference).bytes())));
+    if (is_digest(commit) && is_complete(snapshot(commit))) return snapshot(commit);
+  }
+  for (const fs::path& other : sorted_entries(folder_ / "snapshots")) {
+    if (is_complete(other)) return other;
+  }
+  return {};
+}
+
+void CachedRepository::link(const std::string& hash, const fs::path& file) const {
+  make_folders(file.parent_path());
+  std::error_code error;
+  fs::remove(file, error);  // A link whose blob is gone.
+  fs::create_symlink(fs::path("..") / ".." / "blobs" / hash, file, error);
+  if (error) replace_file(blob(hash), file);  // Windows and some file systems have no links.
+}
+
+void CachedRepository::set_main(const std::string& commit) const {
+  make_folders(folder_ / "refs");
+  write_atomically(folder_ / "refs" / "main", commit);
+}
+
+bool CachedRepository::drop_damaged(const fs::path& snapshot) const {
+  bool dropped = false;
+  for (const fs::path& file : model_files(snapshot)) {
+    std::error_code ignored;
+    const std::string hash = path_text(fs::read_symlink(file, ignored).filename());
+    if (!is_digest(hash) || has_digest(file, hash)) continue;
+    fs::remove(blob(hash), ignored);
+    fs::remove(file, ignored);
+    dropped = true;
+  }
+  return dropped;
+}
+
+}  // namespace harken

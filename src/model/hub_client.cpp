@@ -1,0 +1,204 @@
+#include "model/hub_client.h"
+
+#include <charconv>
+#include <thread>
+
+#include "core/system.h"
+#include "model/bad_model.h"
+#include "model/digest.h"
+#include "model/hub_cache.h"
+#include "model/typed.h"
+
+namespace harken {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int max_redirects = 10;
+constexpr int max_failures = 4;  // In a row, with no new byte between them.
+constexpr uint64_t longest_wait_seconds = 60;
+
+std::string variable(const char* name) {
+  return std::string(without_margins(kernels::environment(name)));
+}
+
+// The number that follows `label` in `text`.
+std::optional<uint64_t> number_in(std::string_view text, std::string_view label = "") {
+  const size_t at = text.find(label);
+  if (at == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(at + label.size());
+  uint64_t value = 0;
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
+  return parsed.ec == std::errc() ? std::optional(value) : std::nullopt;
+}
+
+std::string read_endpoint() {
+  std::string endpoint = variable("HF_ENDPOINT");
+  while (endpoint.ends_with('/')) endpoint.pop_back();
+  if (endpoint.empty()) return "https://huggingface.co";
+  if (!endpoint.starts_with("https://") && !endpoint.starts_with("http://")) {
+    throw Error(ErrorCode::network, "HF_ENDPOINT must begin with https:// or http://");
+  }
+  return endpoint;
+}
+
+std::string read_token() {
+  std::string token = variable("HF_TOKEN");
+  if (token.empty()) {
+    std::filesystem::path saved = text_path(variable("HF_TOKEN_PATH"));
+    if (saved.empty()) saved = hub_home() / "token";
+    if (std::error_code ignored; std::filesystem::is_regular_file(saved, ignored)) {
+      token = without_margins(as_text(MappedFile(saved).bytes()));
+    }
+  }
+  if (std::ranges::any_of(token, [](unsigned char c) { return c <= ' ' || c > '~'; })) {
+    throw Error(ErrorCode::network,
+                "the Hugging Face token holds a space or a control character; check HF_TOKEN");
+  }
+  return token;
+}
+
+// "scheme://host:port/"
+std::string origin_of(const std::string& url) {
+  const size_t host = url.find("://");
+  return host == std::string::npos ? "" : url.substr(0, url.find('/', host + 3)) + '/';
+}
+
+bool is_redirect(const HttpReply& reply) {
+  return reply.status / 100 == 3 && !reply.redirect.empty();
+}
+
+std::string digest_in(const HttpReply& reply) {
+  std::string tag =
+      reply.header(reply.headers.contains("x-linked-etag") ? "x-linked-etag" : "etag");
+  if (tag.starts_with("W/")) tag.erase(0, 2);
+  std::erase(tag, '"');
+  return tag;
+}
+
+}  // namespace
+
+HubClient::HubClient(std::string repository, std::function<void()> on_tick)
+    : repository_(std::move(repository)),
+      on_tick_(std::move(on_tick)),
+      endpoint_(read_endpoint()),
+      token_(read_token()) {}
+
+std::optional<RemoteFile> HubClient::find(const std::string& revision, const std::string& name) {
+  for (int failures = 1;; ++failures) {
+    const HttpReply reply = follow(request_for(revision, name));
+    if (reply.status == 404) return std::nullopt;
+    if (!reply.failure.empty() || (reply.status != 200 && !is_redirect(reply))) {
+      wait_or_fail(reply, failures);
+      continue;
+    }
+    auto size = number_in(reply.header("x-linked-size"));
+    if (!size && reply.status == 200) size = number_in(reply.header("content-length"));
+    RemoteFile file{name, reply.header("x-repo-commit"), digest_in(reply), size.value_or(0)};
+    if (!size || !is_digest(file.commit) || !is_digest(file.hash)) {
+      fail(
+          "the reply gives no commit, checksum or size, so it is not a model hub's; check "
+          "HF_ENDPOINT and the proxy");
+    }
+    return file;
+  }
+}
+
+void HubClient::fetch(const RemoteFile& file, File& partial) {
+  uint64_t furthest = partial.size();
+  for (int failures = 0; partial.size() < file.size;) {
+    uint64_t offset = partial.size();
+    HttpRequest request = request_for(file.commit, file.name);
+    if (offset > 0) request.headers.push_back(fmt::format("Range: bytes={}-", offset));
+    bool first = true;
+    request.on_body = [&](const HttpReply& reply, std::span<const std::byte> bytes) {
+      if (std::exchange(first, false)) {
+        // A server may ignore the range and send the whole file.
+        const auto from =
+            reply.status == 206 ? number_in(reply.header("content-range"), "bytes ") : 0;
+        if (!from || *from > offset) fail("the server sent the wrong part of " + file.name);
+        partial.resize(offset = *from);
+      }
+      if (bytes.size() > file.size - offset) fail(file.name + " is longer than the hub said");
+      partial.write_at(offset, bytes);
+      offset += bytes.size();
+    };
+    HttpReply reply = follow(std::move(request));
+    if (offset == file.size) return;
+    if (reply.failure.empty() && reply.status / 100 == 2) {
+      reply = {.failure = file.name + " ended early", .transient = true};
+    }
+    if (offset > furthest) failures = 0;
+    furthest = std::max(furthest, offset);
+    wait_or_fail(reply, ++failures);
+  }
+}
+
+void HubClient::pause(std::chrono::milliseconds time) const {
+  for (constexpr auto slice = 50ms; time > 0ms; time -= slice) {
+    on_tick_();
+    std::this_thread::sleep_for(slice);
+  }
+}
+
+HttpRequest HubClient::request_for(const std::string& revision, const std::string& name) const {
+  HttpRequest request{
+      .url = fmt::format("{}/{}/resolve/{}/{}", endpoint_, repository_, revision, name),
+      .headers = {"Accept-Encoding: identity"},
+      .on_tick = on_tick_};
+  if (const auto seconds = number_in(variable("HF_HUB_DOWNLOAD_TIMEOUT"))) {
+    request.patience = std::chrono::seconds(std::clamp<uint64_t>(*seconds, 1, 86400));
+  }
+  return request;
+}
+
+// The token goes along only until a redirect leaves the hub. A HEAD stops at the reply that
+// describes the file, which comes before the redirect to storage.
+HttpReply HubClient::follow(HttpRequest request) {
+  bool at_hub = true;
+  for (int hops = 0; hops <= max_redirects; ++hops) {
+    at_hub = at_hub && origin_of(request.url) == origin_of(endpoint_);
+    HttpRequest hop = request;
+    if (at_hub && !token_.empty()) hop.headers.push_back("Authorization: Bearer " + token_);
+    HttpReply reply = http_.send(hop);
+    const bool described = !request.on_body && reply.headers.contains("x-linked-size");
+    if (!is_redirect(reply) || described) return reply;
+    request.url = reply.redirect;
+  }
+  fail("it redirects without end; check HF_ENDPOINT and the proxy");
+}
+
+void HubClient::wait_or_fail(const HttpReply& reply, int failures) const {
+  const bool busy = reply.status == 408 || reply.status == 429 || reply.status / 100 == 5;
+  auto asked = number_in(reply.header("retry-after"));
+  if (!asked && reply.status == 429) asked = number_in(reply.header("ratelimit"), ";t=");
+  if (!(busy || reply.transient) || failures >= max_failures || asked > longest_wait_seconds) {
+    refuse(reply);
+  }
+  pause(asked ? std::chrono::seconds(*asked) : 250ms * (1 << failures));
+}
+
+void HubClient::refuse(const HttpReply& reply) const {
+  if (reply.status == 401 || reply.status == 403) {
+    bad_model(
+        "the hub refuses {} (HTTP {}): it does not exist, or is private or gated; check the id and "
+        "{}",
+        repository_, reply.status, token_.empty() ? "set HF_TOKEN" : "your HF_TOKEN");
+  }
+  if (reply.status == 429) fail("too many requests (HTTP 429); try again later, or set HF_TOKEN");
+  if (reply.status >= 300 || reply.failure.empty()) {
+    fail(fmt::format("the server answered HTTP {}; try again later", reply.status));
+  }
+  fail(reply.failure + (reply.transient ? "; run again to resume"
+                                        : "; check the network, the proxy and HF_ENDPOINT"));
+}
+
+void HubClient::fail(const std::string& why) const {
+  // An endpoint may hold a password.
+  const size_t at = origin_of(endpoint_).rfind('@');
+  throw Error(ErrorCode::network,
+              fmt::format("cannot download {} from {}: {}", repository_,
+                          endpoint_.substr(at == std::string::npos ? 0 : at + 1), why));
+}
+
+}  // namespace harken

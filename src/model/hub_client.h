@@ -1,0 +1,47 @@
+// Speaks to a Hugging Face hub about one repository, and tries again when a failure may pass.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "model/http.h"
+#include "platform/files.h"
+
+namespace harken {
+
+struct RemoteFile {
+  std::string name;
+  std::string commit;
+  std::string hash;
+  uint64_t size = 0;
+};
+
+class HubClient {
+ public:
+  // `on_tick` is called often, and throws to cancel.
+  HubClient(std::string repository, std::function<void()> on_tick);
+
+  // Nothing when the hub has no such file.
+  std::optional<RemoteFile> find(const std::string& revision, const std::string& name);
+  // Appends to `partial` what it lacks of `file`.
+  void fetch(const RemoteFile& file, File& partial);
+  void pause(std::chrono::milliseconds time) const;
+
+ private:
+  [[nodiscard]] HttpRequest request_for(const std::string& revision, const std::string& name) const;
+  HttpReply follow(HttpRequest request);
+  void wait_or_fail(const HttpReply& reply, int failures) const;
+  [[noreturn]] void refuse(const HttpReply& reply) const;
+  [[noreturn]] void fail(const std::string& why) const;
+
+  std::string repository_;
+  std::function<void()> on_tick_;
+  std::string endpoint_;
+  std::string token_;
+  HttpClient http_;
+};
+
+}  // namespace harken

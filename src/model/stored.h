@@ -1,0 +1,29 @@
+// A checkpoint whose tensors lie in mapped files.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "model/checkpoint.h"
+#include "model/description.h"
+#include "model/safetensors.h"
+#include "platform/files.h"
+
+namespace harken {
+
+struct StoredTensor {
+  std::shared_ptr<const MappedFile> file;
+  TensorView view;  // Its shape counts weights, however they are packed.
+  // Set for a quantised tensor.
+  kernels::WeightFormat format = kernels::WeightFormat::f32;
+  std::function<kernels::HostMatrix(const TensorView&)> unpack;
+};
+
+using StoredTensors = std::map<std::string, StoredTensor>;
+
+// Throws unless every tensor that the network reads is there, in its shape.
+std::unique_ptr<Checkpoint> stored_checkpoint(Stated stated, StoredTensors tensors);
+
+}  // namespace harken

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace harken {
+
+// The bytes of each text token, by id, from a vocab.json or a tokenizer.json.
+std::vector<std::string> read_vocabulary(const std::filesystem::path& path);
+
+// The 256 single bytes, in the order in which GPT-2's vocabulary and Whisper's begin.
+std::vector<std::string> byte_tokens();
+
+}  // namespace harken
