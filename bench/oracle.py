@@ -90,8 +90,8 @@ def greedy(model: str) -> Oracle:
         cache = None
         while len(tokens) < 224 and rules.eos_token_id not in tokens:
             rows = torch.tensor([tokens[-1:] or prompt])
-            step = network(encoder_outputs=encoded, decoder_input_ids=rows, past_key_values=cache)
-            cache, logits = step.past_key_values, step.logits[0, -1]
+            step = network(encoder_outputs=encoded, decoder_input_ids=rows, cache=cache)
+            cache, logits = step.cache, step.logits[0, -1]
             top.append(int(logits.argmax()))
             logits[rules.suppress_tokens] = -torch.inf
             if not tokens:

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "platform/files.h"
+#include "harken/files.h"
 
 namespace harken {
 namespace {

@@ -1,7 +1,7 @@
 #include "model/foreign.h"
 
+#include "harken/files.h"
 #include "model/bad_model.h"
-#include "platform/files.h"
 
 namespace harken {
 namespace {

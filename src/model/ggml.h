@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
+#include "harken/files.h"
 #include "model/checkpoint.h"
-#include "platform/files.h"
 
 namespace harken {
 

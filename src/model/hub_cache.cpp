@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "core/system.h"
+#include "harken/files.h"
 #include "model/bad_model.h"
 #include "model/catalogue.h"
 #include "model/digest.h"
 #include "model/folder.h"
 #include "model/typed.h"
-#include "platform/files.h"
 
 namespace harken {
 namespace fs = std::filesystem;

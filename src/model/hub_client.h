@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
+#include "harken/files.h"
 #include "model/http.h"
-#include "platform/files.h"
 
 namespace harken {
 

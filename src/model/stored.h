@@ -6,10 +6,10 @@
 #include <memory>
 #include <string>
 
+#include "harken/files.h"
 #include "model/checkpoint.h"
 #include "model/description.h"
 #include "model/safetensors.h"
-#include "platform/files.h"
 
 namespace harken {
 

@@ -5,11 +5,11 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "harken/files.h"
 #include "model/bad_model.h"
 #include "model/folder.h"
 #include "model/foreign.h"
 #include "model/limits.h"
-#include "platform/files.h"
 
 namespace harken {
 namespace {

@@ -1,4 +1,4 @@
-#include "platform/files.h"
+#include "harken/files.h"
 
 #include <fmt/core.h>
 
