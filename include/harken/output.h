@@ -1,0 +1,58 @@
+// Transcripts as text, subtitles and tables, and reading them back from JSON.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "harken/subtitles.h"
+#include "harken/transcript.h"
+
+namespace harken {
+
+enum class Format { txt, srt, vtt, json, tsv, csv, lrc };
+
+std::span<const Format> all_formats();
+std::string_view format_name(Format format);  // Also its file extension.
+Format parse_format(std::string_view typed);  // "srt", " .SRT". Throws for an unknown one.
+// Subtitles are best with TranscribeOptions::word_timestamps; without, times are interpolated.
+bool is_subtitle(Format format);
+
+struct OutputOptions {
+  SubtitleOptions subtitles;
+  bool highlight_words = false;  // Marks each word of a subtitle as it is spoken.
+  bool speakers = false;         // Gives tables a column for the speaker.
+};
+
+// Turns segments into a file's bytes as they arrive. Joined, the returned pieces are the file.
+class Writer {
+ public:
+  virtual ~Writer() = default;
+  virtual std::string add(const Segment& segment) = 0;
+  // The segments of `summary` are not read.
+  virtual std::string finish(const Transcript& summary) = 0;
+};
+
+std::unique_ptr<Writer> make_writer(Format format, const OutputOptions& options = {});
+
+// A whole transcript at once. Tables get a speaker column when any segment has a speaker.
+std::string render(const Transcript& transcript, Format format, OutputOptions options = {});
+
+// One line of JSON each.
+std::string json_string(std::string_view text);
+std::string segment_json(const Segment& segment);
+
+// These read our JSON and openai-whisper's. A segment needs only `start`, `end` and `text`. They
+// throw ErrorCode::bad_input with the place and the cause.
+Segment parse_segment(std::string_view json);
+Transcript parse_transcript(std::string_view json);
+
+// False where someone corrected the text or the words but not both. Writers follow the text.
+bool words_match_text(const Segment& segment);
+
+// The text of a UTF-8 file of at most `max_bytes`, without its byte-order mark.
+std::string read_text_file(const std::filesystem::path& path, size_t max_bytes);
+
+}  // namespace harken

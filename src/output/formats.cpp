@@ -1,0 +1,67 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "harken/error.h"
+#include "output/text.h"
+#include "output/writers.h"
+
+namespace harken {
+namespace {
+
+constexpr std::array formats{Format::txt, Format::srt, Format::vtt, Format::json,
+                             Format::tsv, Format::csv, Format::lrc};
+constexpr std::array<std::string_view, formats.size()> names{"txt", "srt", "vtt", "json",
+                                                             "tsv", "csv", "lrc"};
+
+class TextWriter final : public Writer {
+ public:
+  std::string add(const Segment& segment) override {
+    const std::string text = output::one_line(segment.text);
+    if (text.empty()) return {};
+    return (segment.speaker.empty() ? "" : output::one_line(segment.speaker) + ": ") + text + '\n';
+  }
+  std::string finish(const Transcript&) override { return {}; }
+};
+
+}  // namespace
+
+std::span<const Format> all_formats() { return formats; }
+
+std::string_view format_name(Format format) { return names.at(static_cast<size_t>(format)); }
+
+Format parse_format(std::string_view typed) {
+  std::string name = output::one_line(typed);
+  if (name.starts_with('.')) name.erase(0, 1);
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (const Format format : formats) {
+    if (name == format_name(format)) return format;
+  }
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("unknown format '{}'; choose txt, srt, vtt, json, tsv, csv or lrc", name));
+}
+
+bool is_subtitle(Format format) {
+  return format == Format::srt || format == Format::vtt || format == Format::lrc;
+}
+
+std::unique_ptr<Writer> make_writer(Format format, const OutputOptions& options) {
+  if (is_subtitle(format)) return output::subtitle_writer(format, options);
+  if (format == Format::json) return output::json_writer();
+  if (format == Format::txt) return std::make_unique<TextWriter>();
+  return output::table_writer(format == Format::csv ? ',' : '\t', options.speakers);
+}
+
+std::string render(const Transcript& transcript, Format format, OutputOptions options) {
+  options.speakers |= std::ranges::any_of(
+      transcript.segments, [](const Segment& segment) { return !segment.speaker.empty(); });
+  const std::unique_ptr<Writer> writer = make_writer(format, options);
+  std::string file;
+  for (const Segment& segment : transcript.segments) file += writer->add(segment);
+  return file += writer->finish(transcript);
+}
+
+}  // namespace harken

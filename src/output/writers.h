@@ -1,0 +1,11 @@
+#pragma once
+
+#include "harken/output.h"
+
+namespace harken::output {
+
+std::unique_ptr<Writer> json_writer();
+std::unique_ptr<Writer> table_writer(char separator, bool speakers);
+std::unique_ptr<Writer> subtitle_writer(Format format, const OutputOptions& options);
+
+}  // namespace harken::output
