@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace harken::cli {
+
+using Arguments = std::span<const std::string>;
+
+inline constexpr int success_status = 0;
+inline constexpr int failure_status = 1;
+inline constexpr int usage_status = 2;
+
+// Each takes the arguments after its name and returns the exit status.
+int run_transcribe(Arguments arguments);
+int run_format(Arguments arguments);
+int run_devices(Arguments arguments);
+int run_models(Arguments arguments);
+int run_convert(Arguments arguments);
+int run_bench(Arguments arguments);
+
+std::string command_summary();
+
+}  // namespace harken::cli

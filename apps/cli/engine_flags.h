@@ -1,0 +1,22 @@
+// What the commands that load a model share.
+#pragma once
+
+#include "flags.h"
+#include "harken/engine.h"
+
+namespace harken::cli {
+
+void add_model_flags(Flags& flags, EngineOptions& options);   // --model and --weights.
+void add_device_flags(Flags& flags, EngineOptions& options);  // --device and --threads.
+void add_engine_flags(Flags& flags, EngineOptions& options);  // Those, and resources.
+
+// Downloads with a bar, and says which model and device were chosen.
+Engine open_engine(EngineOptions options);
+
+// Prints nothing without --profile.
+void report_profile(const Engine& engine);
+
+// "12.3 GB/s", or TFLOP/s where arithmetic is the bound.
+std::string rate_text(double flops, double bytes, double seconds);
+
+}  // namespace harken::cli

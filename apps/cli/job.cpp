@@ -1,0 +1,199 @@
+#include "job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "resume_log.h"
+#include "terminal.h"
+#include "values.h"
+
+namespace harken::cli {
+namespace {
+
+// A mark at the very end would leave nothing to resume with.
+constexpr double least_to_resume = 1;
+
+// The engine may give a warning both as it arises and in the transcript.
+class Warnings {
+ public:
+  explicit Warnings(const Source& source) : name_(source.name()) {}
+
+  void say(const std::string& warning) {
+    if (said_.insert(warning).second) warn(about(name_, warning));
+  }
+
+ private:
+  std::string name_;
+  std::set<std::string> said_;
+};
+
+fs::path draft_path(const Placement& placement, Format format) {
+  constexpr size_t longest_name = 240;
+  std::string name = placement.name(format);
+  if (name.size() > longest_name) name = fmt::format("{:016x}", fingerprint(name));
+  return placement.folder / text_path(name + ".harken-part");
+}
+
+// An output in the making. It is open only while it is written to, since hundreds of jobs may run
+// at once.
+class Draft {
+ public:
+  Draft(const Placement& placement, Format format, const OutputOptions& options)
+      : placement_(placement), format_(format), writer_(make_writer(format, options)) {}
+
+  void add(const Segment& segment) {
+    if (const std::string text = writer_->add(segment); !text.empty()) write(text, false);
+  }
+  void finish(const Transcript& summary) { write(writer_->finish(summary), true); }
+  void deliver(const Source& source, Destinations& destinations) const {
+    destinations.deliver(source, placement_, format_, draft_path(placement_, format_), checksum_);
+  }
+
+ private:
+  void write(const std::string& text, bool last) {
+    File file(draft_path(placement_, format_), File::Mode::update, placement_.path(format_));
+    append(file, text);
+    if (last) file.sync();
+    checksum_ = fingerprint(text, checksum_);
+  }
+
+  const Placement& placement_;
+  Format format_;
+  std::unique_ptr<Writer> writer_;
+  uint64_t checksum_ = fingerprint({});
+};
+
+// Takes the lock on the recording's outputs. Another process may finish them, or take their name,
+// while we wait for it.
+Placement claim(const Source& source, Destinations& destinations, std::optional<ResumeLog>& log) {
+  make_folders(or_here(source.output_folder));
+  Placement placement = destinations.place(source);
+  for (std::string locked; placement.stem != locked; placement = destinations.place(source)) {
+    log.emplace(placement);
+    locked = placement.stem;
+  }
+  return placement;
+}
+
+class Writing {
+ public:
+  Writing(const Job& job, const Placement& placement, ResumeLog& log)
+      : job_(job), log_(log), options_(job.settings.options_for(placement.missing)) {
+    for (const Format format : all_formats()) fs::remove(draft_path(placement, format));
+    for (const Format format : placement.missing) {
+      drafts_.emplace_back(placement, format, job.settings.output.options);
+    }
+  }
+
+  // Returns whether the transcript is doubtful.
+  bool run(Destinations& destinations) {
+    resume();
+    Transcript summary = job_.engine.transcribe(
+        job_.source.input(), options_,
+        {.on_segment = [this](const Segment& segment) { log_.add(take(segment)); },
+         .on_progress = [this](const Progress& progress) { advance(progress); },
+         .on_warning =
+             [this](const std::string& warning) {
+               warnings_.say(warning);
+               log_.add_warning(warning);
+             },
+         .cancel = &interrupted(),
+         .keep_segments = false});
+    // Ctrl-C may have ended a decoding program, which then looks like the end of the audio.
+    if (interrupted()) throw Error(ErrorCode::cancelled, "interrupted");
+
+    if (summary.language.empty() && segments_ > 0) summary.language = earlier_.language;
+    std::erase_if(earlier_.warnings, [&](const std::string& warning) {
+      return std::ranges::count(summary.warnings, warning) > 0;
+    });
+    summary.warnings.insert(summary.warnings.begin(), earlier_.warnings.begin(),
+                            earlier_.warnings.end());
+    for (const std::string& warning : summary.warnings) warnings_.say(warning);
+    for (Draft& draft : drafts_) draft.finish(summary);
+    for (const Draft& draft : drafts_) draft.deliver(job_.source, destinations);
+    log_.finish();
+    return !summary.warnings.empty();
+  }
+
+ private:
+  void resume() {
+    const Source& source = job_.source;
+    std::optional<uint64_t> recipe;
+    if (!source.stamp.empty()) {
+      recipe = fingerprint(source.file_name() + source.stamp + job_.settings.recipe(options_));
+    }
+    const std::optional<Progress> reached = log_.replay(
+        recipe,
+        {.on_segment = [this](const Segment& segment) { take(segment); },
+         .on_warning = [this](const std::string& text) { earlier_.warnings.push_back(text); }});
+    if (reached) {
+      note(fmt::format("Resuming {} at {}", source.name(), time_text(reached->position)));
+      options_.start = reached->position;
+      earlier_.language = reached->language;
+      if (options_.language.empty()) options_.language = reached->language;
+    }
+    marked_ = options_.start;
+    job_.on_progress({.position = options_.start});
+  }
+
+  Segment take(Segment segment) {
+    segment.id = segments_++;
+    for (Draft& draft : drafts_) draft.add(segment);
+    return segment;
+  }
+
+  void advance(const Progress& progress) {
+    const double end =
+        std::min(progress.duration.value_or(INFINITY), options_.end.value_or(INFINITY));
+    if (!job_.source.stamp.empty() && progress.position > marked_ &&
+        progress.position + least_to_resume < end) {
+      log_.mark(progress);
+      marked_ = progress.position;
+    }
+    job_.on_progress(progress);
+  }
+
+  const Job& job_;
+  ResumeLog& log_;
+  TranscribeOptions options_;
+  std::vector<Draft> drafts_;
+  Warnings warnings_{job_.source};
+  Transcript earlier_;  // The language and warnings of the run that this one resumes.
+  int segments_ = 0;
+  double marked_ = 0;
+};
+
+}  // namespace
+
+Outcome Job::print() const {
+  const std::unique_ptr<Writer> writer =
+      make_writer(settings.output.formats.front(), settings.output.options);
+  Warnings warnings(source);
+  on_progress({.position = settings.transcribe.start});
+  const Transcript summary = engine.transcribe(
+      source.input(), settings.options_for(settings.output.formats),
+      {.on_segment = [&](const Segment& segment) { cli::print(writer->add(segment)); },
+       .on_progress = on_progress,
+       .on_warning = [&](const std::string& warning) { warnings.say(warning); },
+       .cancel = &interrupted(),
+       .keep_segments = false});
+  if (interrupted()) throw Error(ErrorCode::cancelled, "interrupted");
+  cli::print(writer->finish(summary));
+  for (const std::string& warning : summary.warnings) warnings.say(warning);
+  if (summary.language.empty()) note(about(source.name(), "no speech was heard"));
+  return {.doubtful = !summary.warnings.empty()};
+}
+
+Outcome Job::write(Destinations& destinations) const {
+  std::optional<ResumeLog> log;
+  Outcome outcome{claim(source, destinations, log)};
+  if (!outcome.placement.missing.empty()) {
+    outcome.doubtful = Writing(*this, outcome.placement, *log).run(destinations);
+  }
+  return outcome;
+}
+
+}  // namespace harken::cli

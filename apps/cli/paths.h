@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+#include "platform/files.h"
+
+namespace harken::cli {
+
+namespace fs = std::filesystem;
+
+// FNV-1a, which stored files rely on. Pass an earlier result as `seed` to continue it.
+inline uint64_t fingerprint(std::string_view bytes, uint64_t seed = 0xcbf29ce484222325) {
+  for (const unsigned char byte : bytes) seed = (seed ^ byte) * 0x100000001b3;
+  return seed;
+}
+
+inline void append(File& file, std::string_view text) {
+  file.write_at(file.size(), std::as_bytes(std::span(text)));
+}
+
+// True for a dangling link too.
+inline bool is_taken(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+inline fs::path or_here(const fs::path& folder) { return folder.empty() ? "." : folder; }
+
+}  // namespace harken::cli

@@ -1,0 +1,163 @@
+#include "sources.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <fstream>
+#include <set>
+
+#include "harken/error.h"
+#include "terminal.h"
+#include "values.h"
+
+namespace harken::cli {
+namespace {
+
+using namespace std::string_view_literals;
+
+bool has_media_extension(const fs::path& path) {
+  constexpr std::string_view known =
+      ".3g2 .3ga .3gp .aac .ac3 .aif .aifc .aiff .alac .amr .ape .asf .au .avi .awb .caf .dss .dts "
+      ".eac3 .f4v .flac .flv .gsm .m2ts .m4a .m4b .m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg .mpg "
+      ".mpga .mxf .oga .ogg .ogv .opus .ra .rf64 .rm .sph .spx .tta .vob .voc .w64 .wav .wave "
+      ".weba "
+      ".webm .wma .wmv .wv ";
+  const std::string extension = lower_case(path_text(path.extension()));
+  return !extension.empty() && known.find(extension + ' ') != known.npos;
+}
+
+bool is_mpeg_audio(std::string_view head) {
+  const auto byte = [head](size_t at) { return static_cast<unsigned char>(head[at]); };
+  // FF FE would be layer I, which nobody uses, and is the byte-order mark of UTF-16 text.
+  return byte(0) == 0xFF && byte(1) >= 0xE2 && byte(1) < 0xFE;
+}
+
+// Recognises recordings with a wrong extension or none, and transport streams, whose ".ts" and
+// ".mts" are also TypeScript's.
+bool has_media_signature(const fs::path& path) {
+  std::array<char, 400> block{};
+  std::ifstream(path, std::ios::binary).read(block.data(), block.size());
+  const std::string_view head(block.data(), block.size());
+  const auto at = [head](size_t offset, auto... marks) {
+    return (head.substr(offset).starts_with(marks) || ...);
+  };
+  if (at(4, "ftyp")) return !at(8, "hei", "hev", "mif1", "msf1", "avi", "crx ");  // Photos.
+  return at(0, "fLaC", "OggS", "ID3\2", "ID3\3", "ID3\4", "#!AMR", "caff\0"sv, ".snd") ||
+         at(0, "\x1A\x45\xDF\xA3", "\x30\x26\xB2\x75") ||  // Matroska, ASF
+         (at(0, "RIFF", "RF64", "FORM") && at(8, "WAVE", "AVI ", "AIFF", "AIFC")) ||
+         (at(0, "G") && at(188, "G") && at(376, "G")) ||
+         (at(4, "G") && at(196, "G") && at(388, "G")) || is_mpeg_audio(head);
+}
+
+class Finder {
+ public:
+  explicit Finder(const std::optional<fs::path>& output) : output_(output) {}
+
+  void add(const std::string& input, bool under_own_name) {
+    const fs::path path = text_path(input);
+    guarded(path, [&] {
+      if (input == "-") return keep({.output_folder = output_.value_or(fs::path())});
+      const fs::file_status status = fs::status(path);
+      if (!fs::exists(status)) return fail(path, missing_reason(input));
+      if (fs::is_directory(status)) return add_folder(path, under_own_name);
+      const fs::path folder = path.parent_path();
+      // A pipe such as /dev/fd/63 has no folder worth writing to.
+      const fs::path beside = fs::is_regular_file(status) ? folder : fs::path();
+      add_file(path, fs::canonical(or_here(folder)), output_.value_or(beside));
+    });
+  }
+
+  Sources take() { return std::move(sources_); }
+
+ private:
+  static std::string missing_reason(const std::string& input) {
+    if (input.find("://") == input.npos) return "no such file or folder";
+    return "Harken reads files, not addresses; download it first, or pipe it to 'harken -'";
+  }
+
+  template <typename Work>
+  void guarded(const fs::path& path, Work work) {
+    try {
+      work();
+    } catch (const fs::filesystem_error& error) {
+      fail(path, error.code().message());
+    }
+  }
+
+  void fail(const fs::path& path, const std::string& reason) {
+    report_error(path_text(path) + ": " + reason);
+    sources_.unreadable.push_back(path_text(path));
+  }
+
+  void keep(Source source) {
+    if (seen_.insert(source.location.native()).second) sources_.found.push_back(std::move(source));
+  }
+
+  void add_file(const fs::path& path, const fs::path& real_folder, const fs::path& output_folder) {
+    Source source{path, real_folder / path.filename(), output_folder};
+    if (fs::is_regular_file(path)) {
+      const auto changed = std::chrono::duration_cast<std::chrono::microseconds>(
+          fs::last_write_time(path).time_since_epoch());
+      source.bytes = fs::file_size(path);
+      source.stamp = fmt::format("{} {}", source.bytes, changed.count());
+    }
+    keep(std::move(source));
+  }
+
+  void add_folder(const fs::path& folder, bool under_own_name) {
+    sources_.has_folder = true;
+    const fs::path real = fs::canonical(folder);
+    const fs::path mirror = !output_         ? folder
+                            : under_own_name ? *output_ / real.filename()
+                                             : *output_;
+    if (walk(folder, real, mirror) == 0) fail(folder, "no audio or video files in this folder");
+  }
+
+  // Hidden entries and links to folders are passed over. Returns how many recordings it met.
+  size_t walk(const fs::path& folder, const fs::path& real, const fs::path& mirror) {
+    if (interrupted()) throw Error(ErrorCode::cancelled, "interrupted");
+    std::vector<fs::directory_entry> entries(fs::directory_iterator(folder), {});
+    std::sort(entries.begin(), entries.end());
+    size_t count = 0;
+    for (const fs::directory_entry& entry : entries) {
+      const fs::path& path = entry.path();
+      const fs::path name = path.filename();
+      if (path_text(name).starts_with('.')) continue;
+      guarded(path, [&] {
+        if (entry.is_directory() && !entry.is_symlink()) {
+          count += walk(path, real / name, mirror / name);
+        } else if (entry.is_regular_file() &&
+                   (has_media_extension(path) || has_media_signature(path))) {
+          add_file(path, real, mirror);
+          ++count;
+        } else if (!entry.exists() && has_media_extension(path)) {
+          fail(path, "the link leads nowhere");
+        } else {
+          ++sources_.ignored;
+        }
+      });
+    }
+    return count;
+  }
+
+  const std::optional<fs::path>& output_;
+  Sources sources_;
+  std::set<fs::path::string_type> seen_;
+};
+
+}  // namespace
+
+Sources find_sources(const std::vector<std::string>& inputs,
+                     const std::optional<fs::path>& output) {
+  const auto folders = std::ranges::count_if(inputs, [](const std::string& input) {
+    std::error_code ignored;
+    return fs::is_directory(text_path(input), ignored);
+  });
+  Finder finder(output);
+  for (const std::string& input : inputs) finder.add(input, folders > 1);
+  return finder.take();
+}
+
+}  // namespace harken::cli

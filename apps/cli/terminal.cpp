@@ -1,0 +1,136 @@
+#include "terminal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <system_error>
+
+#include "harken/console.h"
+#include "harken/error.h"
+#include "values.h"
+
+namespace harken::cli {
+namespace {
+
+constexpr double redraw_seconds = 0.1;
+constexpr size_t bar_columns = 24;
+constexpr uint64_t large_download = 10'000'000;
+
+std::mutex mutex;
+std::string bar;        // As it stands on the terminal, in ASCII.
+bool mid_line = false;  // Standard output has left a line open, which a bar would overwrite.
+std::atomic<bool> quiet = false;
+
+void put(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+void erase_bar() {
+  if (!bar.empty()) put('\r' + std::string(bar.size(), ' ') + '\r');
+  bar.clear();
+}
+
+void put_line(std::string_view prefix, std::string_view message) {
+  std::string line = std::string(prefix).append(message);
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
+  const std::lock_guard lock(mutex);
+  const std::string shown = bar;
+  erase_bar();
+  put(line + '\n' + shown);
+  bar = shown;
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  if (text.empty()) return;
+  const std::lock_guard lock(mutex);
+  erase_bar();
+  mid_line = !text.ends_with('\n');
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw Error(ErrorCode::io,
+                "cannot write to standard output: " + std::generic_category().message(errno));
+  }
+}
+
+void note(std::string_view message) {
+  if (!quiet) put_line("", message);
+}
+
+void warn(std::string_view message) { put_line("harken: warning: ", message); }
+void report_error(std::string_view message) { put_line("harken: ", message); }
+void set_quiet(bool value) { quiet = value; }
+
+std::string about(const std::string& name, std::string_view message) {
+  const bool named = message.starts_with(name + ":") || message.starts_with(name + " ") ||
+                     message.find("'" + name + "'") != message.npos;
+  return named ? std::string(message) : fmt::format("{}: {}", name, message);
+}
+
+const std::atomic<bool>& interrupted() {
+  static const std::atomic<bool>& flag = catch_interrupts();
+  return flag;
+}
+
+ProgressBar::~ProgressBar() {
+  const std::lock_guard lock(mutex);
+  erase_bar();
+}
+
+double ProgressBar::elapsed() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
+
+void ProgressBar::show(double fraction, std::string_view detail) {
+  const std::lock_guard lock(mutex);
+  const double now = elapsed();
+  if (first_fraction_ < 0) first_fraction_ = fraction;
+  if (quiet || mid_line || (!bar.empty() && now < drawn_at_ + redraw_seconds)) return;
+  const int columns = terminal_columns();
+  if (columns == 0) return;
+
+  std::string line(detail);
+  if (fraction >= 0) {
+    fraction = std::min(fraction, 1.0);
+    const std::string filled(static_cast<size_t>(fraction * bar_columns), '#');
+    line = fmt::format("{:3.0f}% [{:.<{}}] {}", fraction * 100, filled, bar_columns, detail);
+    if (const double gained = fraction - first_fraction_; gained > 0 && now > 1) {
+      line += ", " + time_text(now * (1 - fraction) / gained) + " left";
+    }
+  }
+  line.resize(std::min<size_t>(std::max(line.size(), bar.size()), columns - 1), ' ');
+  put('\r' + line);
+  bar = line;
+  drawn_at_ = now;
+}
+
+DownloadObserver download_observer() {
+  struct Current {
+    std::string file;
+    uint64_t resumed_at = 0;
+    std::optional<ProgressBar> bar;
+  };
+  return [current = std::make_shared<Current>()](const Download& download) {
+    if (download.total < large_download) return !interrupted();
+    if (download.file != current->file) {
+      note(fmt::format("Downloading {} ({})", download.file, size_text(download.total)));
+      current->file = download.file;
+      current->resumed_at = download.done;
+      current->bar.emplace();
+    }
+    if (download.done >= download.total) current->bar.reset();
+    if (current->bar) {
+      current->resumed_at = std::min(current->resumed_at, download.done);
+      const auto gained = static_cast<double>(download.done - current->resumed_at);
+      current->bar->show(static_cast<double>(download.done) / static_cast<double>(download.total),
+                         fmt::format("{}, {:.1f} MB/s", size_text(download.done),
+                                     gained / 1e6 / std::max(current->bar->elapsed(), 0.01)));
+    }
+    return !interrupted();
+  };
+}
+
+}  // namespace harken::cli

@@ -1,0 +1,148 @@
+// harken transcribe: runs a job for each recording, as many at once as keep the devices busy.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "engine_flags.h"
+#include "harken/console.h"
+#include "job.h"
+#include "meter.h"
+#include "values.h"
+
+namespace harken::cli {
+namespace {
+
+class Run {
+ public:
+  explicit Run(const Settings& settings)
+      : settings_(settings),
+        sources_(find_sources(settings.inputs, settings.output.folder)),
+        destinations_(settings),
+        alone_(settings.inputs.size() == 1 && !sources_.has_folder),
+        prints_(alone_ && settings.output.prints()),
+        failed_(sources_.unreadable) {}
+
+  int run() {
+    plan();
+    if (!queue_.empty()) transcribe_all();
+    if (!alone_) summarise();
+    if (interrupted()) {
+      note(prints_ ? "Interrupted." : "Interrupted. Run the same command again to go on.");
+      return interrupted_status;
+    }
+    return failed_.empty() ? success_status : failure_status;
+  }
+
+ private:
+  // Names are handed out in order here, so that they do not depend on which job runs first.
+  void plan() {
+    for (const Source& source : sources_.found) {
+      if (interrupted()) return;
+      guarded(source, [&] {
+        if (prints_ || !destinations_.place(source).missing.empty())
+          return queue_.push_back(&source);
+        ++skipped_;
+        if (alone_)
+          note(source.name() + " is already done, so it was skipped; --overwrite redoes it");
+      });
+    }
+    if (!queue_.empty() && settings_.output.folder) make_folders(or_here(*settings_.output.folder));
+  }
+
+  void transcribe_all() {
+    const Engine engine = open_engine(settings_.engine);
+    engine.check(settings_.options_for(settings_.output.formats));
+    {
+      Meter meter(queue_, settings_.transcribe);
+      std::atomic<size_t> next = 0;
+      const auto work = [&] {
+        for (size_t index = next++; index < queue_.size() && !interrupted(); index = next++) {
+          guarded(*queue_[index], [&] { transcribe(engine, *queue_[index], meter); });
+          meter.finish(*queue_[index]);
+        }
+      };
+      std::vector<std::thread> workers;
+      const size_t wanted = std::min<size_t>(engine.concurrency(), queue_.size());
+      try {
+        while (workers.size() + 1 < wanted) workers.emplace_back(work);
+      } catch (const std::system_error& error) {
+        warn(fmt::format("running {} at a time: {}", counted(workers.size() + 1, "file"),
+                         error.what()));
+      }
+      work();
+      for (std::thread& worker : workers) worker.join();
+      speed_ = meter.summary();
+    }
+    report_profile(engine);
+  }
+
+  void transcribe(const Engine& engine, const Source& source, Meter& meter) {
+    const Job job{engine, settings_, source,
+                  [&](const Progress& progress) { meter.advance(source, progress); }};
+    const Outcome outcome = prints_ ? job.print() : job.write(destinations_);
+    const Placement& placement = outcome.placement;
+    std::string written;
+    for (const Format format : placement.missing) {
+      written += (written.empty() ? "" : ", ") + path_text(placement.path(format));
+    }
+    if (!written.empty() && !placement.displaced_from.empty()) {
+      note(fmt::format("Wrote {} for {}, as the name '{}' is taken", written, source.name(),
+                       placement.displaced_from));
+    } else if (!written.empty() && alone_) {
+      note("Wrote " + written);
+    }
+    const std::lock_guard lock(mutex_);
+    ++(prints_ || !written.empty() ? done_ : skipped_);
+    if (outcome.doubtful) doubtful_.push_back(source.name());
+  }
+
+  template <typename Work>
+  void guarded(const Source& source, Work work) {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      if (interrupted()) return;
+      report_error(about(source.name(), error.what()));
+      const std::lock_guard lock(mutex_);
+      failed_.push_back(source.name());
+    }
+  }
+
+  void summarise() {
+    std::string line = "Transcribed " + counted(done_, "file");
+    if (done_ > 0) line += ": " + speed_;
+    if (skipped_ > 0) line += fmt::format("; skipped {} already done", skipped_);
+    if (sources_.ignored > 0) line += "; ignored " + counted(sources_.ignored, "other file");
+    note(line);
+    list("Doubtful (see the warnings above)", doubtful_);
+    list("Failed", failed_);
+  }
+
+  static void list(std::string_view title, std::vector<std::string>& names) {
+    if (names.empty()) return;
+    std::ranges::sort(names);
+    note(fmt::format("{}: {}", title, counted(names.size(), "input")));
+    for (const std::string& name : names) note("  " + name);
+  }
+
+  const Settings& settings_;
+  const Sources sources_;
+  Destinations destinations_;
+  const bool alone_;
+  const bool prints_;
+  std::vector<const Source*> queue_;
+  std::string speed_;
+
+  std::mutex mutex_;  // For what follows.
+  size_t done_ = 0;
+  size_t skipped_ = 0;
+  std::vector<std::string> failed_;
+  std::vector<std::string> doubtful_;
+};
+
+}  // namespace
+
+int run_transcribe(Arguments arguments) { return Run(parse_settings(arguments)).run(); }
+
+}  // namespace harken::cli
