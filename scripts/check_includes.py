@@ -1,0 +1,66 @@
+"""Checks that includes point one way: apps, public headers, the engine's layers, the kernels."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
+DRIVER_HEADER = re.compile(r"vulkan/|CL/|OpenCL/|cuda|hwy/")
+SEARCHED = ["include", "kernels/include", "src", "kernels"]
+BACK_ENDS = ["reference", "cpu", "vulkan", "cuda", "opencl"]
+
+KERNELS = ["kernels/include"]
+PUBLIC = ["include", *KERNELS]
+# Each folder may include itself and what is listed for it. The first that matches applies.
+ALLOWED = {
+    "kernels/include": [],
+    "kernels/core": KERNELS,
+    **{f"kernels/{name}": [*KERNELS, "kernels/core"] for name in BACK_ENDS},
+    "kernels": [],
+    "include": KERNELS,
+    "src/platform": PUBLIC,
+    "src/output": [*PUBLIC, "src/platform"],
+    "src/audio": [*PUBLIC, "src/platform"],
+    "src/model": [*PUBLIC, "src/platform"],
+    "src/network": [*PUBLIC, "src/platform", "src/model"],
+    "src/decode": [*PUBLIC, "src/platform", "src/model", "src/network"],
+    "src/transcribe": [*PUBLIC, "src/platform", "src/audio", "src/model", "src/decode"],
+    "src": PUBLIC,
+    "apps": PUBLIC,
+}
+
+
+def resolve(source: Path, name: str) -> Path | None:
+    folders = [source.parent, *(ROOT / folder for folder in SEARCHED)]
+    return next(((f / name).resolve() for f in folders if (f / name).is_file()), None)
+
+
+def violations(source: Path) -> Iterator[str]:
+    layer = next(folder for folder in ALLOWED if source.is_relative_to(ROOT / folder))
+    allowed = [ROOT / folder for folder in [layer, *ALLOWED[layer]]]
+    sees_drivers = layer.startswith("kernels") and layer not in ("kernels/include", "kernels/core")
+    for name in INCLUDE.findall(source.read_text(encoding="utf-8")):
+        target = resolve(source, name)
+        if target and not any(map(target.is_relative_to, allowed)):
+            yield f"{layer} may not include {target.relative_to(ROOT)}"
+        elif not target and DRIVER_HEADER.match(name) and not sees_drivers:
+            yield f"only a back end may include {name}"
+
+
+def main() -> int:
+    found = [
+        f"{source.relative_to(ROOT)}: {violation}"
+        for top in ("kernels", "include", "src", "apps")
+        for source in sorted((ROOT / top).rglob("*"))
+        if source.suffix in (".h", ".cpp", ".cu", ".cuh")
+        for violation in violations(source)
+    ]
+    for line in found:
+        print(line)
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

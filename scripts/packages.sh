@@ -1,0 +1,126 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # setup.sh sets the folders.
+# Gets Debian and conda-forge packages. Without root, Debian's are unpacked into the user's cache.
+
+wanted=""
+unpacked=$cache/debian
+
+want() { wanted="$wanted $*"; }
+want_for_tests() { if [ "$testing" = 1 ]; then want "$@"; fi; }
+
+is_installed() {
+  [ -e "$unpacked/installed/$1" ] ||
+    dpkg-query -W -f '${db:Status-Abbrev}\n' "$1" 2>/dev/null | grep -q '^.i'
+}
+
+# offered [APT_OPTION...] PACKAGE...: those that this distribution has.
+offered() {
+  LC_ALL=C apt-cache policy "$@" |
+    awk '/^[^ ]/ { name = $1; sub(/:$/, "", name) } $1 == "Candidate:" && $2 != "(none)" { print name }'
+}
+
+can_sudo() {
+  have sudo || return 1
+  sudo -n true 2>/dev/null && return
+  [ -t 2 ] || return 1
+  say "sudo installs them for everyone; if it fails they are unpacked for you alone"
+  sudo -v
+}
+
+# shellcheck disable=SC2046 # Package names hold no spaces.
+install_as_root() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
+  if [ "$(id -u)" != 0 ]; then apt=(sudo "--preserve-env=http_proxy,https_proxy,no_proxy" "${apt[@]}"); fi
+  quietly "${apt[@]}" update || say "some package lists could not be refreshed"
+  quietly "${apt[@]}" install -y --no-install-recommends --no-remove $(offered "$@")
+}
+
+# shellcheck disable=SC2046
+unpack_for_user() {
+  local state=$unpacked/apt archive link name
+  local options=(-o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state" -o Debug::NoLocking=1)
+  have "${CXX:-c++}" || die "a compiler takes root to install: sudo apt-get install $*"
+  mkdir -p "$state/lists/partial" "$state/archives/partial" "$unpacked/installed"
+  quietly apt-get "${options[@]}" update || say "some package lists could not be refreshed"
+  quietly apt-get "${options[@]}" install -y --download-only --no-install-recommends \
+    $(offered "${options[@]}" "$@") || return 1
+  for archive in "$state"/archives/*.deb; do
+    [ -e "$archive" ] || continue
+    dpkg-deb -x "$archive" "$unpacked/root" || return 1
+    rm "$archive"
+  done
+  # A development package links to a library that may be the system's, or may be in here.
+  find "$unpacked/root" -xtype l -name '*.so*' | while read -r link; do
+    name=$(readlink "$link")
+    case $name in /*) ;; *) name=$(dirname "${link#"$unpacked/root"}")/$name ;; esac
+    if [ -e "$unpacked/root$name" ]; then name=$unpacked/root$name; fi
+    ln -sfn "$name" "$link"
+  done
+  for name; do touch "$unpacked/installed/$name"; done
+  use_unpacked_packages
+}
+
+use_unpacked_packages() {
+  local usr=$unpacked/root/usr folder
+  [ -d "$usr" ] || return 0
+  case :$PATH: in *":$usr/bin:"*) return ;; esac
+  export PATH=$PATH:$usr/bin
+  export CMAKE_PREFIX_PATH=$usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+  export CPATH=$usr/include${CPATH:+:$CPATH}
+  for folder in "$usr"/lib/*-linux-gnu*/{,pulseaudio,blas,lapack} "$usr/lib"; do
+    export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    export LIBRARY_PATH=$folder${LIBRARY_PATH:+:$LIBRARY_PATH}
+    export PKG_CONFIG_PATH=$folder/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+  done
+  for folder in "$usr"/lib/*/espeak-ng-data; do
+    if [ -d "$folder" ]; then export ESPEAK_DATA_PATH=${folder%/*}; fi
+  done
+}
+
+install_packages() {
+  local name missing=()
+  if ! have apt-get; then
+    say "no apt here, so the build counts on your system's counterparts of:$wanted"
+    return
+  fi
+  for name in $wanted; do is_installed "$name" || missing+=("$name"); done
+  wanted=""
+  [ ${#missing[@]} -gt 0 ] || return 0
+  say "installing ${missing[*]}"
+  if [ "$(id -u)" = 0 ] || can_sudo; then
+    install_as_root "${missing[@]}"
+  else
+    unpack_for_user "${missing[@]}"
+  fi || die "apt could not install the packages; its reasons are above"
+}
+
+# conda_install FOLDER SPEC...: conda-forge's packages, in "$tools/FOLDER".
+conda_install() {
+  local prefix=$tools/$1 client
+  shift
+  if [ "$(cat "$prefix/.specs" 2>/dev/null)" = "$*" ]; then return; fi
+  for client in micromamba mamba conda; do
+    have $client || continue
+    say "installing $* from conda-forge into $prefix"
+    rm -rf "$prefix"
+    mkdir -p "$tools"
+    if quietly $client create -y -p "$prefix" --override-channels -c conda-forge "$@"; then
+      printf '%s' "$*" >"$prefix/.specs"
+      return
+    fi
+    rm -rf "$prefix"
+  done
+  return 1
+}
+
+create_venv() {
+  local wheel
+  python3 -m venv "$1" >/dev/null 2>&1 && return
+  # An unpacked python3-venv is not on Python's path, but it brings a wheel that can install itself.
+  for wheel in "$unpacked"/root/usr/share/python-wheels/pip-*.whl /usr/share/python-wheels/pip-*.whl; do
+    [ -e "$wheel" ] || continue
+    python3 -m venv --clear --without-pip "$1" && quietly "$1/bin/python" "$wheel/pip" install "$wheel"
+    return
+  done
+  return 1
+}

@@ -1,0 +1,135 @@
+# shellcheck shell=bash
+# Installs what is missing and builds. Sourced by the other scripts; works in bash 3.2.
+#
+# Each scripts/setup.d/NAME.sh may define these, for one back end:
+#   NAME_packages          calls `want` and `want_for_tests` with Debian package names
+#   NAME_prepare           runs before CMake; may call `conda_install` and `cmake_option`
+#   NAME_test_environment  exports what its tests need
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+build=${HARKEN_BUILD:-$root/build}
+cache=${HARKEN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/harken}
+tools=$cache/tools
+venv=$cache/venv
+testing=0
+cmake_options=()
+
+say() { printf 'harken: %s\n' "$*" >&2; }
+die() { say "$@" && exit 1; }
+have() { command -v "$1" >/dev/null 2>&1; }
+cores() { nproc 2>/dev/null || getconf _NPROCESSORS_ONLN; }
+cmake_option() { cmake_options+=("$@"); }
+
+# shellcheck source=scripts/packages.sh
+. "$root/scripts/packages.sh"
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) && return
+  printf '%s\n' "$output" | tail -n 40 >&2
+  return 1
+}
+
+run_hooks() {
+  local file hook
+  for file in "$root"/scripts/setup.d/*.sh; do
+    [ -e "$file" ] || continue
+    # shellcheck source=/dev/null
+    . "$file"
+    hook=$(basename "$file" .sh)_$1
+    if declare -F "$hook" >/dev/null; then "$hook"; fi
+  done
+}
+
+choose_packages() {
+  have "${CXX:-c++}" || want g++
+  have cmake || want cmake
+  have ninja || want ninja-build
+  have pkg-config || want pkg-config
+  have ffmpeg || want ffmpeg
+  # Any flavour's headers will do, and the flavours conflict.
+  have curl-config || want libcurl4-openssl-dev
+  want ca-certificates libcli11-dev libfmt-dev libhwy-dev libmpg123-dev libpcre2-dev \
+    libsndfile1-dev libsoxr-dev libutf8proc-dev nettle-dev nlohmann-json3-dev zlib1g-dev
+  want_for_tests espeak-ng libgmock-dev libgtest-dev openssl sox time
+  python3 -c 'import ensurepip' 2>/dev/null || want_for_tests python3-venv
+  run_hooks packages
+}
+
+configure() {
+  local folder folders="" programs=""
+  for folder in "$tools"/*; do
+    [ -d "$folder" ] || continue
+    folders="$folders$folder;"
+    programs="$programs$folder/bin;"
+  done
+  cmake_option -DHARKEN_TOOLS="$folders" -DCMAKE_PROGRAM_PATH="$programs" --no-warn-unused-cli
+  if [ $testing = 1 ]; then cmake_option -DHARKEN_TESTS=ON; fi
+  if have ccache; then cmake_option -DCMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
+  if have ninja && [ ! -e "$build/CMakeCache.txt" ]; then cmake_option -G Ninja; fi
+  quietly cmake -S "$root" -B "$build" "${cmake_options[@]}" "$@" ||
+    die "CMake could not configure the build; its reasons are above"
+}
+
+# changed_since STAMP PATH...
+changed_since() {
+  local stamp=$1
+  shift
+  [ ! -e "$stamp" ] || [ -n "$(find "$@" -newer "$stamp" | head -n 1)" ]
+}
+
+# prepare [CMAKE_OPTION...]: packages and CMake, unless they are as the set-up scripts left them.
+prepare() {
+  local stamp=$build/.prepared-$testing
+  if [ -e "$build/CMakeCache.txt" ] &&
+    ! changed_since "$stamp" "$root"/scripts/setup* "$root/scripts/packages.sh"; then
+    return
+  fi
+  choose_packages
+  install_packages
+  run_hooks prepare
+  configure "$@"
+  touch "$stamp"
+}
+
+# compile [TARGET...]
+compile() {
+  local command=(cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(cores)}")
+  if [ $# -gt 0 ]; then command+=(--target "$@"); fi
+  if [ ! -t 2 ]; then command=(quietly "${command[@]}"); fi
+  "${command[@]}" && return
+  rm -f "$build"/.prepared-*
+  die "the build failed; the compiler's messages are above"
+}
+
+# exclusively COMMAND...: one set-up at a time, leaving standard input and output to the program.
+exclusively() {
+  mkdir -p "$build" || die "set HARKEN_BUILD to a folder that you can write to"
+  (
+    if have flock; then flock 9; fi
+    "$@" 9>&-
+  ) 9>"$build/.lock" </dev/null >&2
+  use_unpacked_packages
+}
+
+prepare_python() {
+  local requirements=$root/tests/requirements.txt
+  if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
+    rm -rf "$venv"
+    create_venv "$venv" || die "cannot make a Python environment in $venv"
+  fi
+  if cmp -s "$requirements" "$venv/requirements.txt"; then return; fi
+  say "installing the Python packages for tests into $venv"
+  quietly "$venv/bin/python" -m pip install -r "$requirements" || die "pip failed"
+  cp "$requirements" "$venv/requirements.txt"
+}
+
+prepare_for_development() {
+  prepare
+  say "building the library, the command and the tests"
+  compile
+  prepare_python
+}
+
+use_unpacked_packages
