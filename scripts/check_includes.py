@@ -13,6 +13,8 @@ BACK_ENDS = ["reference", "cpu", "vulkan", "cuda", "opencl"]
 
 KERNELS = ["kernels/include"]
 PUBLIC = ["include", *KERNELS]
+SYSTEM = [*PUBLIC, "kernels/core/system.h"]
+PLATFORM = [*SYSTEM, "src/platform"]
 # Each folder may include itself and what is listed for it. The first that matches applies.
 ALLOWED = {
     "kernels/include": [],
@@ -20,14 +22,14 @@ ALLOWED = {
     **{f"kernels/{name}": [*KERNELS, "kernels/core"] for name in BACK_ENDS},
     "kernels": [],
     "include": KERNELS,
-    "src/platform": PUBLIC,
-    "src/output": [*PUBLIC, "src/platform"],
-    "src/audio": [*PUBLIC, "src/platform"],
-    "src/model": [*PUBLIC, "src/platform"],
-    "src/network": [*PUBLIC, "src/platform", "src/model"],
-    "src/decode": [*PUBLIC, "src/platform", "src/model", "src/network"],
-    "src/transcribe": [*PUBLIC, "src/platform", "src/audio", "src/model", "src/decode"],
-    "src": PUBLIC,
+    "src/platform": SYSTEM,
+    "src/output": PLATFORM,
+    "src/audio": PLATFORM,
+    "src/model": PLATFORM,
+    "src/network": [*PLATFORM, "src/model"],
+    "src/decode": [*PLATFORM, "src/model", "src/network"],
+    "src/transcribe": [*PLATFORM, "src/audio", "src/model", "src/decode"],
+    "src": SYSTEM,
     "apps": PUBLIC,
 }
 

@@ -68,7 +68,7 @@ configure() {
   if [ $testing = 1 ]; then cmake_option -DHARKEN_TESTS=ON; fi
   if have ccache; then cmake_option -DCMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
   if have ninja && [ ! -e "$build/CMakeCache.txt" ]; then cmake_option -G Ninja; fi
-  quietly cmake -S "$root" -B "$build" "${cmake_options[@]}" "$@" ||
+  quietly cmake -S "$root" -B "$build" "${cmake_options[@]}" ||
     die "CMake could not configure the build; its reasons are above"
 }
 
@@ -79,7 +79,7 @@ changed_since() {
   [ ! -e "$stamp" ] || [ -n "$(find "$@" -newer "$stamp" | head -n 1)" ]
 }
 
-# prepare [CMAKE_OPTION...]: packages and CMake, unless they are as the set-up scripts left them.
+# Packages and CMake, unless they are as the set-up scripts left them.
 prepare() {
   local stamp=$build/.prepared-$testing
   if [ -e "$build/CMakeCache.txt" ] &&
@@ -89,14 +89,14 @@ prepare() {
   choose_packages
   install_packages
   run_hooks prepare
-  configure "$@"
+  configure
   touch "$stamp"
 }
 
-# compile [TARGET...]
+# compile TARGET
 compile() {
-  local command=(cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(cores)}")
-  if [ $# -gt 0 ]; then command+=(--target "$@"); fi
+  local jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(cores)}
+  local command=(cmake --build "$build" --parallel "$jobs" --target "$1")
   if [ ! -t 2 ]; then command=(quietly "${command[@]}"); fi
   "${command[@]}" && return
   rm -f "$build"/.prepared-*
@@ -128,7 +128,7 @@ prepare_python() {
 prepare_for_development() {
   prepare
   say "building the library, the command and the tests"
-  compile
+  compile all
   prepare_python
 }
 

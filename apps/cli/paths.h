@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "platform/files.h"
+#include "harken/files.h"
 
 namespace harken::cli {
 
