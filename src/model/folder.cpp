@@ -20,6 +20,15 @@ bool has(const fs::path& folder, const std::string& file) {
   return fs::is_regular_file(folder / text_path(file), ignored);
 }
 
+// Whether each number fits an int. No setting has lists nested more than two deep.
+bool numbers_fit(const json& value, int depth = 0) {
+  if (value.is_number()) return std::abs(value.get<double>()) <= INT32_MAX;
+  if (!value.is_array()) return true;
+  return depth < 2 && std::all_of(
+                          value.begin(), value.end(),
+                          [&](const json& item) { return numbers_fit(item, depth + 1); });
+}
+
 // A JSON object in a file.
 class Settings {
  public:
@@ -37,13 +46,11 @@ class Settings {
     const auto found = object_.find(key);
     if (found == object_.end() || found->is_null()) return std::nullopt;
     try {
-      if (!std::is_same_v<Value, int> || (*found >= INT32_MIN && *found <= INT32_MAX)) {
-        return found->get<Value>();
-      }
+      if (numbers_fit(*found)) return found->get<Value>();
     } catch (const json::exception&) {
       bad_model("{} is damaged: \"{}\" has the wrong type", source_, key);
     }
-    bad_model("{} is damaged: \"{}\" is not a number in range", source_, key);
+    bad_model("{} is damaged: \"{}\" is out of range", source_, key);
   }
 
  private:

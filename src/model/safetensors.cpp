@@ -24,29 +24,39 @@ size_t element_bytes(std::string_view type) {
   return 0;
 }
 
+// An empty axis does not excuse the others from having a product that fits.
 bool fills(const std::vector<int64_t>& shape, size_t element, uint64_t bytes) {
-  uint64_t product = element;
+  auto product = static_cast<int64_t>(element);
   for (const int64_t size : shape) {
-    if (size < 0 || __builtin_mul_overflow(product, size, &product)) return false;
+    if (size < 0 || (size > 0 && __builtin_mul_overflow(product, size, &product))) return false;
   }
-  return product == bytes;
+  return bytes == (std::ranges::count(shape, 0) > 0 ? 0 : static_cast<uint64_t>(product));
+}
+
+// Negative for anything but a list of whole numbers in range.
+std::vector<int64_t> sizes_in(const json& list) {
+  if (!list.is_array()) return {-1};
+  std::vector<int64_t> sizes;
+  for (const json& size : list)
+    sizes.push_back(size.is_number_integer() ? size.get<int64_t>() : -1);
+  return sizes;
 }
 
 TensorView read_entry(const json& entry, std::span<const std::byte> data, const std::string& name,
                       const std::string& source) {
   TensorView tensor{.type = entry.at("dtype").get<std::string>(),
-                    .shape = entry.at("shape").get<std::vector<int64_t>>()};
-  const auto begin = entry.at("data_offsets").at(0).get<uint64_t>();
-  const auto end = entry.at("data_offsets").at(1).get<uint64_t>();
+                    .shape = sizes_in(entry.at("shape"))};
+  const std::vector<int64_t> range = sizes_in(entry.at("data_offsets"));
   const size_t element = element_bytes(tensor.type);
   if (element == 0) bad_model("{}: tensor {} has the unknown type {}", source, name, tensor.type);
-  if (end < begin || !fills(tensor.shape, element, end - begin)) {
+  if (range.size() != 2 || range[0] < 0 || range[1] < range[0] ||
+      !fills(tensor.shape, element, range[1] - range[0])) {
     bad_model("{} is damaged: the size of tensor {} does not fit its shape", source, name);
   }
-  if (end > data.size()) {
+  if (range[1] > std::ssize(data)) {
     bad_model("{} is truncated: tensor {} runs past the end of the file", source, name);
   }
-  tensor.bytes = data.subspan(begin, end - begin);
+  tensor.bytes = data.subspan(range[0], range[1] - range[0]);
   return tensor;
 }
 
