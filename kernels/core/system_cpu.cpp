@@ -1,0 +1,26 @@
+#include "core/system_cpu.h"
+
+#if defined(__linux__)
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#endif
+
+namespace harken::kernels {
+
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
+#if defined(__linux__)
+  madvise(start, bytes / huge_page_bytes * huge_page_bytes, MADV_HUGEPAGE);
+#endif
+}
+
+bool has_arm_dot_product() {
+#if defined(__aarch64__) && defined(__linux__)
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#elif defined(__ARM_FEATURE_DOTPROD)
+  return true;
+#else
+  return false;
+#endif
+}
+
+}  // namespace harken::kernels

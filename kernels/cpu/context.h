@@ -1,0 +1,77 @@
+// What every operation works with, and the operations themselves.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/operations.h"
+#include "cpu/storage.h"
+#include "cpu/team.h"
+#include "cpu/tier.h"
+
+namespace harken::kernels::cpu {
+
+// Elements of a tensor at a fixed distance from each other.
+struct Run {
+  std::byte* start;
+  int64_t stride;
+  DType type;
+
+  [[nodiscard]] Run from(int64_t index) const {
+    return {start + index * stride * size_of(type), stride, type};
+  }
+};
+
+// The run along the columns that starts `offset` elements into the view.
+inline Run run_at(const Tensor& tensor, int64_t offset) {
+  return {data_of(tensor) + offset * size_of(tensor.type), tensor.strides[3], tensor.type};
+}
+
+// Row `row`, counted through the three outer axes.
+Run row_of(const Tensor& tensor, int64_t row);
+
+struct Context {
+  const FloatKernels& floats;
+  const IntegerKernels& integers;
+  Team& team;
+
+  void load(const Run& from, int64_t count, float* to) const;
+  void store(const float* from, int64_t count, const Run& to) const;
+  void copy(const Run& from, int64_t count, const Run& to) const;
+
+  // Calls task(row, worker) for every row, in tasks that are large enough to be worth sharing.
+  template <class Task>
+  void for_rows(int64_t rows, int64_t columns, const ScratchPlan& plan, const Task& task) const {
+    const int64_t batch = ceil_div(16384, std::max<int64_t>(columns, 1));
+    team.run(ceil_div(rows, batch), plan, [&](int64_t index, Worker& worker) {
+      const int64_t end = std::min(rows, (index + 1) * batch);
+      for (int64_t row = index * batch; row < end; ++row) task(row, worker);
+    });
+  }
+};
+
+// What the operands of a product are rounded to.
+enum class Arithmetic { floats, int16, int8, int8_short };
+
+// `norm`, when given, is the operation that would have produced `matmul.a`.
+void execute(const Context& context, const Matmul& matmul, Arithmetic arithmetic,
+             const LayerNorm* norm);
+void execute(const Context& context, const Attention& attention, Arithmetic arithmetic);
+void execute(const Context& context, const Copy& copy);
+void execute(const Context& context, const Scatter& scatter);
+void execute(const Context& context, const Pack& pack);
+void execute(const Context& context, const AddRepeat& add);
+void execute(const Context& context, const FmaRepeat& fma);
+void execute(const Context& context, const LogSpectrum& spectrum);
+void execute(const Context& context, const Unfold& unfold);
+void execute(const Context& context, const LayerNorm& norm);
+void execute(const Context& context, const Gather& gather);
+void execute(const Context& context, const CacheWrite& write);
+void execute(const Context& context, const SelfAttention& attention);
+void execute(const Context& context, const CrossAttention& attention);
+void execute(const Context& context, const Pick& pick);
+
+// Loads and normalises one row.
+void normalise(const Context& context, const LayerNorm& norm, int64_t row, float* to);
+
+}  // namespace harken::kernels::cpu

@@ -1,0 +1,286 @@
+// out = gelu(a b + bias) + add.
+//
+// A task is a block of rows by a run of panels. A thread normalises and quantises its block of rows
+// once, into its own scratch, and then streams each panel past it a chunk at a time. With few rows
+// there is one block, so every weight is read once; with many, the block stays in the second-level
+// cache and the chunk in the first. Neither needs a barrier inside the operation.
+#include "cpu/context.h"
+#include "cpu/panels.h"
+
+namespace harken::kernels::cpu {
+
+namespace {
+
+// Tuned on a Skylake Xeon.
+constexpr int64_t max_block_rows = 96;
+constexpr int64_t max_block_bytes = 384 << 10;
+constexpr int64_t tasks_per_thread = 6;
+constexpr int64_t min_task_products = 32 << 10;
+
+// The part of one matrix of the batch that a task is working on.
+struct Place {
+  int64_t batch;
+  int64_t row;
+  int rows;
+  int64_t panel;
+};
+
+// A block of f32 rows, one panel wide.
+struct Operand {
+  float* start = nullptr;
+  int64_t stride = 0;
+};
+
+class Product {
+ public:
+  Product(const Context& context, const Matmul& matmul, Arithmetic arithmetic,
+          const LayerNorm* norm)
+      : context_(context),
+        op_(matmul),
+        norm_(norm),
+        weights_(matmul.weights ? &host(*matmul.weights) : nullptr),
+        width_(context.floats.panel),
+        depth_(matmul.a.columns()),
+        chunk_(chunk_words(width_)),
+        panels_(ceil_div(matmul.out.columns(), width_)) {
+    if (arithmetic != Arithmetic::floats) choose_integers(arithmetic);
+    split();
+    row_ = plan_.add<float>(round_up(depth_, max_group));
+    block_ = plan_.add<float>(ceil_div(depth_, chunk_) * chunk_words(width_) * block_rows_);
+    groups_ = plan_.add<Group>(integer_ != nullptr ? depth_ / group_ * block_rows_ : 0);
+    row_sums_ = plan_.add<float>(block_rows_);
+    sums_ = plan_.add<float>(block_rows_ * width_);
+    decoded_ = plan_.add<float>(chunk_words(width_) * width_);
+    staged_ = plan_.add<float>(2 * block_rows_ * width_);
+  }
+
+  void run() const {
+    context_.team.run(batches() * blocks_ * runs_, plan_, [this](int64_t task, Worker& worker) {
+      const int64_t block = task / runs_;
+      const int64_t run = task % runs_;
+      Place place{.batch = block / blocks_, .row = block % blocks_ * block_rows_};
+      place.rows = static_cast<int>(std::min(block_rows_, op_.out.rows() - place.row));
+      if (worker.prepared != block) prepare(place, worker.scratch);
+      worker.prepared = block;
+      const int64_t end = panels_ * (run + 1) / runs_;
+      for (place.panel = panels_ * run / runs_; place.panel < end; ++place.panel) {
+        multiply(place, worker.scratch);
+        finish(place, worker.scratch);
+      }
+    });
+  }
+
+ private:
+  [[nodiscard]] int64_t batches() const { return op_.out.shape[0] * op_.out.shape[1]; }
+
+  void choose_integers(Arithmetic arithmetic) {
+    const IntegerKernels& kernels = context_.integers;
+    integer_ = weights_->format().format == WeightFormat::int4 ? &kernels.int4
+               : arithmetic == Arithmetic::int8_short          ? &kernels.int8_short
+                                                               : &kernels.int8;
+    const int weight_group = weights_->format().group;
+    group_ = integer_->short_sums ? 32 : weight_group == 0 ? 64 : std::min(weight_group, 64);
+    depth_ = weights_->depth();
+    chunk_ *= 4;
+  }
+
+  void split() {
+    const int64_t rows = op_.out.rows();
+    const int64_t threads = context_.team.threads();
+    const int64_t row_bytes = std::max<int64_t>(depth_, 1) * (integer_ != nullptr ? 1 : 4);
+    const int64_t most = std::clamp<int64_t>(max_block_bytes / row_bytes / tile_rows * tile_rows,
+                                             4 * tile_rows, max_block_rows);
+    int64_t blocks = ceil_div(rows, most);
+    if (blocks >= threads) blocks = round_up(blocks, threads);
+    block_rows_ = std::min(rows, round_up(ceil_div(rows, blocks), tile_rows));
+    blocks_ = ceil_div(rows, block_rows_);
+    // Threads that share a block each prepare it, so blocks are shared only when they are too few.
+    const bool shared = threads > 1 && batches() * blocks_ < 2 * threads;
+    const int64_t wanted = shared ? ceil_div(threads * tasks_per_thread, batches() * blocks_) : 1;
+    const int64_t worthwhile = block_rows_ * depth_ * panels_ * width_ / min_task_products;
+    runs_ = std::clamp<int64_t>(std::min(wanted, worthwhile), 1, panels_);
+  }
+
+  // The run of `tensor` that starts at a row and a column of the place's matrix.
+  [[nodiscard]] Run at(const Tensor& tensor, const Place& place, int64_t row,
+                       int64_t column) const {
+    int64_t offset = row * tensor.strides[2] + column * tensor.strides[3];
+    if (place.batch != 0) {
+      offset += place.batch / op_.out.shape[1] * tensor.strides[0] +
+                place.batch % op_.out.shape[1] * tensor.strides[1];
+    }
+    return run_at(tensor, offset);
+  }
+
+  // Lays the block's rows out as [chunk][row][chunk_words].
+  void prepare(const Place& place, std::byte* scratch) const {
+    float* values = row_.in(scratch);
+    const int64_t columns = op_.a.columns();
+    std::fill(values + columns, values + depth_, 0.0F);
+    for (int row = 0; row < place.rows; ++row) {
+      if (norm_ != nullptr) {
+        normalise(context_, *norm_, place.row + row, values);
+      } else if (columns > 0) {
+        context_.load(at(op_.a, place, place.row + row, 0), columns, values);
+      }
+      for (int64_t k = 0; k < depth_; k += chunk_) {
+        float* to = chunk_of(place, k, scratch) + row * chunk_words(width_);
+        const auto count = static_cast<int>(std::min(chunk_, depth_ - k));
+        if (integer_ == nullptr) {
+          std::copy_n(values + k, count, to);
+          continue;
+        }
+        context_.integers.quantise({.values = values + k,
+                                    .bytes = reinterpret_cast<int8_t*>(to),
+                                    .groups = groups_of(place, k, scratch) + row,
+                                    .group_stride = place.rows,
+                                    .count = count,
+                                    .group = group_,
+                                    .bias = weights_->weights(0, 0).bias,
+                                    .headroom = integer_->headroom,
+                                    .short_sums = integer_->short_sums});
+      }
+      if (weights_ != nullptr && weights_->row_offsets(0) != nullptr) sum_row(place, row, scratch);
+    }
+  }
+
+  // Whole-row offsets multiply the sum of the activations as the product saw them.
+  void sum_row(const Place& place, int row, std::byte* scratch) const {
+    double sum = 0;
+    for (int64_t k = 0; k < depth_; k += group_) {
+      sum += integer_ != nullptr ? groups_of(place, k, scratch)[row].sum : row_.in(scratch)[k];
+    }
+    row_sums_.in(scratch)[row] = static_cast<float>(sum);
+  }
+
+  [[nodiscard]] float* chunk_of(const Place& place, int64_t k, std::byte* scratch) const {
+    return block_.in(scratch) + (integer_ != nullptr ? k / 4 : k) * place.rows;
+  }
+
+  [[nodiscard]] Group* groups_of(const Place& place, int64_t k, std::byte* scratch) const {
+    return groups_.in(scratch) + static_cast<uint32_t>(k) / group_ * place.rows;
+  }
+
+  void multiply(const Place& place, std::byte* scratch) const {
+    float* sums = sums_.in(scratch);
+    std::fill_n(sums, place.rows * width_, 0.0F);
+    for (int64_t k = 0; k < depth_; k += chunk_) {
+      const auto count = static_cast<int>(std::min(chunk_, depth_ - k));
+      const float* a = chunk_of(place, k, scratch);
+      if (integer_ == nullptr) {
+        multiply_floats({.a = a, .sums = sums, .rows = place.rows, .depth = count}, place, k,
+                        decoded_.in(scratch));
+        continue;
+      }
+      integer_->multiply({.a = reinterpret_cast<const int8_t*>(a),
+                          .groups = groups_of(place, k, scratch),
+                          .weights = weights_->weights(place.panel, k),
+                          .sums = sums,
+                          .rows = place.rows,
+                          .depth = count,
+                          .group = group_});
+    }
+  }
+
+  void multiply_floats(FloatBlock block, const Place& place, int64_t k, float* decoded) const {
+    const FloatKernels& kernels = context_.floats;
+    block.weights = decoded;
+    if (weights_ == nullptr) {
+      for (int i = 0; i < block.depth; ++i) stage(op_.b, place, k + i, decoded + i * width_);
+    } else if (weights_->quantised()) {
+      kernels.dequantise(weights_->weights(place.panel, k), block.depth, decoded);
+    } else if (weights_->format().format == WeightFormat::f32) {
+      block.weights = weights_->data(place.panel, k);
+    } else if (block.rows > 8 * tile_rows) {
+      const auto* halves = reinterpret_cast<const uint16_t*>(weights_->data(place.panel, k));
+      kernels.widen(halves, decoded, block.depth * width_);
+    } else {
+      block.weights = weights_->data(place.panel, k);
+      return kernels.multiply_f16(block);
+    }
+    kernels.multiply_f32(block);
+  }
+
+  [[nodiscard]] int64_t columns_of(const Place& place) const {
+    return std::min<int64_t>(width_, op_.out.columns() - place.panel * width_);
+  }
+
+  // Copies the panel's part of one row, padded with zeros.
+  void stage(const Tensor& tensor, const Place& place, int64_t row, float* to) const {
+    context_.load(at(tensor, place, row, place.panel * width_), columns_of(place), to);
+    std::fill(to + columns_of(place), to + width_, 0.0F);
+  }
+
+  // The tensor's own memory, where the vector code can use that.
+  [[nodiscard]] Operand direct(const Tensor& tensor, const Place& place) const {
+    if (tensor.type != DType::f32 || tensor.strides[3] != 1 || columns_of(place) < width_)
+      return {};
+    const Run run = at(tensor, place, place.row, place.panel * width_);
+    return {reinterpret_cast<float*>(run.start), tensor.strides[2]};
+  }
+
+  Operand input(const Tensor& tensor, const Place& place, float* staged) const {
+    if (!tensor) return {};
+    if (const Operand own = direct(tensor, place); own.start != nullptr) return own;
+    const int rows = tensor.strides[2] == 0 ? 1 : place.rows;
+    for (int row = 0; row < rows; ++row)
+      stage(tensor, place, place.row + row, staged + row * width_);
+    return {staged, rows == 1 ? 0 : width_};
+  }
+
+  void finish(const Place& place, std::byte* scratch) const {
+    float* sums = sums_.in(scratch);
+    const float* scales = weights_ != nullptr ? weights_->row_scales(place.panel) : nullptr;
+    if (const float* offsets = scales != nullptr ? weights_->row_offsets(place.panel) : nullptr) {
+      for (int i = 0; i < place.rows * width_; ++i) {
+        sums[i] =
+            sums[i] * scales[i % width_] + row_sums_.in(scratch)[i / width_] * offsets[i % width_];
+      }
+      scales = nullptr;
+    }
+    const Operand bias = input(op_.bias, place, staged_.in(scratch));
+    const Operand add = input(op_.add, place, staged_.in(scratch) + place.rows * width_);
+    const Operand own = direct(op_.out, place);
+    const Operand out = own.start != nullptr ? own : Operand{sums, width_};
+    context_.floats.finish({.sums = sums,
+                            .scales = scales,
+                            .bias = bias.start,
+                            .add = add.start,
+                            .out = out.start,
+                            .bias_stride = bias.stride,
+                            .add_stride = add.stride,
+                            .out_stride = out.stride,
+                            .rows = place.rows,
+                            .gelu = op_.gelu});
+    for (int row = 0; own.start == nullptr && row < place.rows; ++row) {
+      context_.store(sums + row * width_, columns_of(place),
+                     at(op_.out, place, place.row + row, place.panel * width_));
+    }
+  }
+
+  const Context& context_;
+  const Matmul& op_;
+  const LayerNorm* norm_;
+  const HostPanels* weights_;
+  const IntegerProduct* integer_ = nullptr;
+  int width_;
+  int group_ = 1;  // Activations that share a scale.
+  int64_t depth_;
+  int64_t chunk_;  // In columns of `a`.
+  int64_t panels_;
+  int64_t block_rows_ = 0;
+  int64_t blocks_ = 0;  // In each matrix of the batch.
+  int64_t runs_ = 0;    // Of panels, for each block.
+  ScratchPlan plan_;
+  ScratchPlan::Array<float> row_, block_, row_sums_, sums_, decoded_, staged_;
+  ScratchPlan::Array<Group> groups_;
+};
+
+}  // namespace
+
+void execute(const Context& context, const Matmul& matmul, Arithmetic arithmetic,
+             const LayerNorm* norm) {
+  Product(context, matmul, arithmetic, norm).run();
+}
+
+}  // namespace harken::kernels::cpu

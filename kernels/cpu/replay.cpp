@@ -1,0 +1,81 @@
+#include "cpu/replay.h"
+
+#include <algorithm>
+
+#include "core/layout.h"
+#include "cpu/panels.h"
+
+namespace harken::kernels::cpu {
+
+namespace {
+
+bool has_quantised_weights(const Operation& operation) {
+  const auto* matmul = std::get_if<Matmul>(&operation);
+  return matmul != nullptr && matmul->weights && host(*matmul->weights).quantised();
+}
+
+Arithmetic arithmetic_of(const std::string& variant, bool prefers_int16) {
+  if (variant == "int8") return Arithmetic::int8;
+  if (variant == "int8_short") return Arithmetic::int8_short;
+  if (variant == "int16" || (variant == "like_weights" && prefers_int16)) return Arithmetic::int16;
+  return Arithmetic::floats;
+}
+
+// A product can normalise its own input as it prepares it, unless it also overwrites that.
+bool can_fuse(const Step& step, const Step& next) {
+  const auto* norm = std::get_if<LayerNorm>(&step.operation);
+  const auto* matmul = std::get_if<Matmul>(&next.operation);
+  return norm != nullptr && matmul != nullptr && step.feeds_only_next && matmul->weights &&
+         norm->out.type == DType::f32 && same_view(matmul->a, norm->out) &&
+         !overlap(norm->x, matmul->out) && !(matmul->add && overlap(norm->out, matmul->add)) &&
+         !(matmul->bias && overlap(norm->out, matmul->bias));
+}
+
+}  // namespace
+
+std::vector<Variant> variants_of(const Operation& operation, const IntegerKernels& integers) {
+  const Variant floats{"float", Precision::f32};
+  if (has_quantised_weights(operation)) {
+    std::vector<Variant> variants{{"int8", Precision::int8}, floats};
+    if (integers.int8_short.multiply != nullptr &&
+        std::get<Matmul>(operation).weights->format().format == WeightFormat::int8) {
+      variants.push_back({"int8_short", Precision::int8});
+    }
+    return variants;
+  }
+  if (std::holds_alternative<Attention>(operation) && integers.attend != nullptr) {
+    // The first is int16 in a program with quantised weights, and float in any other.
+    return {{"like_weights", Precision::f32}, floats, {"int16", Precision::f16}};
+  }
+  return {floats};
+}
+
+void Task::run(const Context& context) const {
+  std::visit(
+      [&]<class Kind>(const Kind& kind) {
+        if constexpr (std::is_same_v<Kind, Matmul>) {
+          execute(context, kind, arithmetic, norm ? &*norm : nullptr);
+        } else if constexpr (std::is_same_v<Kind, Attention>) {
+          execute(context, kind, arithmetic);
+        } else {
+          execute(context, kind);
+        }
+      },
+      operation);
+}
+
+TaskList::TaskList(std::span<const Step> steps, const IntegerKernels& integers) {
+  const bool prefers_int16 =
+      integers.attend != nullptr && std::any_of(steps.begin(), steps.end(), [](const Step& step) {
+        return has_quantised_weights(step.operation);
+      });
+  for (size_t i = 0; i < steps.size(); ++i) {
+    std::optional<LayerNorm> norm;
+    if (i + 1 < steps.size() && can_fuse(steps[i], steps[i + 1])) {
+      norm = std::get<LayerNorm>(steps[i++].operation);
+    }
+    tasks.push_back({steps[i].operation, arithmetic_of(steps[i].variant, prefers_int16), norm, i});
+  }
+}
+
+}  // namespace harken::kernels::cpu
