@@ -1,0 +1,49 @@
+#include "audio/levels.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+namespace harken {
+namespace {
+
+// Separate partial sums let the compiler use vectors.
+template <class Term>
+float sum(size_t count, Term term) {
+  std::array<float, 16> parts{};
+  size_t i = 0;
+  for (; i + parts.size() <= count; i += parts.size()) {
+    for (size_t lane = 0; lane < parts.size(); ++lane) parts[lane] += term(i + lane);
+  }
+  for (; i < count; ++i) parts[0] += term(i);
+  return std::accumulate(parts.begin(), parts.end(), 0.0F);
+}
+
+}  // namespace
+
+float dot(std::span<const float> a, std::span<const float> b) {
+  return sum(a.size(), [&](size_t i) { return a[i] * b[i]; });
+}
+
+std::vector<float> levels(std::span<const float> samples, size_t hop) {
+  std::vector<float> result;
+  for (size_t first = 0; first < samples.size(); first += hop) {
+    const auto part = samples.subspan(first, std::min(hop, samples.size() - first));
+    const auto count = static_cast<float>(part.size());
+    const float mean = sum(part.size(), [&](size_t i) { return part[i]; }) / count;
+    const float energy =
+        sum(part.size(), [&](size_t i) { return (part[i] - mean) * (part[i] - mean); });
+    result.push_back(std::sqrt(energy / count));
+  }
+  return result;
+}
+
+float quantile(std::vector<float> values, double share) {
+  if (values.empty()) return 0;
+  const auto nth = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
+  std::nth_element(values.begin(), nth, values.end());
+  return *nth;
+}
+
+}  // namespace harken

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "audio/resampler.h"
+#include "harken/audio_input.h"
+
+namespace harken {
+
+struct ReadOptions {
+  double start = 0;
+  std::optional<double> end;
+  std::optional<int> track;
+  bool separate_channels = false;  // Otherwise they are mixed into one.
+};
+
+// All blocks but the last have this many samples, a whole number of the detector's frames.
+inline constexpr size_t block_samples = 65536;
+
+// Finite samples at `sample_rate`. Each block follows the last, the first at ReadOptions::start.
+struct AudioBlock {
+  Channels channels;
+  std::vector<std::string> warnings;
+  // An estimate of the recording's length, if there is one. In the last block it is exact, unless
+  // reading stopped at ReadOptions::end.
+  std::optional<double> duration;
+  bool last = false;
+};
+
+// Reads any input in constant memory, a little ahead of the caller, on threads of its own.
+class AudioReader {
+ public:
+  AudioReader(const AudioInput& input, const ReadOptions& options);
+  ~AudioReader();
+
+  // Whether `read` would return at once, after waiting up to this long for that.
+  [[nodiscard]] bool ready(double seconds = 0) const;
+  // Not to be called after the last block. Errors start with the input's name.
+  AudioBlock read(const std::atomic<bool>* cancel = nullptr);
+
+ private:
+  class Stages;
+  std::unique_ptr<Stages> stages_;
+};
+
+}  // namespace harken

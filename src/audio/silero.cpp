@@ -1,0 +1,234 @@
+// All but the LSTM's recurrence is the same work for every frame, so a vector's lanes are frames:
+// a Row holds one value for each frame of a batch, and weights are broadcast.
+#include "audio/silero.h"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "audio/silero_weights.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "audio/silero.cpp"
+#include <hwy/foreach_target.h>
+// The rest comes after foreach_target.h, which includes this file once for each instruction set.
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace harken::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Tag = hn::CappedTag<float, 16>;
+using Vector = hn::Vec<Tag>;
+constexpr Tag tag;
+
+constexpr size_t batch = 32;
+constexpr size_t fft_size = SileroWeights::fft_size;
+constexpr size_t bins = fft_size / 2 + 1;
+constexpr size_t width = SileroVad::width;
+constexpr size_t context = SileroVad::context_samples;
+constexpr size_t heard = context + frame_samples;
+
+struct alignas(64) Row {
+  float lanes[batch];
+};
+
+struct Scratch {
+  float samples[context + batch * frame_samples];
+  Row real[fft_size];
+  Row imaginary[fft_size];
+  Row first[4 * bins];
+  Row second[4 * width];
+};
+
+constexpr size_t reverse_bits(size_t value) {
+  size_t reversed = 0;
+  for (size_t bit = 1; bit < fft_size; bit *= 2, value /= 2) reversed = reversed * 2 + value % 2;
+  return reversed;
+}
+
+// Tapers the samples from `offset` of each frame, reflected at its end, into bit-reversed order.
+void load_column(const SileroWeights& weights, const float* samples, size_t offset, Row* rows) {
+  for (size_t i = 0; i < fft_size; ++i) {
+    const size_t at = offset + i < heard ? offset + i : 2 * heard - 2 - offset - i;
+    const float taper = weights.taper[i];
+    float* lanes = rows[reverse_bits(i)].lanes;
+    for (size_t frame = 0; frame < batch; ++frame) {
+      lanes[frame] = taper * samples[frame * frame_samples + at];
+    }
+  }
+}
+
+void fft(const SileroWeights& weights, Row* real, Row* imaginary) {
+  for (size_t half = 1; half < fft_size; half *= 2) {
+    for (size_t k = 0; k < half; ++k) {
+      const Vector cosine = Set(tag, weights.cosines[k * fft_size / (2 * half)]);
+      const Vector sine = Set(tag, weights.sines[k * fft_size / (2 * half)]);
+      for (size_t a = k, b = k + half; a < fft_size; a += 2 * half, b += 2 * half) {
+        for (size_t lane = 0; lane < batch; lane += Lanes(tag)) {
+          const Vector b_re = Load(tag, real[b].lanes + lane);
+          const Vector b_im = Load(tag, imaginary[b].lanes + lane);
+          const Vector turned_re = NegMulAdd(b_im, sine, Mul(b_re, cosine));
+          const Vector turned_im = MulAdd(b_re, sine, Mul(b_im, cosine));
+          const Vector a_re = Load(tag, real[a].lanes + lane);
+          const Vector a_im = Load(tag, imaginary[a].lanes + lane);
+          Store(Add(a_re, turned_re), tag, real[a].lanes + lane);
+          Store(Add(a_im, turned_im), tag, imaginary[a].lanes + lane);
+          Store(Sub(a_re, turned_re), tag, real[b].lanes + lane);
+          Store(Sub(a_im, turned_im), tag, imaginary[b].lanes + lane);
+        }
+      }
+    }
+  }
+}
+
+HWY_INLINE Vector half_length(Vector x, Vector y) {
+  return Mul(Set(tag, 0.5F), Sqrt(MulAdd(x, x, Mul(y, y))));
+}
+
+// Magnitudes [column, bin]. Two real columns share one complex transform.
+void spectra(const SileroWeights& weights, Scratch& scratch, Row* out) {
+  for (size_t column = 0; column < 4; column += 2) {
+    load_column(weights, scratch.samples, column * fft_size / 2, scratch.real);
+    load_column(weights, scratch.samples, (column + 1) * fft_size / 2, scratch.imaginary);
+    fft(weights, scratch.real, scratch.imaginary);
+    for (size_t bin = 0; bin < bins; ++bin) {
+      const size_t mirror = (fft_size - bin) % fft_size;
+      for (size_t lane = 0; lane < batch; lane += Lanes(tag)) {
+        const Vector re = Load(tag, scratch.real[bin].lanes + lane);
+        const Vector im = Load(tag, scratch.imaginary[bin].lanes + lane);
+        const Vector mirror_re = Load(tag, scratch.real[mirror].lanes + lane);
+        const Vector mirror_im = Load(tag, scratch.imaginary[mirror].lanes + lane);
+        Store(half_length(Add(re, mirror_re), Sub(im, mirror_im)), tag,
+              out[column * bins + bin].lanes + lane);
+        Store(half_length(Sub(re, mirror_re), Add(im, mirror_im)), tag,
+              out[(column + 1) * bins + bin].lanes + lane);
+      }
+    }
+  }
+}
+
+// out = max(floor, bias + weights * in), over `count` of each output's weights from `first`.
+// A tile is four outputs by two vectors.
+void multiply(const SileroLayer& layer, size_t first, size_t count, const Row* in, float floor,
+              Row* out) {
+  const size_t stride = layer.taps * layer.inputs;
+  const size_t lanes = Lanes(tag);
+  for (size_t lane = 0; lane < batch; lane += 2 * lanes) {
+    for (size_t output = 0; output < layer.outputs; output += 4) {
+      const float* weights = layer.weights.data() + output * stride + first;
+      const float* bias = layer.bias.data() + output;
+      Vector a0 = Set(tag, bias[0]), b0 = Set(tag, bias[1]);
+      Vector c0 = Set(tag, bias[2]), d0 = Set(tag, bias[3]);
+      Vector a1 = a0, b1 = b0, c1 = c0, d1 = d0;
+      for (size_t k = 0; k < count; ++k) {
+        const Vector x0 = Load(tag, in[k].lanes + lane);
+        const Vector x1 = Load(tag, in[k].lanes + lane + lanes);
+        const Vector a = Set(tag, weights[k]), b = Set(tag, weights[stride + k]);
+        a0 = MulAdd(a, x0, a0), a1 = MulAdd(a, x1, a1);
+        b0 = MulAdd(b, x0, b0), b1 = MulAdd(b, x1, b1);
+        const Vector c = Set(tag, weights[2 * stride + k]), d = Set(tag, weights[3 * stride + k]);
+        c0 = MulAdd(c, x0, c0), c1 = MulAdd(c, x1, c1);
+        d0 = MulAdd(d, x0, d0), d1 = MulAdd(d, x1, d1);
+      }
+      const Vector least = Set(tag, floor);
+      Store(Max(a0, least), tag, out[output].lanes + lane);
+      Store(Max(a1, least), tag, out[output].lanes + lane + lanes);
+      Store(Max(b0, least), tag, out[output + 1].lanes + lane);
+      Store(Max(b1, least), tag, out[output + 1].lanes + lane + lanes);
+      Store(Max(c0, least), tag, out[output + 2].lanes + lane);
+      Store(Max(c1, least), tag, out[output + 2].lanes + lane + lanes);
+      Store(Max(d0, least), tag, out[output + 3].lanes + lane);
+      Store(Max(d1, least), tag, out[output + 3].lanes + lane + lanes);
+    }
+  }
+}
+
+// Three taps and a ReLU over [position, channel]. Taps that fall on padding are left out.
+void convolve(const SileroLayer& layer, const Row* in, size_t positions, size_t step, Row* out) {
+  for (size_t centre = 0; centre < positions; centre += step, out += layer.outputs) {
+    const size_t begin = centre == 0 ? 0 : centre - 1;
+    const size_t end = std::min(centre + 2, positions);
+    multiply(layer, (begin + 1 - centre) * layer.inputs, (end - begin) * layer.inputs,
+             in + begin * layer.inputs, 0, out);
+  }
+}
+
+HWY_INLINE Vector sigmoid(Vector x) {
+  const Vector one = Set(tag, 1.0F);
+  const Vector bound = Set(tag, 30.0F);
+  return Div(one, Add(one, hn::Exp(tag, Max(Min(Neg(x), bound), Neg(bound)))));
+}
+
+HWY_INLINE Vector tanh(Vector x) {
+  return MulAdd(Set(tag, 2.0F), sigmoid(Add(x, x)), Set(tag, -1.0F));
+}
+
+float recur(const SileroWeights& weights, const Row* inputs, size_t frame,
+            SileroVad::State& state) {
+  alignas(64) float gates[4 * width];
+  for (size_t i = 0; i < 4 * width; ++i) gates[i] = inputs[i].lanes[frame];
+  for (size_t k = 0; k < width; k += 4) {
+    const float* rows = weights.recurrent.data() + k * 4 * width;
+    const Vector a = Set(tag, state.hidden[k]), b = Set(tag, state.hidden[k + 1]);
+    const Vector c = Set(tag, state.hidden[k + 2]), d = Set(tag, state.hidden[k + 3]);
+    for (size_t i = 0; i < 4 * width; i += Lanes(tag)) {
+      Vector sum = MulAdd(a, LoadU(tag, rows + i), Load(tag, gates + i));
+      sum = MulAdd(b, LoadU(tag, rows + 4 * width + i), sum);
+      sum = MulAdd(c, LoadU(tag, rows + 8 * width + i), sum);
+      Store(MulAdd(d, LoadU(tag, rows + 12 * width + i), sum), tag, gates + i);
+    }
+  }
+  Vector logit = Zero(tag);
+  for (size_t i = 0; i < width; i += Lanes(tag)) {
+    const Vector fresh = Mul(sigmoid(Load(tag, gates + i)), tanh(Load(tag, gates + 2 * width + i)));
+    const Vector cell =
+        MulAdd(sigmoid(Load(tag, gates + width + i)), LoadU(tag, state.cell.data() + i), fresh);
+    const Vector hidden = Mul(sigmoid(Load(tag, gates + 3 * width + i)), tanh(cell));
+    StoreU(cell, tag, state.cell.data() + i);
+    StoreU(hidden, tag, state.hidden.data() + i);
+    logit = MulAdd(Max(hidden, Zero(tag)), LoadU(tag, weights.output.weights.data() + i), logit);
+  }
+  return 1 / (1 + std::exp(-GetLane(SumOfLanes(tag, logit)) - weights.output.bias[0]));
+}
+
+void detect(std::span<const float> samples, SileroVad::State& state, std::vector<float>& out) {
+  const SileroWeights& weights = silero_weights();
+  const std::unique_ptr<Scratch> scratch(new Scratch);
+  while (!samples.empty()) {
+    const auto part = samples.first(std::min(samples.size(), batch * frame_samples));
+    samples = samples.subspan(part.size());
+    const size_t frames = (part.size() + frame_samples - 1) / frame_samples;
+    float* next = std::copy(state.context.begin(), state.context.end(), scratch->samples);
+    std::fill(std::copy(part.begin(), part.end(), next), std::end(scratch->samples), 0.0F);
+    std::copy_n(scratch->samples + frames * frame_samples, context, state.context.begin());
+
+    spectra(weights, *scratch, scratch->first);
+    convolve(weights.convolutions[0], scratch->first, 4, 1, scratch->second);
+    convolve(weights.convolutions[1], scratch->second, 4, 2, scratch->first);
+    convolve(weights.convolutions[2], scratch->first, 2, 2, scratch->second);
+    convolve(weights.convolutions[3], scratch->second, 1, 1, scratch->first);
+    multiply(weights.gates, 0, width, scratch->first, -INFINITY, scratch->second);
+    for (size_t i = 0; i < frames; ++i) out.push_back(recur(weights, scratch->second, i, state));
+  }
+}
+
+}  // namespace
+}  // namespace harken::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace harken {
+
+HWY_EXPORT(detect);
+
+std::vector<float> SileroVad::run(std::span<const float> samples) {
+  std::vector<float> probabilities;
+  HWY_DYNAMIC_DISPATCH(detect)(samples, state_, probabilities);
+  return probabilities;
+}
+
+}  // namespace harken
+#endif

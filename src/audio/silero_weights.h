@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace harken {
+
+struct SileroLayer {
+  size_t outputs = 0;
+  size_t inputs = 0;
+  size_t taps = 0;
+  std::vector<float> weights;  // [output, tap, input]
+  std::vector<float> bias;
+};
+
+// The embedded weights, laid out for silero.cpp. The file's STFT is a Hann window times the
+// Fourier basis, so it is computed instead.
+struct SileroWeights {
+  static constexpr size_t fft_size = 256;
+
+  std::vector<float> taper;
+  std::vector<float> cosines;
+  std::vector<float> sines;
+  SileroLayer convolutions[4];
+  SileroLayer gates;             // The LSTM's input half, with both biases.
+  std::vector<float> recurrent;  // Its other half: [hidden, gate].
+  SileroLayer output;
+};
+
+const SileroWeights& silero_weights();
+
+}  // namespace harken

@@ -1,0 +1,98 @@
+#include "transcribe/activity.h"
+
+#include <algorithm>
+
+#include "audio/levels.h"
+
+namespace harken {
+namespace {
+
+constexpr size_t hop = sample_rate / 100;
+constexpr double hop_seconds = 0.01;
+constexpr size_t neighbourhood = 150;  // Hops on each side within which the loudest is found.
+constexpr float below_peak = 0.03F;
+constexpr float above_noise = 2.5F;
+constexpr float likely_speech = 0.25F;
+constexpr int detector_lag = 4;  // Frames.
+
+bool detector_agrees(const Window& window, double time) {
+  const int frame = window.frame_at(time);
+  const auto first = window.frames.begin() + std::max(frame - 1, 0);
+  const auto last = window.frames.begin() + std::min(frame + detector_lag + 1, window.size());
+  return std::any_of(first, last, [](const Frame& near) { return near.speech >= likely_speech; });
+}
+
+// The difference of neighbouring samples, which lifts consonants above rumble.
+std::vector<float> emphasised(const std::vector<float>& samples) {
+  std::vector<float> result(samples.size());
+  for (size_t i = 1; i < samples.size(); ++i) result[i] = samples[i] - 0.9F * samples[i - 1];
+  return result;
+}
+
+}  // namespace
+
+Activity::Activity(const Window& window) {
+  const std::vector<float> level = levels(emphasised(window.samples), hop);
+  const float noise = quantile(level, 0.05);
+  float peak = 0;
+  for (size_t i = 0; i < level.size(); ++i) {
+    if (i % 10 == 0) {
+      const size_t first = i - std::min(i, neighbourhood);
+      peak = *std::max_element(&level[first],
+                               level.data() + std::min(i + neighbourhood, level.size()));
+    }
+    // Under loud noise nothing stands far above it, and the detector has the say.
+    const float floor = std::clamp(above_noise * noise, below_peak * peak, 0.25F * peak);
+    const double time = static_cast<double>(i) * hop_seconds;
+    if (level[i] <= floor || !detector_agrees(window, time)) continue;
+    if (sounds_.empty() || time - sounds_.back().end > hop_seconds / 2) sounds_.push_back({time});
+    sounds_.back().end = time + hop_seconds;
+  }
+  for (int frame = 1; frame < window.size(); ++frame) {
+    if (window.splice_before(frame)) splices_.push_back(frame * frame_seconds);
+  }
+}
+
+bool Activity::has_break() const {
+  return !splices_.empty() || sounds_in({0, 60}, break_seconds).size() > 1;
+}
+
+double Activity::heard_seconds(Span span) const {
+  double total = 0;
+  for (const Span sound : sounds_in(span, 0)) total += sound.length();
+  return total;
+}
+
+std::vector<Span> Activity::sounds_in(Span span, double pause) const {
+  std::vector<Span> found;
+  for (const Span sound : sounds_) {
+    const Span part{std::max(sound.start, span.start), std::min(sound.end, span.end)};
+    if (part.length() < hop_seconds / 2) continue;
+    if (found.empty() || part.start - found.back().end >= pause) found.push_back(part);
+    found.back().end = part.end;
+  }
+  return found;
+}
+
+Span Activity::trim_segment(Span span) const {
+  constexpr double scrap = 0.25;  // Of the neighbouring segment, which a rough timestamp took in.
+  std::vector<Span> sounds = sounds_in(span, 0.3);
+  if (sounds.size() > 1 && sounds.front().end < span.start + scrap) sounds.erase(sounds.begin());
+  if (sounds.size() > 1 && sounds.back().start > span.end - scrap) sounds.pop_back();
+  return sounds.empty() ? span : Span{sounds.front().start, sounds.back().end};
+}
+
+Span Activity::trim_word(Span span) const {
+  for (const double splice : splices_) {
+    if (splice <= span.start || splice >= span.end) continue;
+    const Span before{span.start, splice};
+    const Span after{splice, span.end};
+    span = heard_seconds(before) > heard_seconds(after) ? before : after;
+  }
+  constexpr double pause_between_words = 0.16;  // The closure of a stop is shorter.
+  const std::vector<Span> sounds = sounds_in(span, pause_between_words);
+  if (sounds.empty()) return span;
+  return std::ranges::max(sounds, {}, [&](Span sound) { return heard_seconds(sound); });
+}
+
+}  // namespace harken

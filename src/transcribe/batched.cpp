@@ -1,0 +1,224 @@
+// Windows go to the recogniser as fast as it has room, and come back in any order. Until the
+// language is settled each detects its own, so only one that guessed otherwise is decoded twice.
+#include <algorithm>
+#include <chrono>
+#include <list>
+#include <utility>
+
+#include "audio/levels.h"
+#include "transcribe/job.h"
+#include "transcribe/language_vote.h"
+#include "transcribe/queue_share.h"
+#include "transcribe/review.h"
+#include "transcribe/window_source.h"
+
+namespace harken {
+namespace {
+
+constexpr int most_attempts = 5;
+constexpr double sure_language = 0.5;
+constexpr double least_worth_a_warning = 1;  // Seconds of speech.
+constexpr auto pause = std::chrono::milliseconds(5);
+
+// A window on its way through the recogniser.
+struct Piece {
+  SpokenWindow window;
+  std::vector<int> context;
+  std::string language;  // Overrides the job's.
+  int attempt = 1;
+  bool plain = false;    // A last try, without timestamps or a prompt.
+  bool counted = false;  // In the vote.
+  std::optional<Activity> activity;
+  std::future<WindowResult> pending;
+  std::optional<WindowResult> result;
+};
+
+// Whisper hears best at the level that most recordings have.
+void normalise_level(const Window& window, std::vector<float>& samples) {
+  const float loudest = std::ranges::max(window.frames, {}, &Frame::level).level;
+  const float gain = std::clamp(loudest, 0.05F, 1.0F) / std::max(loudest, silent_level);
+  for (float& sample : samples) sample *= gain;
+}
+
+class Batched {
+ public:
+  explicit Batched(Job& job) : job_(job), source_(job), share_(job.recogniser) {}
+
+  void run() {
+    while (!exhausted_ || !pieces_.empty()) {
+      job_.throw_if_cancelled();
+      const bool fed = feed();
+      const bool collected = collect();
+      count_votes();
+      finish_pieces();
+      share_.hold(static_cast<int>(pieces_.size()));
+      job_.reporter.advance(frontier());
+      if (!fed && !collected) wait();
+    }
+  }
+
+ private:
+  Piece* first_running() {
+    const auto found = std::ranges::find_if(pieces_, [](const Piece& p) { return !p.result; });
+    return found == pieces_.end() ? nullptr : &*found;
+  }
+
+  bool wants_audio() { return !exhausted_ && (share_.has_room() || first_running() == nullptr); }
+
+  bool feed() {
+    if (!wants_audio()) return false;
+    if (auto window = source_.take()) {
+      pieces_.push_back({std::move(*window), std::exchange(job_.prompt, {})});
+      submit(pieces_.back());
+    } else if (source_.ended()) {
+      exhausted_ = true;
+    } else if (job_.reader.ready()) {
+      source_.read();
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void wait() {
+    if (wants_audio()) {
+      static_cast<void>(job_.reader.ready(std::chrono::duration<double>(pause).count()));
+    } else if (const Piece* piece = first_running()) {
+      piece->pending.wait_for(pause);
+    }
+  }
+
+  void submit(Piece& piece) {
+    const Window& window = piece.window.audio;
+    if (!piece.activity) piece.activity.emplace(window);
+    WindowRequest request = job_.request(window, piece.context);
+    normalise_level(window, request.samples);
+    if (!piece.language.empty()) request.language = piece.language;
+    request.key = request.key * (most_attempts + 1) + piece.attempt;
+    request.align |= piece.activity->has_break();
+    if (piece.plain) {
+      request.prompt.clear();
+      request.search.timestamps = false;
+    }
+    piece.result.reset();
+    piece.pending = job_.recogniser.submit(std::move(request));
+  }
+
+  bool collect() {
+    bool any = false;
+    for (Piece& piece : pieces_) {
+      if (piece.result || piece.pending.wait_for(pause * 0) == std::future_status::timeout)
+        continue;
+      piece.result = piece.pending.get();
+      any = true;
+    }
+    return any;
+  }
+
+  // In the recording's order, so that the outcome does not depend on which finished first.
+  void count_votes() {
+    if (!job_.language.empty()) return;
+    for (Piece& piece : pieces_) {
+      if (piece.counted) continue;
+      if (!piece.result) return;
+      piece.counted = true;
+      vote_.add(*piece.result, piece.window.audio.speech_seconds());
+      if (job_.follows_language) follow_language(piece);
+      if (!job_.follows_language && vote_.settled()) return settle_language();
+    }
+    if (exhausted_ && !job_.follows_language) settle_language();
+  }
+
+  void settle_language() {
+    const LanguageGuess winner = vote_.winner();
+    job_.language = winner.code.empty() ? "en" : winner.code;
+    job_.reporter.set_language(job_.language, winner.probability);
+  }
+
+  // A short or unclear window is more likely in the language of the one before than in its guess.
+  void follow_language(Piece& piece) {
+    const WindowResult& result = *piece.result;
+    const bool sure = !result.guesses.empty() && result.guesses[0].probability >= sure_language;
+    if ((sure && !result.silent) || recent_language_.empty()) recent_language_ = result.language;
+    piece.language = recent_language_;
+    const LanguageGuess winner = vote_.winner();
+    job_.reporter.set_language(winner.code, winner.probability);
+  }
+
+  void finish_pieces() {
+    for (auto piece = pieces_.begin(); piece != pieces_.end();) {
+      if (piece->language.empty()) piece->language = job_.language;
+      if (!piece->result || piece->language.empty()) {
+        ++piece;
+      } else if (!piece->result->guesses.empty() && piece->result->language != piece->language) {
+        submit(*piece++);
+      } else {
+        finish(*piece);
+        piece = pieces_.erase(piece);
+      }
+    }
+  }
+
+  void finish(const Piece& piece) {
+    const Window& window = piece.window.audio;
+    const WindowResult& result = *piece.result;
+    const Tokenizer& tokenizer = job_.recogniser.tokenizer();
+    const bool last_chance = piece.plain || piece.attempt == most_attempts;
+    const auto [phrases, missed] =
+        review(tokenizer.special(), window, result, {job_.options.vad, last_chance});
+
+    const SegmentMaker maker(tokenizer, window, *piece.activity, result);
+    for (const Phrase& phrase : phrases) {
+      for (Segment& segment : maker.make(phrase)) {
+        segment.speaker = piece.window.speaker;
+        if (job_.follows_language) segment.language = piece.language;
+        job_.reporter.add(std::move(segment));
+      }
+    }
+    if (result.doubtful && !phrases.empty()) {
+      job_.reporter.warn("the text is doubtful", window.on_clock());
+    }
+    for (const FrameRange range : missed) {
+      Window part = window.slice(range.first, range.last);
+      if (part.silent()) continue;
+      if (!last_chance) {
+        retry(piece, std::move(part), range.first == 0);
+      } else if (part.speech_seconds() >= least_worth_a_warning) {
+        job_.reporter.warn("no words could be made out in the speech", part.on_clock());
+      }
+    }
+  }
+
+  void retry(const Piece& failed, Window part, bool at_start) {
+    const bool whole = part.size() == failed.window.audio.size();
+    pieces_.push_back({.window = {std::move(part), failed.window.speaker},
+                       .context = at_start ? failed.context : std::vector<int>(),
+                       .language = failed.language,
+                       .attempt = failed.attempt + 1,
+                       .plain = whole,
+                       .counted = true});
+    submit(pieces_.back());
+  }
+
+  [[nodiscard]] double frontier() const {
+    double earliest = source_.frontier();
+    for (const Piece& piece : pieces_) {
+      earliest = std::min(earliest, piece.window.audio.on_clock().start);
+    }
+    return earliest;
+  }
+
+  Job& job_;
+  WindowSource source_;
+  QueueShare share_;
+  std::list<Piece> pieces_;
+  LanguageVote vote_;
+  std::string recent_language_;
+  bool exhausted_ = false;
+};
+
+}  // namespace
+
+void transcribe_batched(Job& job) { Batched(job).run(); }
+
+}  // namespace harken

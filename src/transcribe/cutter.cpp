@@ -1,0 +1,120 @@
+#include "transcribe/cutter.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace harken {
+namespace {
+
+// Whisper needs the rhythm of speech, and the detector clips soft words, so only long pauses go.
+constexpr int longest_kept_pause = frames_in(2.0);
+constexpr int lead = frames_in(0.4);
+constexpr int trail = frames_in(0.4);
+constexpr int look_back = longest_kept_pause + frames_in(1.0);
+constexpr int shortest_speech = 3;
+constexpr double doubt_share = 0.4;  // Of the threshold: speech goes on while it stays above this.
+
+constexpr int fullest = frames_in(29.0);
+constexpr int emptiest = frames_in(18.0);
+constexpr int longest_wait = frames_in(120.0);  // For more speech to fill a window with.
+constexpr int shortest_for_language = frames_in(3.0);
+constexpr int language_pause = frames_in(0.5);
+
+constexpr float loud_level = 0.01F;
+constexpr int long_and_loud = frames_in(10.0);
+
+}  // namespace
+
+void Cutter::push(const Window& audio, bool last) {
+  const int first = held_.size();
+  held_.append(audio, 0, audio.size());
+  keep_.resize(held_.size(), !options_.threshold);
+  if (options_.threshold) {
+    for (int frame = first; frame < held_.size(); ++frame) mark(frame);
+  }
+  release(last ? held_.size() : std::max(0, held_.size() - look_back));
+  cut_windows();
+  if (last) close_skipped();
+  const bool stale = !last && kept_.size() > 0 &&
+                     held_.frames[0].index - kept_.frames.back().index > longest_kept_pause &&
+                     held_.frames[0].index - kept_.frames[0].index > longest_wait;
+  if (last || stale) emit(kept_.size());
+}
+
+double Cutter::frontier() const {
+  if (!windows.empty()) return windows.front().on_clock().start;
+  if (kept_.size() > 0) return kept_.on_clock().start;
+  return held_.size() > 0 ? held_.on_clock().start : INFINITY;
+}
+
+void Cutter::mark(int frame) {
+  const auto [index, speech, level] = held_.frames[frame];
+  const bool possible = speech >= doubt_share * *options_.threshold;
+  run_ = possible ? std::min(run_ + 1, look_back) : 0;
+  sure_ = possible ? std::min(sure_ + (speech >= *options_.threshold ? 1 : 0), look_back) : 0;
+  const int64_t since = last_speech_ ? index - *last_speech_ : INT64_MAX;
+  if (sure_ == 0 || run_ < shortest_speech) {
+    keep_[frame] = since <= trail;
+    return;
+  }
+  const int64_t back = since - run_ <= longest_kept_pause ? since : run_ + lead;
+  std::fill(keep_.begin() + std::max<int64_t>(0, frame + 1 - back), keep_.begin() + frame + 1,
+            true);
+  last_speech_ = index;
+}
+
+void Cutter::release(int count) {
+  for (int frame = 0; frame < count; ++frame) {
+    if (keep_[frame]) {
+      close_skipped();
+      kept_.append(held_, frame, frame + 1);
+    } else {
+      note_dropped(frame);
+    }
+  }
+  held_.drop_front(count);
+  keep_.erase(keep_.begin(), keep_.begin() + count);
+}
+
+void Cutter::note_dropped(int frame) {
+  if (held_.frames[frame].level < loud_level) return;
+  const Span span = held_.on_clock({frame * frame_seconds, (frame + 1) * frame_seconds});
+  if (loud_frames_++ == 0) loud_span_.start = span.start;
+  loud_span_.end = span.end;
+}
+
+void Cutter::close_skipped() {
+  if (loud_frames_ >= long_and_loud) skipped.push_back(loud_span_);
+  loud_frames_ = 0;
+}
+
+void Cutter::cut_windows() {
+  while (const auto cut = next_cut()) emit(*cut);
+}
+
+std::optional<int> Cutter::next_cut() const {
+  if (options_.short_windows) {
+    int speech = 0;
+    int pause = 0;
+    for (int i = 0; i < std::min(kept_.size(), fullest); ++i) {
+      if (kept_.frames[i].speech < 0.5F) {
+        ++pause;
+      } else if (pause >= language_pause && speech >= shortest_for_language) {
+        return kept_.best_cut(i - pause, i, i - pause / 2);
+      } else {
+        pause = 0;
+        ++speech;
+      }
+    }
+  }
+  if (kept_.size() <= frames_in(30.0)) return std::nullopt;
+  return kept_.best_cut(emptiest, fullest, fullest);
+}
+
+void Cutter::emit(int count) {
+  Window window = kept_.slice(0, count);
+  kept_.drop_front(count);
+  if (!window.silent()) windows.push_back(std::move(window));
+}
+
+}  // namespace harken

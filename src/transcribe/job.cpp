@@ -1,0 +1,79 @@
+#include "transcribe/job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "audio/bytes.h"
+#include "transcribe/options.h"
+
+namespace harken {
+namespace {
+
+// Leaves a prompt at least half of the room.
+constexpr size_t most_hotwords_beside_prompt = max_prompt_tokens / 2;
+
+std::vector<int> encode_typed(const Tokenizer& tokenizer, std::string_view text) {
+  const std::string tidy = tidy_text(text);
+  return tidy.empty() ? std::vector<int>() : tokenizer.encode(" " + tidy);
+}
+
+}  // namespace
+
+Job::Job(Recogniser& its_recogniser, const AudioInput& input, const TranscribeOptions& its_options,
+         const Observer& observer)
+    : recogniser(its_recogniser),
+      options(its_options),
+      reporter(options, observer),
+      reader(input, {options.start, options.end, options.track, options.speakers_by_channel}),
+      language(chosen_language(recogniser.config(), options)),
+      prompt(encode_typed(recogniser.tokenizer(), options.prompt)),
+      observer_(observer),
+      hotwords_(encode_typed(recogniser.tokenizer(), options.hotwords)) {
+  follows_language = language == many_languages;
+  if (follows_language) language.clear();
+  if (!language.empty()) reporter.set_language(language, 1);
+
+  const size_t hotword_room =
+      max_prompt_tokens - std::min(prompt.size(), max_prompt_tokens - most_hotwords_beside_prompt);
+  if (hotwords_.size() > hotword_room) {
+    reporter.warn(fmt::format("the hotwords are trimmed to the first {} of their {} tokens",
+                              hotword_room, hotwords_.size()));
+    hotwords_.resize(hotword_room);
+  }
+  const size_t prompt_room = max_prompt_tokens - hotwords_.size();
+  if (prompt.size() > prompt_room) {
+    reporter.warn(fmt::format("the prompt is trimmed to the last {} of its {} tokens", prompt_room,
+                              prompt.size()));
+    prompt.erase(prompt.begin(), prompt.end() - static_cast<ptrdiff_t>(prompt_room));
+  }
+}
+
+Job::~Job() { *abandoned_ = true; }
+
+AudioBlock Job::read() {
+  AudioBlock block = reader.read(observer_.cancel);
+  for (const std::string& warning : block.warnings) reporter.warn(warning);
+  reporter.set_duration(block.duration);
+  return block;
+}
+
+void Job::throw_if_cancelled() const { throw_if_stopped(observer_.cancel); }
+
+WindowRequest Job::request(const Window& window, std::span<const int> context) const {
+  WindowRequest request{.samples = window.samples,
+                        .language = language,
+                        .task = options.task,
+                        .prompt = hotwords_,
+                        .search = options.search,
+                        .key = static_cast<uint64_t>(std::llround(1000 * window.on_clock().start)),
+                        .align = options.word_timestamps,
+                        .urgent = options.urgent,
+                        .cancel = abandoned_};
+  context = context.last(std::min(context.size(), max_prompt_tokens - hotwords_.size()));
+  request.prompt.insert(request.prompt.end(), context.begin(), context.end());
+  return request;
+}
+
+}  // namespace harken

@@ -1,0 +1,88 @@
+#include "transcribe/review.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace harken {
+namespace {
+
+constexpr double slack = 0.3;         // How far a timestamp is usually off.
+constexpr double least_missed = 0.4;  // Seconds of speech.
+constexpr double shortest_to_halve = 8;
+constexpr double fewest_tokens_a_second = 1.0;  // Slow speech has about two.
+constexpr double sure_logprob = -0.5;
+
+double mean_logprob(const WindowResult& result, const Phrase& phrase) {
+  const auto first = result.logprobs.begin();
+  return std::accumulate(first + phrase.first, first + phrase.end, 0.0) /
+         static_cast<double>(phrase.end - phrase.first);
+}
+
+// Text for a time past the audio, or unsure text where there is no voice.
+bool invented(const Window& window, const WindowResult& result, const Phrase& phrase) {
+  if (phrase.span.start >= window.seconds()) return true;
+  return window.speech_seconds({phrase.span.start - slack, phrase.span.end + slack}) == 0 &&
+         mean_logprob(result, phrase) < sure_logprob;
+}
+
+// Far too little text for the speech that it claims to cover.
+bool sparse(const Window& window, const Phrase& phrase) {
+  const double speech = window.speech_seconds(phrase.span);
+  return speech > 4 &&
+         static_cast<double>(phrase.end - phrase.first) < 2 + fewest_tokens_a_second * speech;
+}
+
+int cut_near(const Window& window, double time) {
+  return window.best_cut(window.frame_at(time - slack), window.frame_at(time + slack) + 1,
+                         window.frame_at(time));
+}
+
+std::vector<FrameRange> find_missed(const Window& window, const std::vector<Phrase>& phrases) {
+  std::vector<FrameRange> missed;
+  for (size_t i = 0; i <= phrases.size(); ++i) {
+    const bool head = i == 0;
+    const bool tail = i == phrases.size();
+    const Span gap{head ? 0 : phrases[i - 1].span.end,
+                   tail ? window.seconds() : phrases[i].span.start};
+    const Span clear{gap.start + (head ? 0 : slack), gap.end - (tail ? 0 : slack)};
+    if (window.speech_seconds(clear) < least_missed) continue;
+    missed.push_back(
+        {head ? 0 : cut_near(window, gap.start), tail ? window.size() : cut_near(window, gap.end)});
+  }
+  return missed;
+}
+
+}  // namespace
+
+Review review(const SpecialTokens& special, const Window& window, const WindowResult& result,
+              const ReviewOptions& options) {
+  std::vector<Phrase> phrases;
+  if (!result.silent) phrases = split_phrases(special, result.tokens, window.seconds());
+  std::erase_if(phrases, [&](const Phrase& phrase) { return invented(window, result, phrase); });
+
+  const bool halvable = window.seconds() >= shortest_to_halve;
+  const bool cut_off = result.truncated && !phrases.empty() && !phrases.back().closed;
+  if (!options.last_chance) {
+    if (cut_off && (halvable || phrases.size() > 1)) phrases.pop_back();
+    if (options.detector && halvable) {
+      std::erase_if(phrases, [&](const Phrase& phrase) { return sparse(window, phrase); });
+    }
+  }
+
+  std::vector<FrameRange> missed = find_missed(window, phrases);
+  if (!options.detector) {
+    // Only the decoder can say that it stopped early: it opened a phrase and did not close it.
+    const auto& tokens = result.tokens;
+    const bool opened = tokens.size() > 2 && tokens.end()[-2] >= special.first_timestamp;
+    const bool stopped_early = !result.silent && (result.truncated || opened);
+    std::erase_if(missed,
+                  [&](FrameRange range) { return !stopped_early || range.last < window.size(); });
+  }
+  if (phrases.empty() && !missed.empty() && halvable && !options.last_chance) {
+    const int middle = window.best_cut(window.size() / 4, window.size() * 3 / 4, window.size() / 2);
+    missed = {{0, middle}, {middle, window.size()}};
+  }
+  return {phrases, missed};
+}
+
+}  // namespace harken

@@ -1,0 +1,28 @@
+// Holds what the decoder wrote against what the detector heard.
+#pragma once
+
+#include <vector>
+
+#include "transcribe/segments.h"
+
+namespace harken {
+
+struct FrameRange {
+  int first = 0;
+  int last = 0;
+};
+
+struct Review {
+  std::vector<Phrase> phrases;     // Those to keep.
+  std::vector<FrameRange> missed;  // Speech that has no text, to decode again.
+};
+
+struct ReviewOptions {
+  bool detector = true;     // The window's frames say where speech is.
+  bool last_chance = true;  // Nothing will be decoded again, so all plausible text is kept.
+};
+
+Review review(const SpecialTokens& special, const Window& window, const WindowResult& result,
+              const ReviewOptions& options);
+
+}  // namespace harken

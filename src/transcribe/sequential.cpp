@@ -1,0 +1,106 @@
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include "transcribe/job.h"
+#include "transcribe/segments.h"
+
+namespace harken {
+namespace {
+
+constexpr double prompt_reset_temperature = 0.5;
+constexpr size_t shortest_window = sample_rate / 100;
+
+class Sequential {
+ public:
+  explicit Sequential(Job& job) : job_(job), context_(job.prompt) {}
+
+  void run() {
+    while (fill()) {
+      const auto samples = std::span(held_).first(std::min<size_t>(held_.size(), window_samples));
+      const Window window = Window::from(samples, position());
+      const size_t used = window.silent() ? samples.size() : decode(window);
+      held_.erase(held_.begin(), held_.begin() + static_cast<ptrdiff_t>(used));
+      consumed_ += used;
+      job_.reporter.advance(position());
+    }
+  }
+
+ private:
+  [[nodiscard]] double position() const {
+    return job_.options.start + static_cast<double>(consumed_) / sample_rate;
+  }
+
+  bool fill() {
+    while (!ended_ && held_.size() < window_samples) {
+      const AudioBlock block = job_.read();
+      held_.insert(held_.end(), block.channels[0].begin(), block.channels[0].end());
+      ended_ = block.last;
+    }
+    return held_.size() >= shortest_window;
+  }
+
+  WindowResult recognise(const Window& window) {
+    std::future<WindowResult> pending = job_.recogniser.submit(job_.request(window, context_));
+    do {
+      job_.throw_if_cancelled();
+    } while (pending.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout);
+    return pending.get();
+  }
+
+  // Gives the number of samples that are done with.
+  size_t decode(const Window& window) {
+    const WindowResult result = recognise(window);
+    if (result.silent) return window.samples.size();
+    note_language(result);
+    if (result.doubtful) job_.reporter.warn("the text is doubtful", window.on_clock());
+
+    const Tokenizer& tokenizer = job_.recogniser.tokenizer();
+    std::vector<Phrase> phrases =
+        split_phrases(tokenizer.special(), result.tokens, window.seconds());
+    size_t used = window.samples.size();
+    // Unless a lone timestamp ends the text, the next window starts after the last whole phrase.
+    const bool finished =
+        phrases.empty() || (phrases.back().closed && phrases.back().end == result.tokens.size());
+    if (!finished && phrases.front().closed) {
+      if (!phrases.back().closed) phrases.pop_back();
+      const auto end = static_cast<size_t>(std::lround(phrases.back().span.end * sample_rate));
+      if (end > 0) used = std::min(used, end);
+    }
+
+    const Activity activity(window);
+    const SegmentMaker maker(tokenizer, window, activity, result);
+    for (const Phrase& phrase : phrases) {
+      for (Segment& segment : maker.make(phrase)) {
+        context_.insert(context_.end(), segment.tokens.begin(), segment.tokens.end());
+        if (job_.follows_language) segment.language = result.language;
+        job_.reporter.add(std::move(segment));
+      }
+    }
+    const bool forget =
+        !job_.options.condition_on_previous_text || result.temperature > prompt_reset_temperature;
+    const size_t kept = forget ? 0 : std::min<size_t>(context_.size(), max_prompt_tokens);
+    context_.erase(context_.begin(), context_.end() - static_cast<ptrdiff_t>(kept));
+    return used;
+  }
+
+  void note_language(const WindowResult& result) {
+    if (!job_.language.empty() || result.guesses.empty() || detected_) return;
+    detected_ = true;
+    job_.reporter.set_language(result.language, result.guesses[0].probability);
+    if (!job_.follows_language) job_.language = result.language;
+  }
+
+  Job& job_;
+  std::vector<int> context_;
+  std::vector<float> held_;
+  uint64_t consumed_ = 0;
+  bool ended_ = false;
+  bool detected_ = false;
+};
+
+}  // namespace
+
+void transcribe_sequential(Job& job) { Sequential(job).run(); }
+
+}  // namespace harken

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "audio/silero.h"
+#include "harken/audio_input.h"
+
+namespace harken {
+
+inline constexpr double frame_seconds = static_cast<double>(frame_samples) / sample_rate;
+
+constexpr int frames_in(double seconds) { return static_cast<int>(seconds / frame_seconds); }
+
+// A stretch of time, in seconds.
+struct Span {
+  double start = 0;
+  double end = 0;
+
+  [[nodiscard]] double length() const { return end - start; }
+};
+
+struct Frame {
+  int64_t index = 0;  // Counts from Window::origin.
+  float speech = 0;   // The detector's probability; 1 without a detector.
+  float level = 0;
+};
+
+// Audio from one channel, with long pauses taken out. Where a frame's index jumps there is a
+// splice. A time is "inside" when it counts from the first sample here, and "on the clock" when it
+// is the recording's.
+struct Window {
+  double origin = 0;
+  std::vector<Frame> frames;
+  std::vector<float> samples;  // The last frame may be partial.
+
+  // Unbroken audio whose first frame has `index`. `speech` is empty without a detector.
+  static Window from(std::span<const float> samples, double origin, int64_t index = 0,
+                     std::span<const float> speech = {});
+
+  [[nodiscard]] int size() const { return static_cast<int>(frames.size()); }
+  [[nodiscard]] double seconds() const { return static_cast<double>(samples.size()) / sample_rate; }
+  [[nodiscard]] bool splice_before(int frame) const {
+    return frame > 0 && frames[frame].index != frames[frame - 1].index + 1;
+  }
+  [[nodiscard]] bool silent() const;
+  [[nodiscard]] int frame_at(double inside) const;  // The nearest that there is.
+  [[nodiscard]] Span on_clock(Span inside) const;
+  [[nodiscard]] Span on_clock() const { return on_clock({0, seconds()}); }
+  // How much of this the detector is sure of.
+  [[nodiscard]] double speech_seconds(Span inside) const;
+  [[nodiscard]] double speech_seconds() const { return speech_seconds({0, seconds()}); }
+  // The frame in [first, last) at which a cut does the least harm, other things equal near `aim`.
+  [[nodiscard]] int best_cut(int first, int last, int aim) const;
+
+  [[nodiscard]] Window slice(int first, int last) const;
+  void append(const Window& other, int first, int last);
+  void drop_front(int count);
+};
+
+}  // namespace harken

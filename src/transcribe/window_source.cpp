@@ -1,0 +1,56 @@
+#include "transcribe/window_source.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace harken {
+
+std::optional<SpokenWindow> WindowSource::take() {
+  const auto earliest = std::ranges::min_element(channels_, {}, [](const Channel& channel) {
+    return channel.cutter.windows.empty() ? INFINITY : channel.cutter.frontier();
+  });
+  if (earliest == channels_.end() || earliest->cutter.windows.empty()) return std::nullopt;
+  SpokenWindow window{std::move(earliest->cutter.windows.front())};
+  earliest->cutter.windows.pop_front();
+  if (job_.options.speakers_by_channel) {
+    window.speaker = "Speaker " + std::to_string(earliest - channels_.begin() + 1);
+  }
+  return window;
+}
+
+void WindowSource::open_channels(size_t count) {
+  CutOptions options{.short_windows = job_.follows_language};
+  if (job_.options.vad) options.threshold = job_.options.vad_threshold;
+  channels_.assign(count, {.cutter = Cutter(options)});
+  if (job_.options.speakers_by_channel && count == 1) {
+    job_.reporter.warn("there is only one channel, so speakers cannot be told apart");
+  }
+}
+
+void WindowSource::read() {
+  AudioBlock block = job_.read();
+  ended_ = block.last;
+  if (channels_.empty()) open_channels(block.channels.size());
+  if (channels_.size() > 1) bleed_.apply(block.channels);
+  for (size_t i = 0; i < channels_.size(); ++i) {
+    auto& [detector, cutter] = channels_[i];
+    const std::vector<float>& samples = block.channels[i];
+    const std::vector<float> speech =
+        job_.options.vad ? detector.run(samples) : std::vector<float>();
+    cutter.push(Window::from(samples, job_.options.start, frames_, speech), ended_);
+    for (const Span span : std::exchange(cutter.skipped, {})) {
+      job_.reporter.warn("loud audio with no speech in it was skipped (--no-vad decodes it)", span);
+    }
+  }
+  frames_ += block_samples / frame_samples;
+}
+
+double WindowSource::frontier() const {
+  if (channels_.empty()) return job_.options.start;
+  double earliest = INFINITY;
+  for (const Channel& channel : channels_) earliest = std::min(earliest, channel.cutter.frontier());
+  return earliest;
+}
+
+}  // namespace harken

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/tokenizer.h"
+
+namespace harken {
+
+// A word as a range of text tokens. The spoken range leaves out its punctuation.
+struct TokenWord {
+  std::string text;
+  size_t first = 0;
+  size_t end = 0;
+  size_t first_spoken = 0;
+  size_t end_spoken = 0;
+};
+
+// Words of whole characters that join to the tokens' text; none if that has no letter or digit.
+// In scripts without spaces a word is the fewest tokens that make whole characters.
+std::vector<TokenWord> split_words(const Tokenizer& tokenizer, std::span<const int> tokens);
+
+// Only the letters and digits, in lower case.
+std::u32string letters_of(std::string_view text);
+
+}  // namespace harken
