@@ -95,6 +95,14 @@ PackedMatrix Device::pack(const HostMatrix& matrix, WeightFormat format) const {
                                                     : convert(matrix, format));
 }
 
+PackedMatrix Device::allocate_packed(WeightFormat format, int64_t rows, int64_t columns) const {
+  const HostMatrix zeros{.format = format, .rows = rows, .columns = columns};
+  require(!zeros.quantised(), "allocate_packed", "the format must be f32 or f16, not {}",
+          name_of(format));
+  dense_bytes("allocate_packed", DType::f32, {rows, columns});
+  return state_->pack_bands(zeros);
+}
+
 Queue Device::queue(Priority priority) const {
   return {state_->backend, state_->backend->stream(priority)};
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/layout.h"
+#include "core/quantise.h"
 #include "core/recording.h"
 #include "core/require.h"
 
@@ -100,6 +101,22 @@ Tensor Program::matmul(const Tensor& a, const Tensor& b, const Epilogue& epilogu
 
 Tensor Program::linear(const Tensor& x, const PackedMatrix& weights, const Epilogue& epilogue) {
   return Recorder(*recording_, "linear").linear(x, weights, epilogue);
+}
+
+void Program::pack(const Tensor& from, const PackedMatrix& to) {
+  Recorder recorder(*recording_, "pack");
+  check_bands(recorder.name(), to);
+  require(to.format < WeightFormat::int8, recorder.name(),
+          "a program cannot make {}; Device::pack quantises", name_of(to.format));
+  const Tensor source = recorder.floats("from", from);
+  recorder.check_shape("from", source, {to.rows, to.columns});
+  int64_t first = 0;
+  for (const auto& band : to.bands) {
+    const int64_t rows = band->format().rows;
+    recorder.append(
+        Pack{.from = source.reshaped({to.rows, to.columns}).slice(0, first, rows), .to = band});
+    first += rows;
+  }
 }
 
 }  // namespace harken::kernels

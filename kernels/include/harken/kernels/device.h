@@ -122,6 +122,9 @@ class Device {
                               std::span<const std::byte> bytes) const;
   // Converts to `format` where needed and reorders for this device.
   [[nodiscard]] PackedMatrix pack(const HostMatrix& matrix, WeightFormat format) const;
+  // A matrix of f32 or f16 zeros, for Program::pack to fill.
+  [[nodiscard]] PackedMatrix allocate_packed(WeightFormat format, int64_t rows,
+                                             int64_t columns) const;
 
   [[nodiscard]] size_t bytes_per_slot(const MemorySpec& spec) const;
   // The most slots that the device's limit on a tensor's size allows.

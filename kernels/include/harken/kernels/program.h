@@ -81,6 +81,8 @@ class Program {
   Tensor matmul(const Tensor& a, const Tensor& b, const Epilogue& epilogue = {});
   // x [.., M, K] times the transpose of weights [N, K].
   Tensor linear(const Tensor& x, const PackedMatrix& weights, const Epilogue& epilogue = {});
+  // Reorders `from` [rows, columns], of any strides, into an f32 or f16 matrix on the device.
+  void pack(const Tensor& from, const PackedMatrix& to);
 
   // x[i] = gelu((x[i] + (pattern[i mod its shape] + residual[i])) * scale)
   void add_repeat(const Tensor& x, const Tensor& pattern, const AddRepeatOptions& options = {});

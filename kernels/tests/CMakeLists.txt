@@ -1,0 +1,16 @@
+# kernel_tests holds the device that HARKEN_TEST_DEVICE names against the reference back end.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+harken_test_program(kernel_tests ${sources} LIBRARIES harken::kernels fmt::fmt)
+target_include_directories(kernel_tests PRIVATE ..)
+# These make and compare millions of values.
+set_source_files_properties(rig.cpp weights.cpp compare.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+add_test(NAME kernels_reference COMMAND kernel_tests --gtest_brief=1)
+set_tests_properties(kernels_reference PROPERTIES ENVIRONMENT HARKEN_TEST_DEVICE=reference)
+
+# Each back end registers its own runs, with the drivers and masks that they need.
+foreach(name cpu vulkan cuda opencl)
+  if(TARGET harken_${name})
+    include(${CMAKE_CURRENT_SOURCE_DIR}/../${name}/tests.cmake OPTIONAL)
+  endif()
+endforeach()

@@ -1,0 +1,108 @@
+// copy, add_repeat and fma_repeat.
+#include <optional>
+
+#include "tests/table.h"
+
+namespace harken::kernels::testing {
+namespace {
+
+struct Operand {
+  Shape shape;
+  Layout layout;
+};
+
+Tensor make(Rig& rig, const Operand& operand) {
+  return rig.input(operand.shape, operand.layout, {2});
+}
+
+void copy(Rig& rig, const Operand& from, const Operand& to) {
+  const Tensor out = rig.output(to.shape, to.layout);
+  rig.program.copy(make(rig, from), out);
+  rig.expect(out, {});
+}
+
+struct Repeat {
+  Operand x, first, second;  // For add_repeat, `second` gives only the residual's layout.
+  bool residual = false;
+  float scale = 1;
+  bool gelu = false;
+};
+
+void add_repeat(Rig& rig, const Repeat& repeat) {
+  const Tensor x = make(rig, repeat.x);
+  AddRepeatOptions options{.scale = repeat.scale, .gelu = repeat.gelu};
+  if (repeat.residual) options.residual = make(rig, {repeat.x.shape, repeat.second.layout});
+  rig.program.add_repeat(x, make(rig, repeat.first), options);
+  rig.expect(x, {.scale = 2});
+}
+
+void fma_repeat(Rig& rig, const Repeat& repeat) {
+  const Tensor x = make(rig, repeat.x);
+  const Tensor mul = make(rig, repeat.first);
+  rig.program.fma_repeat(x, mul, make(rig, repeat.second));
+  rig.expect(x, {});
+}
+
+Repeat random_repeat(Random& random) {
+  const Shape shape{random.between(1, 2), random.between(1, 3), random_size(random, 20),
+                    random_size(random, 600)};
+  const auto pattern = [&] {
+    Operand operand{shape, random_layout(random)};
+    for (int64_t& size : operand.shape)
+      size = random.among<int64_t>({1, size, random.between(1, size + 1)});
+    return operand;
+  };
+  return {{shape, random_layout(random)}, pattern(),       pattern(), random.one_in(2),
+          random.among({1.0F, -0.7F}),    random.one_in(3)};
+}
+
+}  // namespace
+
+void add_repeat_cases(Table& table) {
+  const Layout half{.type = f16};
+  const Layout half_ragged{.type = f16, .offset = 1, .gap = 2};
+  const Layout ragged{.offset = 3, .gap = 5};
+  const Layout flipped{.transposed = true};
+
+  const auto add_copy = [&](const char* name, const Operand& from, const Operand& to) {
+    table.add({"copy", name, [=](Rig& rig) { copy(rig, from, to); }});
+  };
+  add_copy("scalar", {}, {});
+  add_copy("empty", {{0, 3}}, {{0, 3}});
+  add_copy("dense", {{4099}}, {{4099}});
+  add_copy("narrowing", {{33, 64}}, {{33, 64}, half});
+  add_copy("widening", {{7, 13}, half_ragged}, {{7, 13}, ragged});
+  add_copy("f16_odd", {{5, 7}, half}, {{5, 7}, half_ragged});
+  add_copy("transposing", {{2, 3, 37, 41}, flipped}, {{2, 3, 37, 41}, {.type = f16, .step = 2}});
+  add_copy("broadcast", {{3, 1, 5}}, {{2, 3, 4, 5}, ragged});
+  table.add_random("copy", [](Rig& rig) {
+    const Repeat repeat = random_repeat(rig.random);
+    copy(rig, {repeat.x.shape, repeat.first.layout}, repeat.x);
+  });
+
+  const auto add = [&](const char* name, const Repeat& repeat) {
+    table.add({"add_repeat", name, [=](Rig& rig) { add_repeat(rig, repeat); }});
+    table.add({"fma_repeat", name, [=](Rig& rig) { fma_repeat(rig, repeat); }});
+  };
+  add("one_element", {{{1}}, {{1}}, {{1}}});
+  add("empty", {{{3, 0}}, {{1}}, {{1}}});
+  add("row", {{{37, 384}}, {{384}}, {{384}}, true});
+  add("column", {{{37, 132}}, {{37, 1}}, {{1}}, false, 0.5F});
+  add("narrow", {{{9, 1024}}, {{4}}, {{32}}, true, 1, true});
+  add("wide", {{{3, 4100}}, {{2, 2050}}, {{4100}}});
+  add("not_dividing", {{{2, 5, 7, 101}}, {{2, 3, 7}}, {{2, 1, 4, 13}}, true, -1.5F, true});
+  add("larger_pattern", {{{3, 10}}, {{2, 5, 17}}, {{11}}});
+  add("strided", {{{3, 11, 29}, ragged}, {{4, 29}, flipped}, {{5}, {.step = 2}}, true});
+  add("transposed", {{{40, 36}, flipped}, {{36}}, {{40, 1}}, true});
+  add("f16", {{{16, 256}, half}, {{256}, half}, {{8}, half}, true});
+  add("f16_odd", {{{5, 33}, half_ragged}, {{33}}, {{2, 3}, half_ragged}, true, 2, true});
+  table.add_random("add_repeat", [](Rig& rig) { add_repeat(rig, random_repeat(rig.random)); });
+  table.add_random("fma_repeat", [](Rig& rig) { fma_repeat(rig, random_repeat(rig.random)); });
+
+  if (!table.large) return;
+  add_copy("large_many_groups", {{70001, 257}}, {{70001, 257}, half_ragged});
+  add("large_rows", {{{4, 1500, 1280}}, {{1500, 1280}}, {{1280}}, true});
+  add("large_many_rows", {{{70001, 36}}, {{7, 5}}, {{70001, 1}}});
+}
+
+}  // namespace harken::kernels::testing
