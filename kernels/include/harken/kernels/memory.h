@@ -31,6 +31,7 @@ struct MemorySpec {
   DType type = DType::f16;
   MemoryForm form = MemoryForm::automatic;
   std::vector<MemoryLayer> layers;
+  int run = 1;  // How many adjacent rows usually share a slot; a hint for choosing the form.
 };
 
 struct MemoryState;
