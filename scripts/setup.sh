@@ -50,9 +50,13 @@ choose_packages() {
   have ffmpeg || want ffmpeg
   # Any flavour's headers will do, and the flavours conflict.
   have curl-config || want libcurl4-openssl-dev
-  want ca-certificates libcli11-dev libfmt-dev libhwy-dev libmpg123-dev libpcre2-dev \
-    libsndfile1-dev libsoxr-dev libutf8proc-dev nettle-dev nlohmann-json3-dev zlib1g-dev
-  want_for_tests espeak-ng libgmock-dev libgtest-dev openssl sox time
+  # PortAudio's headers need JACK's, and apt would rather replace an installed JACK 2 than match it.
+  is_installed libjack0 || want libjack-jackd2-dev
+  want ca-certificates libboost-dev libcli11-dev libfmt-dev libhwy-dev libmpg123-dev \
+    libpcre2-dev libsndfile1-dev libsoxr-dev libutf8proc-dev nettle-dev nlohmann-json3-dev \
+    portaudio19-dev zlib1g-dev
+  want_for_tests chromium espeak-ng libasound2-plugins libgmock-dev libgtest-dev nginx-light \
+    openssl pulseaudio sox time
   python3 -c 'import ensurepip' 2>/dev/null || want_for_tests python3-venv
   run_hooks packages
 }

@@ -9,11 +9,14 @@
 
 namespace harken::cli {
 
-void add_model_flags(Flags& flags, EngineOptions& options) {
+void add_model_flags(Flags& flags, EngineOptions& options, std::vector<std::string>* every_model) {
   flags.value("-m,--model", "MODEL",
               "tiny, base, small, medium, large-v3, turbo or another name from\n"
               "'harken models'; a Hugging Face id; a folder; or a file",
-              [&](const std::string& typed) { options.model = trimmed(typed); });
+              [&options, every_model](const std::string& typed) {
+                options.model = trimmed(typed);
+                if (every_model) every_model->push_back(options.model);
+              });
   flags.toggle("--fp16", "", [&](bool on) { options.weights = on ? Weights::f16 : Weights::f32; });
   flags.value("--weights", "TYPE", "auto, f32, f16, int8 or int4", [&](const std::string& typed) {
     options.weights =
@@ -29,8 +32,8 @@ void add_device_flags(Flags& flags, EngineOptions& options) {
   flags.count("--threads", "CPU threads (default: one a core)", options.threads, 0, 1024);
 }
 
-void add_engine_flags(Flags& flags, EngineOptions& options) {
-  add_model_flags(flags, options);
+void add_engine_flags(Flags& flags, EngineOptions& options, std::vector<std::string>* every_model) {
+  add_model_flags(flags, options, every_model);
   add_device_flags(flags, options);
   flags.count("--batch", "30-second windows in flight on each device", options.batch, 0, 4096);
   flags.value("--max-memory", "SIZE", "Memory to use on each device, such as 800M or 4G",

@@ -6,9 +6,14 @@
 
 namespace harken::cli {
 
-void add_model_flags(Flags& flags, EngineOptions& options);   // --model and --weights.
-void add_device_flags(Flags& flags, EngineOptions& options);  // --device and --threads.
-void add_engine_flags(Flags& flags, EngineOptions& options);  // Those, and resources.
+// --model and --weights. The last -m is the model; `every_model` collects them all.
+void add_model_flags(Flags& flags, EngineOptions& options,
+                     std::vector<std::string>* every_model = nullptr);
+// --device and --threads.
+void add_device_flags(Flags& flags, EngineOptions& options);
+// All of those, and resources.
+void add_engine_flags(Flags& flags, EngineOptions& options,
+                      std::vector<std::string>* every_model = nullptr);
 
 // Downloads with a bar, and says which model and device were chosen.
 Engine open_engine(EngineOptions options);

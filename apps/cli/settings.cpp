@@ -43,28 +43,6 @@ std::string parse_language(const std::string& typed) {
   return word == "multi" ? word : language_code(typed);
 }
 
-void add_speech_flags(Flags& flags, TranscribeOptions& options) {
-  flags.heading("Speech");
-  flags.value("-l,--language", "LANG",
-              "A code or an English name (default: detected); multi follows switches",
-              [&](const std::string& typed) { options.language = parse_language(typed); });
-  flags.value("--task", "TASK", "transcribe (default), or translate into English",
-              [&](const std::string& typed) {
-                options.task = static_cast<Task>(parse_choice(typed, {"transcribe", "translate"}));
-              });
-  flags.text("--prompt,--initial-prompt", "TEXT", "Context for the start", options.prompt);
-  flags.value("--prompt-file", "FILE", "The same, from a file",
-              [&](const std::string& path) { options.prompt = read_lines(path, " "); });
-  flags.text("--hotwords", "TEXT", "Names and terms to expect throughout", options.hotwords);
-  flags.value("--hotwords-file", "FILE", "The same, from a file with one a line",
-              [&](const std::string& path) { options.hotwords = read_lines(path, ", "); });
-  flags.toggle("--carry-initial-prompt", "", [&](bool on) {
-    if (on) options.hotwords = trimmed(std::exchange(options.prompt, {}) + " " + options.hotwords);
-  });
-  flags.toggle("--word-timestamps", "Time each word in JSON (subtitles always do)",
-               options.word_timestamps);
-}
-
 void add_audio_flags(Flags& flags, TranscribeOptions& options) {
   flags.heading("Audio");
   flags.value("--start", "TIME", "Begin at these seconds or [hh:]mm:ss",
@@ -155,6 +133,26 @@ std::string spell(const std::optional<T>& value) {
 
 }  // namespace
 
+void add_speech_flags(Flags& flags, TranscribeOptions& options) {
+  flags.heading("Speech");
+  flags.value("-l,--language", "LANG",
+              "A code or an English name (default: detected); multi follows switches",
+              [&](const std::string& typed) { options.language = parse_language(typed); });
+  flags.value("--task", "TASK", "transcribe (default), or translate into English",
+              [&](const std::string& typed) {
+                options.task = static_cast<Task>(parse_choice(typed, {"transcribe", "translate"}));
+              });
+  flags.text("--prompt,--initial-prompt", "TEXT", "Context for the start", options.prompt);
+  flags.value("--prompt-file", "FILE", "The same, from a file",
+              [&](const std::string& path) { options.prompt = read_lines(path, " "); });
+  flags.text("--hotwords", "TEXT", "Names and terms to expect throughout", options.hotwords);
+  flags.value("--hotwords-file", "FILE", "The same, from a file with one a line",
+              [&](const std::string& path) { options.hotwords = read_lines(path, ", "); });
+  flags.toggle("--carry-initial-prompt", "", [&](bool on) {
+    if (on) options.hotwords = trimmed(std::exchange(options.prompt, {}) + " " + options.hotwords);
+  });
+}
+
 Settings parse_settings(Arguments arguments) {
   Settings settings;
   TranscribeOptions& options = settings.transcribe;
@@ -166,6 +164,8 @@ Settings parse_settings(Arguments arguments) {
   flags.heading("Model and device");
   add_engine_flags(flags, settings.engine);
   add_speech_flags(flags, options);
+  flags.toggle("--word-timestamps", "Time each word in JSON (subtitles always do)",
+               options.word_timestamps);
   add_output_flags(flags, settings.output);
   add_audio_flags(flags, options);
   add_search_flags(flags, options, temperatures);

@@ -20,6 +20,9 @@ struct Settings {
   [[nodiscard]] std::string recipe(Format format) const;
 };
 
+// Language, task, prompt and hotwords.
+void add_speech_flags(Flags& flags, TranscribeOptions& options);
+
 Settings parse_settings(Arguments arguments);
 
 }  // namespace harken::cli
