@@ -48,12 +48,13 @@ choose_packages() {
   have ninja || want ninja-build
   have pkg-config || want pkg-config
   have ffmpeg || want ffmpeg
+  python3 -m pip --version >/dev/null 2>&1 || want python3-pip
   # Any flavour's headers will do, and the flavours conflict.
   have curl-config || want libcurl4-openssl-dev
   # PortAudio's headers need JACK's, and apt would rather replace an installed JACK 2 than match it.
   is_installed libjack0 || want libjack-jackd2-dev
   want ca-certificates libboost-dev libcli11-dev libfmt-dev libhwy-dev libmpg123-dev \
-    libpcre2-dev libsndfile1-dev libsoxr-dev libutf8proc-dev nettle-dev nlohmann-json3-dev \
+    libogg-dev libpcre2-dev libsndfile1-dev libsoxr-dev libutf8proc-dev nettle-dev nlohmann-json3-dev \
     portaudio19-dev zlib1g-dev
   want_for_tests chromium espeak-ng libasound2-plugins libgmock-dev libgtest-dev nginx-light \
     openssl pulseaudio sox time
