@@ -1,0 +1,62 @@
+# The CUDA back end. Each file under device/ becomes an embedded fat binary; nothing of CUDA is linked.
+find_program(HARKEN_NVCC nvcc HINTS ${HARKEN_TOOLS} ENV CUDA_PATH PATHS /usr/local/cuda
+             PATH_SUFFIXES bin)
+if(NOT HARKEN_NVCC)
+  message(STATUS "nvcc was not found, so the CUDA back end is left out")
+  return()
+endif()
+
+execute_process(COMMAND ${HARKEN_NVCC} --version OUTPUT_VARIABLE nvcc_banner)
+string(REGEX MATCH "release ([0-9]+\\.[0-9]+)" nvcc_release "${nvcc_banner}")
+set(nvcc_version "${CMAKE_MATCH_1}")
+get_filename_component(toolkit ${HARKEN_NVCC} REALPATH)
+get_filename_component(toolkit ${toolkit}/../.. ABSOLUTE)
+find_path(HARKEN_CUDA_INCLUDE cuda.h PATH_SUFFIXES include
+          HINTS ${toolkit} ${toolkit}/targets/x86_64-linux ${toolkit}/targets/sbsa-linux)
+if(NOT nvcc_version OR nvcc_version VERSION_LESS 12.3 OR NOT HARKEN_CUDA_INCLUDE)
+  message(STATUS "${HARKEN_NVCC} is older than 12.3 or lacks cuda.h, so the CUDA back end is left out")
+  unset(HARKEN_NVCC CACHE)
+  unset(HARKEN_CUDA_INCLUDE CACHE)
+  return()
+endif()
+
+set(architectures 75 80 90)
+if(nvcc_version VERSION_GREATER_EQUAL 12.8)
+  list(APPEND architectures 120)
+endif()
+set(HARKEN_CUDA_ARCHITECTURES "${architectures}" CACHE STRING
+    "Compute capabilities that get machine code; 80 also serves 86 and 89, and PTX serves later chips")
+
+# The kernels tell three generations apart, so later chips share the PTX of 9.0.
+set(general_targets -gencode=arch=compute_90,code=compute_90)
+foreach(architecture IN LISTS HARKEN_CUDA_ARCHITECTURES)
+  set(generation ${architecture})
+  if(architecture GREATER 90)
+    set(generation 90)
+  endif()
+  list(APPEND general_targets -gencode=arch=compute_${generation},code=sm_${architecture})
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+harken_backend(cuda ${sources})
+target_include_directories(harken_cuda SYSTEM PRIVATE ${HARKEN_CUDA_INCLUDE})
+
+get_filename_component(root .. ABSOLUTE)
+file(GLOB kernel_files CONFIGURE_DEPENDS device/*.cu)
+foreach(file IN LISTS kernel_files)
+  get_filename_component(name ${file} NAME_WE)
+  set(image ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
+  set(targets ${general_targets})
+  if(name MATCHES "_sm90$")
+    set(targets -gencode=arch=compute_90a,code=sm_90a)
+  endif()
+  add_custom_command(
+    OUTPUT ${image}
+    COMMAND ${HARKEN_NVCC} -fatbin -std=c++20 --expt-relaxed-constexpr -Xfatbin=-compress-all
+            ${targets} -I${root} -I${root}/include -MD -MF ${image}.d ${file} -o ${image}
+    DEPENDS ${file}
+    DEPFILE ${image}.d
+    COMMENT "Building CUDA kernels ${name}"
+    VERBATIM)
+  harken_embed(harken_cuda ${image} harken_cuda_${name})
+endforeach()

@@ -1,0 +1,116 @@
+// out = (x - mean) / sqrt(variance + epsilon) * gain + shift, one block for each row.
+#include "cuda/device/elements.cuh"
+
+namespace harken::kernels::cuda {
+namespace {
+
+// Each call in a kernel needs its own `partial`.
+INLINE float block_sum(float value, float (&partial)[warp_size]) {
+  value = lane_sum(value);
+  if (lane_index() == 0) partial[threadIdx.x / warp_size] = value;
+  __syncthreads();
+  float sum = 0;
+  for (int warp = 0; warp < warp_count(); ++warp) sum += partial[warp];
+  return sum;
+}
+
+INLINE void add_packet(const float* from, float (&to)[4]) {
+  float term[4];
+  load_packet(from, term);
+#pragma unroll
+  for (int i = 0; i < 4; ++i) to[i] += term[i];
+}
+
+// Adds a split product to four values of x, and stores them.
+INLINE void absorb(const NormParameters& p, int64_t row, int column, float (&x)[4]) {
+  float sum[4] = {};
+  if (p.bias != nullptr) load_packet(p.bias + column, sum);
+#pragma unroll 5
+  for (int64_t part = 0; part < p.parts; ++part) {
+    add_packet(p.sums + (part * gridDim.x + row) * p.columns + column, sum);
+  }
+#pragma unroll
+  for (int i = 0; i < 4; ++i) x[i] += sum[i];
+  store_packet(row_of<float>(p.x, row) + column, x);
+}
+
+// The row is f32 and stays in registers.
+template <int Vectors, bool Absorbing>
+INLINE void normalise(const NormParameters& p) {
+  __shared__ float partial[2][warp_size];
+  // The last rows were written last, so they are the likeliest to be in the cache.
+  const int64_t row = gridDim.x - 1 - blockIdx.x;
+  const auto column = [](int v) -> int { return (v * blockDim.x + threadIdx.x) * 4; };
+  release_next_kernel();
+  if (blockIdx.x == 0) {
+    for (int at = threadIdx.x * 8; at < p.columns; at += blockDim.x * 8) {
+      prefetch(p.norm.gain + at);
+      prefetch(p.norm.shift + at);
+      if (Absorbing && p.bias != nullptr) prefetch(p.bias + at);
+    }
+  }
+  wait_for_inputs();
+
+  float x[Vectors][4] = {};
+#pragma unroll
+  for (int v = 0; v < Vectors; ++v) {
+    if (column(v) >= p.columns) continue;
+    load_packet(row_of<const float>(p.x, row) + column(v), x[v]);
+    if constexpr (Absorbing) absorb(p, row, column(v), x[v]);
+  }
+  float sum = 0;
+#pragma unroll
+  for (const auto& four : x) sum += (four[0] + four[1]) + (four[2] + four[3]);
+  const float mean = block_sum(sum, partial[0]) / p.columns;
+
+  float squares = 0;
+#pragma unroll
+  for (int v = 0; v < Vectors; ++v) {
+#pragma unroll
+    for (float& value : x[v]) {
+      value = column(v) < p.columns ? value - mean : 0;
+      squares += value * value;
+    }
+  }
+  const float scale = rsqrtf(block_sum(squares, partial[1]) / p.columns + p.norm.epsilon);
+
+#pragma unroll
+  for (int v = 0; v < Vectors; ++v) {
+    if (column(v) >= p.columns) continue;
+    float gain[4], shift[4];
+    load_packet(p.norm.gain + column(v), gain);
+    load_packet(p.norm.shift + column(v), shift);
+#pragma unroll
+    for (int i = 0; i < 4; ++i) x[v][i] = x[v][i] * scale * gain[i] + shift[i];
+    store_packet(p.out, row * p.out.strides[2] + column(v), x[v]);
+  }
+}
+
+}  // namespace
+
+KERNEL layer_norm_packets(const __grid_constant__ NormParameters p) {
+  normalise<norm_vectors, false>(p);
+}
+
+KERNEL layer_norm_absorbing(const __grid_constant__ NormParameters p) { normalise<1, true>(p); }
+
+// For any type, alignment and length.
+KERNEL layer_norm_plain(const __grid_constant__ NormParameters p) {
+  __shared__ float partial[2][warp_size];
+  begin_kernel();
+  const auto x = [&](int column) { return load(p.x, blockIdx.x * p.x.strides[2] + column); };
+  float sum = 0;
+  for (int c = threadIdx.x; c < p.columns; c += blockDim.x) sum += x(c);
+  const float mean = block_sum(sum, partial[0]) / p.columns;
+  float squares = 0;
+  for (int c = threadIdx.x; c < p.columns; c += blockDim.x) {
+    squares += (x(c) - mean) * (x(c) - mean);
+  }
+  const float scale = rsqrtf(block_sum(squares, partial[1]) / p.columns + p.norm.epsilon);
+  for (int c = threadIdx.x; c < p.columns; c += blockDim.x) {
+    store(p.out, blockIdx.x * p.out.strides[2] + c,
+          (x(c) - mean) * scale * p.norm.gain[c] + p.norm.shift[c]);
+  }
+}
+
+}  // namespace harken::kernels::cuda

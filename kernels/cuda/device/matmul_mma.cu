@@ -1,0 +1,112 @@
+// out = gelu(a b^T + bias) + add on the tensor cores of Turing and later.
+//
+// A block makes one tile of the output. Slices of both operands, 64 deep, pass through a ring of
+// swizzled stages in shared memory; each warp keeps a patch of the tile in registers.
+#include "cuda/device/tiles.cuh"
+
+namespace harken::kernels::cuda {
+namespace {
+
+// Copies `Rows` rows of an operand. Rows past the end repeat the last; their results are dropped.
+template <int Rows, int Threads>
+class SliceLoader {
+ public:
+  INLINE SliceLoader(const View& view, const TilePlace& tile, int first_row, int rows, int depth)
+      : start_(static_cast<const __half*>(view.data) +
+               offset_of(view, tile.outer, tile.inner, first_row, 0)),
+        stride_(view.strides[2]),
+        last_row_(rows - 1 - first_row),
+        depth_(depth) {}
+
+  INLINE void load(uint32_t stage, int step) const {
+    const int row = threadIdx.x / 8, piece = threadIdx.x % 8;
+    const int k = step * tile_depth + piece * 8;
+    const int bytes = min(max(2 * (depth_ - k), 0), 16);
+    const __half* column = start_ + (bytes > 0 ? k : 0);
+    const uint32_t to = stage + swizzled(row, piece);
+#pragma unroll
+    for (int r = 0; r < Rows; r += Threads / 8) {
+      copy_async(to + r * 128, column + min(row + r, last_row_) * stride_, bytes);
+    }
+  }
+
+ private:
+  const __half* start_;
+  int64_t stride_;
+  int last_row_, depth_;
+};
+
+template <int Rows, int Columns, int RowWarps, int ColumnWarps>
+INLINE void multiply(const TiledProductParameters& p) {
+  constexpr int threads = RowWarps * ColumnWarps * warp_size;
+  constexpr int slabs = Rows / RowWarps / 16, tiles = Columns / ColumnWarps / 8;
+  constexpr int a_bytes = Rows * 128, stage_bytes = (Rows + Columns) * 128;
+  release_next_kernel();
+  const TilePlace tile = place_tile(p, blockIdx.x);
+  const ProductShape& shape = p.shape;
+  const SliceLoader<Rows, threads> a(p.a, tile, tile.row * Rows, shape.rows, shape.depth);
+  const SliceLoader<Columns, threads> b(p.b, tile, tile.column * Columns, shape.columns,
+                                        shape.depth);
+  const uint32_t ring = shared_address(dynamic_shared());
+  const int steps = (shape.depth + tile_depth - 1) / tile_depth;
+  const int ahead = p.stages - 1;
+  const int lane = lane_index();
+  const int row = warp_index() / ColumnWarps * slabs * 16;
+  const int column = warp_index() % ColumnWarps * tiles * 8;
+
+  prefetch_bias(p, tile, tile.column * Columns + column, tiles * 8);
+  for (int step = 0; step < min(ahead, steps); ++step)
+    b.load(ring + step * stage_bytes + a_bytes, step);
+  wait_for_inputs();
+  for (int step = 0; step < ahead; ++step) {
+    if (step < steps) a.load(ring + step * stage_bytes, step);
+    commit_copies();
+  }
+
+  WarpSums<slabs, tiles, 16> sums = {};
+  for (int step = 0, stage = 0, vacant = ahead; step < steps; ++step) {
+    wait_for_copies(ahead - 1);
+    __syncthreads();
+    const uint32_t slice = ring + stage * stage_bytes;
+#pragma unroll
+    for (int k = 0; k < tile_depth / 16; ++k) {
+      uint32_t a_parts[slabs][4], b_parts[tiles / 2][4];
+#pragma unroll
+      for (int s = 0; s < slabs; ++s) {
+        load_matrices(a_parts[s],
+                      slice + (row + s * 16) * 128 + swizzled(lane % 16, 2 * k + lane / 16));
+      }
+#pragma unroll
+      for (int t = 0; t < tiles / 2; ++t) {
+        load_matrices(b_parts[t], slice + a_bytes + (column + t * 16) * 128 +
+                                      swizzled(lane / 16 * 8 + lane % 8, 2 * k + lane / 8 % 2));
+      }
+      if (k < 2 && step + ahead < steps) {
+        if (k == 0) a.load(ring + vacant * stage_bytes, step + ahead);
+        if (k == 1) b.load(ring + vacant * stage_bytes + a_bytes, step + ahead);
+      }
+#pragma unroll
+      for (int i = 0; i < slabs * tiles; ++i) {
+        const int s = i / tiles, t = i % tiles;
+        mma(sums.values[s][t], a_parts[s], b_parts[t / 2][t % 2 * 2],
+            b_parts[t / 2][t % 2 * 2 + 1]);
+      }
+    }
+    commit_copies();
+    vacant = stage;
+    stage = stage == ahead ? 0 : stage + 1;
+  }
+  sums.finish(p, tile, tile.row * Rows + row, tile.column * Columns + column);
+}
+
+}  // namespace
+
+KERNEL __launch_bounds__(128) mma_128x128(const __grid_constant__ TiledProductParameters p) {
+  multiply<128, 128, 2, 2>(p);
+}
+
+KERNEL __launch_bounds__(128) mma_64x64(const __grid_constant__ TiledProductParameters p) {
+  multiply<64, 64, 2, 2>(p);
+}
+
+}  // namespace harken::kernels::cuda

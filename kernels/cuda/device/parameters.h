@@ -1,0 +1,289 @@
+// What the host passes to each kernel, as its one argument. Strides count elements.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+
+#include "harken/kernels/pick.h"
+#include "harken/kernels/weight_format.h"
+
+namespace harken::kernels::cuda {
+
+inline constexpr int warp_size = 32;
+inline constexpr int head_size = 64;
+inline constexpr int plain_threads = 256;  // Of kernels with one thread per element or packet.
+
+// A tensor of f32 or f16. Null data means absent.
+struct View {
+  void* data;
+  int64_t strides[4];
+  bool half;
+};
+
+struct Divisor {
+  uint64_t value;
+  uint64_t inverse;  // (2^64 - 1) / value
+};
+
+// A four-dimensional shape whose rows are cut into packets, one for each thread.
+struct Extent {
+  uint64_t packets;
+  Divisor per_row, rows, planes;
+  int64_t columns;
+};
+
+// Rows of `pitch` bytes, padded with zeros.
+struct Weights {
+  uint8_t* data;
+  int64_t pitch;
+  int rows, columns;
+  WeightFormat format;
+  const float* row_terms;       // A scale and an offset for each row; or null.
+  const uint32_t* group_terms;  // The same as f16 pairs, for each group; or null.
+  int groups;                   // In a padded row.
+  int group_shift;              // The base-2 logarithm of a group's size.
+};
+
+// Bytes that a later kernel will read, to be brought into the L2 cache meanwhile.
+struct Lookahead {
+  const uint8_t* data;
+  int64_t bytes;
+};
+
+// Attention over separate runs of keys, each normalised by its own sum.
+struct Parts {
+  uint16_t* values;  // f16 [count, items, width of an item]; an item is one head of one row.
+  float* log_sums;   // [count, items], in base 2.
+  int count;
+  int items;
+};
+
+// out = gelu(sum + bias) + add for tensor-core kernels. Everything has unit column stride; bias
+// and add are f32, and bias is the same for every row.
+struct Ending {
+  View bias, add, out;
+  bool gelu;
+  bool paired;      // Pairs of f32 outputs are aligned.
+  bool accumulate;  // `add` is `out`, and memory may do the addition.
+};
+
+struct CopyParameters {
+  Extent extent;
+  View from[2], to[2];     // By blockIdx.y.
+  const int32_t* indices;  // Optional: where each outermost slice goes.
+};
+
+struct UnfoldParameters {
+  Extent extent;  // [clips, output rows, taps, channels]
+  View x, out;
+  int64_t length, stride;
+};
+
+struct Pattern {
+  View view;
+  Divisor shape[4];
+};
+
+struct RepeatParameters {
+  Extent extent;
+  View x, residual;
+  Pattern mul, add;
+  float scale;
+  bool gelu;
+};
+
+struct FinishParameters {
+  Extent extent;
+  View sums, bias, add, out;
+  int parts;
+  int64_t part_stride;
+  bool gelu;
+};
+
+struct GatherParameters {
+  View table;
+  Weights weights;
+  const int32_t* indices;
+  int64_t first_row, table_rows, rows, columns;
+  View add, out;
+};
+
+struct ExpandParameters {
+  Weights weights;
+  int first_row, rows, columns;  // Columns are a multiple of 8.
+  uint16_t* out;
+};
+
+struct Normalisation {
+  const float* gain;
+  const float* shift;
+  float epsilon;
+};
+
+inline constexpr int norm_vectors = 3;  // Runs of four values that a thread keeps.
+
+struct NormParameters {
+  View x, out;
+  Normalisation norm;
+  int columns;
+  // Optional: f32 [parts, rows, columns] and a bias, which are first added to x in memory.
+  const float* sums;
+  const float* bias;
+  int parts;
+};
+
+inline constexpr int spectrum_frames = 16;  // For each block.
+inline constexpr int spectrum_threads = 288;
+
+struct SpectrumParameters {
+  const float *samples, *taper, *filters;
+  float *out, *peaks;
+  int64_t sample_count;
+  int frames, bins, length, hop, blocks_per_clip;
+  float floor, range, scale, shift;
+};
+
+inline constexpr int pick_span = 1024;  // Columns for each warp.
+
+// Sums of exp(score - peak) over a span: the first range, the second, and every column.
+struct PickSummary {
+  float peak[3];
+  float total[3];
+};
+
+struct PickParameters {
+  View scores;
+  const PickRule* rules;
+  const uint32_t* masks;
+  int32_t* out;
+  PickSummary* summaries;  // [rows, spans]
+  uint64_t* candidates;    // [rows, spans, 2, k]
+  int rows, columns, spans, k;
+};
+
+struct ProductShape {
+  int rows, columns, depth;
+  int batches, inner_batches;
+};
+
+inline constexpr int plain_tile = 64;
+inline constexpr int plain_rows = 4;  // For each block of the streaming f32 kernel.
+
+struct PlainProductParameters {
+  ProductShape shape;
+  View a, b;  // b is absent with weights.
+  Weights weights;
+  View bias, add, out;
+  bool gelu;
+};
+
+inline constexpr int tile_depth = 64;
+
+// Both operands are f16, aligned and contiguous along the depth.
+struct TiledProductParameters {
+  CUtensorMap a_map, b_map;  // For the Hopper tier.
+  ProductShape shape;
+  View a, b;
+  Ending ending;
+  int row_tiles, column_tiles;  // A cluster's tiles count as one.
+  int stages;
+  int cluster;      // Blocks that share each tile of b.
+  bool rows_first;  // Consecutive tiles go down the rows.
+};
+
+inline constexpr int few_rows_limit = 16;  // For each block.
+inline constexpr int few_rows_tile = 8;    // Outputs for each warp.
+inline constexpr int few_rows_max_warps = 16;
+
+// Loads of 16 bytes that a thread of the few-rows kernel keeps in flight.
+constexpr int few_rows_loads(WeightFormat format) { return format == WeightFormat::f16 ? 10 : 5; }
+
+// Columns that a warp covers with one such load.
+constexpr int few_rows_step(WeightFormat format) {
+  if (format == WeightFormat::f16) return 32;
+  return format == WeightFormat::int8 ? 64 : 128;
+}
+
+// Output columns that are also stored in a cell of an f16 cache.
+struct CacheMirror {
+  const int32_t* cells;  // Null for none.
+  uint16_t* caches[2];
+  int first_columns[2];
+  int width;
+};
+
+struct FewRowsParameters {
+  Weights weights;
+  View x;              // f16, or f32 to be normalised; absent with parts.
+  Normalisation norm;  // Optional.
+  Parts parts;         // Optional.
+  Ending ending;
+  CacheMirror mirror;
+  Lookahead lookahead;
+  int rows, block_rows;
+  int steps;                    // Along a row of weights.
+  int splits, tiles;            // Warps along the depth and along the outputs.
+  int x_pitch;                  // In shared memory, in bytes.
+  int sums_offset, raw_offset;  // Likewise.
+};
+
+inline constexpr int flash_keys = 128;  // For each stage of the Hopper kernel.
+inline constexpr int flash_stages = 4;
+
+struct AttentionParameters {
+  CUtensorMap q_map, k_map, v_map;  // For the Hopper tier.
+  View q, k, v, out;
+  int clips, heads, queries, keys;
+  int query_tiles;
+  bool take_turns;
+};
+
+// One query per row and head, against cells of a cache or the frames of a slot.
+struct RowAttentionParameters {
+  View q, out;
+  const void *keys, *values;
+  const int32_t *table, *starts, *positions;  // With cells.
+  const int32_t* slots;                       // With frames.
+  int heads, frames;
+  Lookahead lookahead;
+};
+
+inline constexpr int cross_keys = 32;  // That a warp takes at a time.
+inline constexpr int cross_rows = 16;  // That share a pass.
+inline constexpr int cross_max_warps = 8;
+inline constexpr int cross_warp_floats = cross_rows * (head_size + 4);
+
+struct CrossParameters {
+  View q, out;
+  Parts parts;  // Replaces `out` when present.
+  const uint16_t *keys, *values;
+  const int32_t* slots;
+  int rows, heads, frames;
+  int run, part_frames;
+  Lookahead lookahead;
+};
+
+struct MergeParameters {
+  Parts parts;
+  View out;  // f16 rows.
+  int heads, width;
+};
+
+inline constexpr int folded_frames = 16;    // For each stage.
+inline constexpr int folded_columns = 128;  // For each warp.
+inline constexpr int folded_score_pitch = folded_frames + 4;
+inline constexpr int folded_weight_pitch = folded_frames + 8;
+
+struct FoldedParameters {
+  const uint16_t* queries;  // [rows, heads, width]
+  const uint16_t* sequences;
+  const int32_t* slots;
+  Parts parts;
+  const float* bias;
+  float* row_bias;  // [rows, width]: the bias, or zeros for a padding row.
+  int heads, frames, part_frames, stages;
+  bool streaming;  // No other row is expected to read the same slot.
+};
+
+}  // namespace harken::kernels::cuda

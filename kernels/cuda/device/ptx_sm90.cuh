@@ -1,0 +1,190 @@
+// Hopper's own instructions: transaction barriers, the tensor copy engine and warpgroup products.
+#pragma once
+
+#include "cuda/device/ptx.cuh"
+
+namespace harken::kernels::cuda {
+
+inline constexpr int group_size = 4 * warp_size;
+
+// Swizzled tiles begin at multiples of 1,024 bytes; the host asks for that much more.
+INLINE uint32_t aligned_shared() { return (shared_address(dynamic_shared()) + 1023) & ~1023U; }
+
+// A barrier in shared memory that counts arrivals and copied bytes.
+struct Barrier {
+  uint32_t address;
+
+  INLINE Barrier operator[](int index) const { return {address + 8 * index}; }
+
+  INLINE void initialise(int arrivals) const {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(arrivals)
+                 : "memory");
+  }
+
+  INLINE void arrive() const {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
+  }
+
+  INLINE void arrive_in_block(int rank) const {
+    asm volatile(
+        "{\n.reg .b32 remote;\nmapa.shared::cluster.u32 remote, %0, %1;\n"
+        "mbarrier.arrive.shared::cluster.b64 _, [remote];\n}" ::"r"(address),
+        "r"(rank)
+        : "memory");
+  }
+
+  INLINE void arrive_expecting(int bytes) const {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes)
+                 : "memory");
+  }
+
+  // Waits for the phase of this parity to end. After 2^34 cycles, some ten seconds, the kernel
+  // fails rather than hang the device.
+  INLINE void wait(int parity) const {
+    asm volatile(
+        "{\n.reg .pred p;\n.reg .u64 start, spent;\n"
+        "mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1;\n@p bra DONE;\n"
+        "mov.u64 start, %%clock64;\n"
+        "AGAIN:\nmbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1;\n@p bra DONE;\n"
+        "mov.u64 spent, %%clock64;\nsub.u64 spent, spent, start;\n"
+        "setp.lt.s64 p, spent, 0x400000000;\n@p bra AGAIN;\ntrap;\nDONE:\n}" ::"r"(address),
+        "r"(parity)
+        : "memory");
+  }
+};
+
+// A place in a ring of stages.
+struct RingPlace {
+  int stage = 0;
+  int parity = 0;
+
+  INLINE void advance(int stages) {
+    if (++stage == stages) {
+      stage = 0;
+      parity ^= 1;
+    }
+  }
+};
+
+INLINE void publish_barriers() {
+  asm volatile("fence.mbarrier_init.release.cluster;\nfence.proxy.async.shared::cta;" ::: "memory");
+}
+
+INLINE void sync_cluster() {
+  asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
+}
+
+// Passes a turn from one warpgroup to another through a named barrier.
+INLINE void await_turn(int group) {
+  asm volatile("bar.sync %0, %1;" ::"r"(group + 1), "n"(2 * group_size) : "memory");
+}
+
+INLINE void give_turn(int group) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(group + 1), "n"(2 * group_size) : "memory");
+}
+
+template <int Count>
+INLINE void shrink_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
+template <int Count>
+INLINE void grow_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
+INLINE void prefetch_map(const CUtensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+// Copies the box at (column, row, inner, outer); what lies outside the tensor becomes zeros.
+INLINE void copy_box(uint32_t to, const CUtensorMap& map, int4 at, Barrier done) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
+      "[%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
+      "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(done.address)
+      : "memory");
+}
+
+// The same, to both blocks of a cluster.
+INLINE void copy_box_to_pair(uint32_t to, const CUtensorMap& map, int4 at, Barrier done) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      ".multicast::cluster [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
+      "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(done.address), "h"(uint16_t{3})
+      : "memory");
+}
+
+// Describes rows of 128 bytes with the 128-byte swizzle, so each 8 rows take 1,024 bytes.
+INLINE uint64_t describe_tile(uint32_t address) {
+  constexpr uint64_t eight_rows = 1024 / 16;
+  return (address & 0x3ffff) / 16 | eight_rows << 16 | eight_rows << 32 | uint64_t{1} << 62;
+}
+
+INLINE uint64_t moved(uint64_t description, int bytes) { return description + bytes / 16; }
+
+INLINE void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+INLINE void commit_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+template <int Pending>
+INLINE void wait_for_products() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
+}
+
+// Keeps the compiler from moving uses of the sums across this point.
+template <int Tiles>
+INLINE void pin(float (&sums)[Tiles][4]) {
+#pragma unroll
+  for (int i = 0; i < Tiles * 4; ++i) asm volatile("" : "+f"(sums[i / 4][i % 4])::"memory");
+}
+
+// The sums are operands 3 onwards, so that each width's list extends the one before.
+#define NAMES_32 "%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18"
+#define NAMES_64 NAMES_32 ",%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31,%32,%33,%34"
+#define NAMES_96 NAMES_64 ",%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,%48,%49,%50"
+#define NAMES_128 NAMES_96 ",%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63,%64,%65,%66"
+#define NAMES_160 NAMES_128 ",%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79,%80,%81,%82"
+#define NAMES_192 NAMES_160 ",%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95,%96,%97,%98"
+#define NAMES_224 \
+  NAMES_192 ",%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111,%112,%113,%114"
+#define NAMES_256 \
+  NAMES_224 ",%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127,%128,%129,%130"
+#define TILE(t) "+f"(sums[t][0]), "+f"(sums[t][1]), "+f"(sums[t][2]), "+f"(sums[t][3])
+#define FOUR_TILES(t) TILE(t), TILE(t + 1), TILE(t + 2), TILE(t + 3)
+#define SUMS_32 FOUR_TILES(0)
+#define SUMS_64 SUMS_32, FOUR_TILES(4)
+#define SUMS_96 SUMS_64, FOUR_TILES(8)
+#define SUMS_128 SUMS_96, FOUR_TILES(12)
+#define SUMS_160 SUMS_128, FOUR_TILES(16)
+#define SUMS_192 SUMS_160, FOUR_TILES(20)
+#define SUMS_224 SUMS_192, FOUR_TILES(24)
+#define SUMS_256 SUMS_224, FOUR_TILES(28)
+
+// sums [64, N] = a [64, 16] b [N, 16]^T, plus the old sums if `keep`. Each warp holds 16 rows in
+// the layout of `mma`.
+#define DEFINE_WGMMA(N)                                                         \
+  INLINE void wgmma(float(&sums)[N / 8][4], uint64_t a, uint64_t b, int keep) { \
+    asm volatile(                                                               \
+        "{\n.reg .pred p;\nsetp.ne.b32 p, %2, 0;\n"                             \
+        "wgmma.mma_async.sync.aligned.m64n" #N "k16.f32.f16.f16 {" NAMES_##N    \
+        "}, %0, %1, p, 1, 1, 0, 0;\n}"                                          \
+        : "+l"(a), "+l"(b), "+r"(keep), SUMS_##N);                              \
+  }
+
+DEFINE_WGMMA(32)
+DEFINE_WGMMA(64)
+DEFINE_WGMMA(128)
+DEFINE_WGMMA(160)
+DEFINE_WGMMA(192)
+DEFINE_WGMMA(256)
+
+// sums [64, 64] += a [64, 16] b [16, 64], with a in registers and b stored row by row.
+INLINE void wgmma(float (&sums)[8][4], const uint32_t (&a)[4], uint64_t b) {
+  asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {%0,%1,%2," NAMES_32
+               ",%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31}, "
+               "{%32,%33,%34,%35}, %36, 1, 1, 1, 1;"
+               : SUMS_64
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));
+}
+
+}  // namespace harken::kernels::cuda

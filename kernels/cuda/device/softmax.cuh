@@ -1,0 +1,107 @@
+// Online softmax on scores in the layout of `mma`, and the joining of its partial results.
+#pragma once
+
+#include "cuda/device/tiles.cuh"
+
+namespace harken::kernels::cuda {
+
+// Scores are divided by 8, and exponentials are taken in base 2.
+inline constexpr float score_scale = 1.44269504F / 8;
+// Below any score, yet finite, so that the difference of two is never a NaN.
+inline constexpr float no_score = -1e30F;
+
+// The state of a lane's two rows. Four lanes share each row.
+struct Softmax {
+  float peak[2] = {no_score, no_score};  // Scaled.
+  float total[2] = {0, 0};               // This lane's share.
+  float shrink[2];                       // What the last update did to earlier weights.
+
+  // Turns scores into weights, in place.
+  template <int Tiles>
+  INLINE void update(float (&scores)[Tiles][4]) {
+#pragma unroll
+    for (int h = 0; h < 2; ++h) {
+      float left = scores[0][2 * h], right = scores[0][2 * h + 1];
+#pragma unroll
+      for (int t = 1; t < Tiles; ++t) {
+        left = fmaxf(left, scores[t][2 * h]);
+        right = fmaxf(right, scores[t][2 * h + 1]);
+      }
+      const float top = fmaxf(peak[h], lane_max<4>(fmaxf(left, right)) * score_scale);
+      shrink[h] = fast_exp2(peak[h] - top);
+      peak[h] = top;
+      total[h] *= shrink[h];
+    }
+#pragma unroll
+    for (int i = 0; i < Tiles * 4; ++i) {
+      float& score = scores[i / 4][i % 4];
+      score = fast_exp2(fmaf(score, score_scale, -peak[i % 4 / 2]));
+      total[i % 4 / 2] += score;
+    }
+  }
+
+  INLINE void rescale(float (&sums)[8][4]) const {
+#pragma unroll
+    for (int i = 0; i < 32; ++i) sums[i / 4][i % 4] *= shrink[i % 4 / 2];
+  }
+
+  // Normalises and stores the 16 rows of a warp, those from `row` on that exist.
+  INLINE void finish(const AttentionParameters& p, int clip, int head, int row,
+                     float (&sums)[8][4]) {
+#pragma unroll
+    for (int h = 0; h < 2; ++h) shrink[h] = __frcp_rn(lane_sum<4>(total[h]));
+    rescale(sums);
+#pragma unroll
+    for (int h = 0; h < 2; ++h) {
+      const int mine = row + h * 8 + lane_index() / 4;
+      store_halves(
+          static_cast<__half*>(p.out.data) + offset_of(p.out, 0, clip, mine, 0) + head * head_size,
+          mine < p.queries ? head_size : 0, sums, h);
+    }
+  }
+};
+
+// Hides all but the first `count` keys.
+template <int Tiles>
+INLINE void mask_scores(float (&scores)[Tiles][4], int count) {
+  if (count >= Tiles * 8) return;
+  const int left = count - lane_index() % 4 * 2;
+#pragma unroll
+  for (int i = 0; i < Tiles * 4; ++i) {
+    if (i / 4 * 8 + i % 2 >= left) scores[i / 4][i % 4] = -INFINITY;
+  }
+}
+
+// The weights of keys 16 k to 16 k + 15, as the first operand of a product.
+template <int Tiles>
+INLINE void pack_weights(const float (&weights)[Tiles][4], int k, uint32_t (&to)[4]) {
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    to[i] = pack_halves(weights[2 * k + i / 2][i % 2 * 2], weights[2 * k + i / 2][i % 2 * 2 + 1]);
+  }
+}
+
+// Averages `Width` values over parts, weighted by the parts' sums. Steps are between parts.
+template <int Width>
+INLINE void merge_parts(const __half* values, int64_t value_step, const float* log_sums,
+                        int sum_step, int count, float (&to)[Width]) {
+  float peak = no_score;
+  for (int part = 0; part < count; ++part) peak = fmaxf(peak, log_sums[part * sum_step]);
+  float total = 0;
+#pragma unroll
+  for (float& value : to) value = 0;
+#pragma unroll 2
+  for (int part = 0; part < count; ++part) {
+    float term[Width];
+    load_packet(values + part * value_step, term);
+    const float weight = fast_exp2(log_sums[part * sum_step] - peak);
+    total += weight;
+#pragma unroll
+    for (int i = 0; i < Width; ++i) to[i] += weight * term[i];
+  }
+  const float scale = __fdividef(1, total);
+#pragma unroll
+  for (float& value : to) value *= scale;
+}
+
+}  // namespace harken::kernels::cuda

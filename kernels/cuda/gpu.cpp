@@ -1,0 +1,97 @@
+#include "cuda/gpu.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/system.h"
+#include "cuda/knob.h"
+
+extern "C" const unsigned char harken_cuda_attention_mma[], harken_cuda_attention_plain[],
+    harken_cuda_attention_sm90[], harken_cuda_cross_attention[], harken_cuda_elementwise[],
+    harken_cuda_folded_attention[], harken_cuda_layer_norm[], harken_cuda_matmul_few_rows[],
+    harken_cuda_matmul_mma[], harken_cuda_matmul_plain[], harken_cuda_matmul_sm90[],
+    harken_cuda_pick[], harken_cuda_spectrum[];
+
+namespace harken::kernels::cuda {
+namespace {
+
+// In the order of Module.
+constexpr std::array images{
+    +harken_cuda_attention_mma,   +harken_cuda_attention_plain, +harken_cuda_attention_sm90,
+    +harken_cuda_cross_attention, +harken_cuda_elementwise,     +harken_cuda_folded_attention,
+    +harken_cuda_layer_norm,      +harken_cuda_matmul_few_rows, +harken_cuda_matmul_mma,
+    +harken_cuda_matmul_plain,    +harken_cuda_matmul_sm90,     +harken_cuda_pick,
+    +harken_cuda_spectrum};
+
+}  // namespace
+
+int attribute(CUdevice device, CUdevice_attribute which) {
+  int value = 0;
+  check(api().cuDeviceGetAttribute(&value, which, device), "read a device's limits");
+  return value;
+}
+
+Features::Features(CUdevice device)
+    : capability((attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10) +
+                 attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+      processors(attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
+      shared_bytes(attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)),
+      cache_bytes(attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
+      hopper(capability == 90 && !masked("sm90")),
+      dependent_launch(capability >= 90 && !masked("sm90") && !masked("pdl")),
+      fusion(!masked("fusion")),
+      folding(!masked("folding")) {
+  constexpr int turing_shared_bytes = 64 << 10;
+  if (masked("shared")) shared_bytes = turing_shared_bytes;
+}
+
+Gpu::Gpu(CUdevice device) : device_(device), features_(device) {
+  check(api().cuDevicePrimaryCtxRetain(&context_, device), "open the device");
+}
+
+Gpu::~Gpu() {
+  {
+    const Current current(*this);
+    for (const auto& [name, module] : modules_) api().cuModuleUnload(module);
+  }
+  api().cuDevicePrimaryCtxRelease(device_);
+}
+
+CUfunction Gpu::kernel(Module module, const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = kernels_.find(name); found != kernels_.end()) return found->second;
+  const Current current(*this);
+  if (!modules_.contains(module)) {
+    CUmodule loaded = nullptr;
+    check(api().cuModuleLoadData(&loaded, images.at(static_cast<size_t>(module))),
+          "load its kernels (does HARKEN_CUDA_ARCHITECTURES cover this GPU?)");
+    modules_[module] = loaded;
+  }
+  CUfunction function = nullptr;
+  int fixed_bytes = 0;
+  check(api().cuModuleGetFunction(&function, modules_[module], name.c_str()), "find a kernel");
+  check(api().cuFuncGetAttribute(&fixed_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function),
+        "inspect a kernel");
+  check(api().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                 features_.shared_bytes - fixed_bytes),
+        "give a kernel shared memory");
+  if (knob("carve", -1) >= 0 && module != Module::elementwise)
+    api().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                             knob("carve", -1));
+  return kernels_[name] = function;
+}
+
+DeviceBuffer::DeviceBuffer(std::shared_ptr<Gpu> gpu, size_t bytes)
+    : Buffer(bytes), gpu_(std::move(gpu)) {
+  const Current current(*gpu_);
+  check(api().cuMemAlloc(&address_, bytes),
+        fmt::format("allocate {} MB", ceil_div(bytes, 1000000)).c_str());
+}
+
+DeviceBuffer::~DeviceBuffer() {
+  const Current current(*gpu_);
+  api().cuMemFree(address_);
+}
+
+}  // namespace harken::kernels::cuda

@@ -1,0 +1,121 @@
+// An open GPU: its context, limits, kernels and memory.
+#pragma once
+
+#include <bit>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+
+#include "cuda/api.h"
+#include "harken/kernels/tensor.h"
+
+namespace harken::kernels::cuda {
+
+// One for each file under device/.
+enum class Module {
+  attention_mma,
+  attention_plain,
+  attention_sm90,
+  cross_attention,
+  elementwise,
+  folded_attention,
+  layer_norm,
+  matmul_few_rows,
+  matmul_mma,
+  matmul_plain,
+  matmul_sm90,
+  pick,
+  spectrum,
+};
+
+// What the chip offers, less what HARKEN_MASK hides.
+struct Features {
+  int capability = 0;  // 86 for 8.6.
+  int processors = 0;
+  int shared_bytes = 0;  // The most for one block.
+  int cache_bytes = 0;
+  bool hopper = false;
+  bool dependent_launch = false;
+  bool fusion = false;
+  bool folding = false;
+
+  explicit Features(CUdevice device);
+};
+
+int attribute(CUdevice device, CUdevice_attribute which);
+
+class Gpu {
+ public:
+  explicit Gpu(CUdevice device);
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+  ~Gpu();
+
+  [[nodiscard]] const Features& features() const { return features_; }
+  [[nodiscard]] CUcontext context() const { return context_; }
+  // Loads the module on first use.
+  CUfunction kernel(Module module, const std::string& name);
+
+ private:
+  CUdevice device_;
+  Features features_;
+  CUcontext context_ = nullptr;
+  std::mutex mutex_;
+  std::map<Module, CUmodule> modules_;
+  std::map<std::string, CUfunction> kernels_;
+};
+
+// Makes a GPU the thread's current one for a while, then restores what the application had.
+class Current {
+ public:
+  explicit Current(const Gpu& gpu)
+      : pushed_(api().cuCtxPushCurrent(gpu.context()) == CUDA_SUCCESS) {}
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+  ~Current() {
+    CUcontext popped = nullptr;
+    if (pushed_) api().cuCtxPopCurrent(&popped);
+  }
+
+ private:
+  bool pushed_;  // Where that fails, so does the next call, with the reason.
+};
+
+// Owns a driver object, which `destroy` ends.
+template <typename Object>
+std::shared_ptr<Object> owned(std::shared_ptr<Gpu> gpu, Object* object,
+                              CUresult (*destroy)(Object*)) {
+  return {object, [gpu = std::move(gpu), destroy](Object* doomed) {
+            const Current current(*gpu);
+            destroy(doomed);
+          }};
+}
+
+class DeviceBuffer final : public Buffer {
+ public:
+  DeviceBuffer(std::shared_ptr<Gpu> gpu, size_t bytes);
+  ~DeviceBuffer() override;
+  [[nodiscard]] CUdeviceptr address() const { return address_; }
+
+ private:
+  std::shared_ptr<Gpu> gpu_;
+  CUdeviceptr address_ = 0;
+};
+
+inline CUdeviceptr address_of(const Buffer& buffer) {
+  return static_cast<const DeviceBuffer&>(buffer).address();
+}
+
+// The device address of a tensor's first element; null for an absent tensor.
+template <typename T>
+T* pointer(const Tensor& tensor) {
+  if (!tensor) return nullptr;
+  return std::bit_cast<T*>(address_of(*tensor.buffer) + (tensor.offset * size_of(tensor.type)));
+}
+
+constexpr int64_t ceil_div(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
+constexpr int64_t round_up(int64_t count, int64_t unit) { return ceil_div(count, unit) * unit; }
+
+}  // namespace harken::kernels::cuda

@@ -1,0 +1,39 @@
+// Weights on the device. They stay row-major, which suits every kernel here, with padded rows.
+#pragma once
+
+#include "core/operations.h"
+#include "cuda/device/parameters.h"
+#include "cuda/gpu.h"
+
+namespace harken::kernels::cuda {
+
+class DevicePanels final : public Panels {
+ public:
+  DevicePanels(const std::shared_ptr<Gpu>& gpu, const HostMatrix& matrix);
+
+  [[nodiscard]] size_t bytes() const override { return buffer_->bytes(); }
+  [[nodiscard]] const Weights& weights() const { return weights_; }
+  [[nodiscard]] const Buffer& buffer() const { return *buffer_; }
+  [[nodiscard]] Lookahead extent() const;
+  // [rows, columns] of f32 or f16 panels.
+  [[nodiscard]] Tensor tensor() const;
+
+ private:
+  std::shared_ptr<DeviceBuffer> buffer_;
+  Weights weights_;
+};
+
+inline const DevicePanels& on_device(const Panels& panels) {
+  return static_cast<const DevicePanels&>(panels);
+}
+
+// The projections of a layer in the folded form, as f16 [width, width].
+struct DeviceFolding final : Folding {
+  Tensor keys;    // Transposed.
+  Tensor values;  // The layer's own panels where they are f16.
+  size_t own_bytes = 0;
+
+  [[nodiscard]] size_t bytes() const override { return own_bytes; }
+};
+
+}  // namespace harken::kernels::cuda

@@ -1,0 +1,148 @@
+#include "cuda/plan.h"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "core/layout.h"
+
+namespace harken::kernels::cuda {
+
+void Launch::queue(CUstream stream, bool may_overlap) const {
+  std::array<CUlaunchAttribute, 2> attributes{};
+  unsigned count = 0;
+  if (overlaps && may_overlap) {
+    attributes[count].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    attributes[count++].value.programmaticStreamSerializationAllowed = 1;
+  }
+  if (grid.cluster > 1) {
+    attributes[count].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    attributes[count++].value.clusterDim = {static_cast<unsigned>(grid.cluster), 1, 1};
+  }
+  const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(grid.blocks),
+                              .gridDimY = static_cast<unsigned>(grid.layers),
+                              .gridDimZ = 1,
+                              .blockDimX = static_cast<unsigned>(grid.threads),
+                              .blockDimY = 1,
+                              .blockDimZ = 1,
+                              .sharedMemBytes = static_cast<unsigned>(grid.shared_bytes),
+                              .hStream = stream,
+                              .attrs = attributes.data(),
+                              .numAttrs = count};
+  void* argument = const_cast<std::byte*>(parameters.data());
+  check(api().cuLaunchKernelEx(&config, function, &argument, nullptr), "launch a kernel");
+}
+
+std::shared_ptr<Buffer> Workspace::block(size_t bytes, const std::set<const Buffer*>& busy) {
+  std::erase_if(blocks_, [](const auto& block) { return block.expired(); });
+  std::shared_ptr<Buffer> best;
+  for (const auto& candidate : blocks_) {
+    std::shared_ptr<Buffer> block = candidate.lock();
+    if (!block || block->bytes() < bytes || busy.contains(block.get())) continue;
+    if (!best || block->bytes() < best->bytes()) best = std::move(block);
+  }
+  if (best) return best;
+
+  // Sizes double, so that a stream whose batches grow row by row ends with few blocks.
+  constexpr size_t largest_step = size_t{16} << 20;
+  const size_t size =
+      bytes < largest_step ? std::bit_ceil(padded_bytes(bytes)) : round_up(bytes, largest_step);
+  auto memory = std::make_unique<DeviceBuffer>(gpu_, size);
+  const size_t now = use_->now += size;
+  for (size_t peak = use_->peak; peak < now && !use_->peak.compare_exchange_weak(peak, now);) {
+  }
+  best = {memory.release(), [use = use_](const Buffer* block) {
+            use->now -= block->bytes();
+            delete block;
+          }};
+  blocks_.push_back(best);
+  return best;
+}
+
+Tensor Plan::scratch(DType type, const Shape& shape) {
+  const auto block = workspace_->block(dense_bytes("compile", type, shape), busy_);
+  held_.insert(block);
+  busy_.insert(block.get());
+  return Tensor::over(block, type, shape);
+}
+
+void Plan::reads_early(const Buffer& buffer) {
+  must_wait_ = must_wait_ || written_.contains(&buffer) || busy_.contains(&buffer);
+}
+
+Launch& Plan::append(Module module, const std::string& kernel, const Grid& grid,
+                     std::span<const std::byte> parameters) {
+  narrow(grid.blocks);
+  if (must_wait_) written_.clear();
+  const bool overlaps = features().dependent_launch && !must_wait_;
+  must_wait_ = false;
+  return launches_.emplace_back(Launch{.function = workspace_->gpu()->kernel(module, kernel),
+                                       .grid = grid,
+                                       .parameters = {parameters.begin(), parameters.end()},
+                                       .overlaps = overlaps});
+}
+
+void Plan::end_step(size_t step) {
+  for (; charged_ < launches_.size(); ++charged_) launches_[charged_].step = step;
+  busy_.clear();
+}
+
+void Plan::arrange_lookahead() {
+  const size_t distance = knob("look", 1);
+  for (size_t i = 0; i + distance < launches_.size() && distance > 0; ++i) {
+    Launch& launch = launches_[i];
+    Lookahead range = launches_[i + distance].streamed;
+    range.bytes =
+        std::min<int64_t>(range.bytes, int64_t{features().cache_bytes} * knob("lookpc", 30) / 100);
+    if (launch.lookahead_offset)
+      std::memcpy(&launch.parameters[*launch.lookahead_offset], &range, sizeof(range));
+  }
+}
+
+View view_of(const Tensor& tensor) {
+  View view{.data = pointer<void>(tensor), .half = tensor.type == DType::f16};
+  for (int axis = 0; axis < 4; ++axis)
+    view.strides[axis] = tensor.shape[axis] == 1 ? 0 : tensor.strides[axis];
+  return view;
+}
+
+bool is_aligned(const Tensor& tensor, int64_t unit) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (tensor.shape[axis] > 1 && tensor.strides[axis] % unit != 0) return false;
+  }
+  return tensor.offset % unit == 0 && (tensor.strides[3] == 1 || tensor.columns() == 1);
+}
+
+CUtensorMap map_of(const Tensor& tensor, int box_rows) {
+  const View view = view_of(tensor);
+  std::array<cuuint64_t, 4> sizes{static_cast<cuuint64_t>(tensor.columns())};
+  std::array<cuuint64_t, 3> strides{};
+  for (int i = 1; i < 4; ++i) {
+    const int64_t stride = view.strides[3 - i];
+    sizes[i] = stride == 0 ? 1 : tensor.shape[3 - i];
+    strides[i - 1] = 2 * (stride == 0 ? round_up(tensor.columns(), 8) : stride);
+  }
+  const std::array<cuuint32_t, 4> box{tile_depth, static_cast<cuuint32_t>(box_rows), 1, 1};
+  const std::array<cuuint32_t, 4> steps{1, 1, 1, 1};
+  CUtensorMap map{};
+  check(api().cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, sizes.size(), view.data,
+                                     sizes.data(), strides.data(), box.data(), steps.data(),
+                                     CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                                     CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+                                     CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+        "describe a tensor to the copy engine");
+  return map;
+}
+
+int narrow(int64_t count) {
+  // The margin lets kernels round a count up to whole tiles.
+  constexpr int64_t limit = std::numeric_limits<int>::max() - 4096;
+  if (count > limit) {
+    throw Error(ErrorCode::too_large,
+                fmt::format("CUDA kernels count to {} along an axis, not {}; split the tensor",
+                            limit, count));
+  }
+  return static_cast<int>(count);
+}
+
+}  // namespace harken::kernels::cuda

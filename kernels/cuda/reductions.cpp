@@ -1,0 +1,98 @@
+// Launches of the operations that reduce along rows: norms, spectra and picks.
+#include "core/layout.h"
+#include "cuda/lower.h"
+
+namespace harken::kernels::cuda {
+namespace {
+
+constexpr int64_t max_threads = 1024;
+
+NormParameters parameters_of(const LayerNorm& op) {
+  return {.x = view_of(op.x),
+          .out = view_of(op.out),
+          .norm = {pointer<float>(op.norm.gain), pointer<float>(op.norm.bias), op.norm.epsilon},
+          .columns = narrow(op.x.columns())};
+}
+
+// The threads of a row that stays in registers; more than a block has where it cannot.
+int64_t packet_threads(const LayerNorm& op, int vectors) {
+  const bool packets = op.x.type == DType::f32 && op.x.columns() % 4 == 0 && is_aligned(op.x, 4) &&
+                       is_aligned(op.out, 4) && is_aligned(op.norm.gain, 4) &&
+                       is_aligned(op.norm.bias, 4);
+  return packets ? round_up(ceil_div(op.x.columns() / 4, vectors), warp_size) : max_threads + 1;
+}
+
+}  // namespace
+
+void lower(Plan& plan, const LayerNorm& op) {
+  const int64_t threads = packet_threads(op, norm_vectors);
+  const bool packets = threads <= max_threads;
+  plan.launch(Module::layer_norm, packets ? "layer_norm_packets" : "layer_norm_plain",
+              {.blocks = op.x.rows(), .threads = packets ? threads : plain_threads},
+              parameters_of(op));
+}
+
+bool can_absorb(const LayerNorm& op, const Matmul& product) {
+  return packet_threads(op, 1) <= max_threads && same_view(op.x, product.out) && product.add &&
+         same_view(product.add, product.out) && !product.gelu && has_simple_ending(product) &&
+         (!product.bias || is_aligned(product.bias, 4));
+}
+
+void lower_absorbing(Plan& plan, const LayerNorm& op, const Matmul& product, const Tensor& sums,
+                     int parts) {
+  NormParameters parameters = parameters_of(op);
+  parameters.sums = pointer<float>(sums);
+  parameters.bias = pointer<float>(product.bias);
+  parameters.parts = parts;
+  plan.launch(Module::layer_norm, "layer_norm_absorbing",
+              {.blocks = op.x.rows(), .threads = packet_threads(op, 1)}, parameters);
+}
+
+void lower(Plan& plan, const LogSpectrum& op) {
+  const Spectrum& spectrum = op.spectrum;
+  const int64_t blocks_per_clip = ceil_div(op.out.rows(), spectrum_frames);
+  const Grid grid{.blocks = op.out.shape[1] * blocks_per_clip, .threads = spectrum_threads};
+  const SpectrumParameters parameters{
+      .samples = pointer<float>(op.samples),
+      .taper = pointer<float>(spectrum.taper),
+      .filters = pointer<float>(spectrum.filters),
+      .out = pointer<float>(op.out),
+      .peaks = pointer<float>(plan.scratch(DType::f32, {grid.blocks})),
+      .sample_count = op.samples.columns(),
+      .frames = narrow(op.out.rows()),
+      .bins = narrow(op.out.columns()),
+      .length = narrow(spectrum.taper.elements()),
+      .hop = spectrum.hop,
+      .blocks_per_clip = narrow(blocks_per_clip),
+      .floor = spectrum.floor,
+      .range = spectrum.range,
+      .scale = spectrum.scale,
+      .shift = spectrum.shift};
+  plan.launch(Module::spectrum, "log_power", grid, parameters);
+  plan.launch(Module::spectrum, "clamp_levels", grid, parameters);
+}
+
+void lower(Plan& plan, const Pick& op) {
+  const int64_t rows = op.scores.rows();
+  const int64_t spans = std::max<int64_t>(ceil_div(op.scores.columns(), pick_span), 1);
+  const auto words = [&](int64_t bytes_per_span) {
+    return plan.scratch(DType::i32, {rows, spans, bytes_per_span / 4});
+  };
+  const PickParameters parameters{
+      .scores = view_of(op.scores),
+      .rules = pointer<PickRule>(op.rules),
+      .masks = pointer<uint32_t>(op.masks),
+      .out = pointer<int32_t>(op.out),
+      .summaries = pointer<PickSummary>(words(sizeof(PickSummary))),
+      .candidates = pointer<uint64_t>(words(sizeof(uint64_t) * 2 * op.k)),
+      .rows = narrow(rows),
+      .columns = narrow(op.scores.columns()),
+      .spans = narrow(spans),
+      .k = op.k};
+  const int64_t warps = rows * spans > 4 * plan.features().processors ? 4 : 1;
+  plan.launch(Module::pick, "pick_spans",
+              {.blocks = ceil_div(rows * spans, warps), .threads = warps * warp_size}, parameters);
+  plan.launch(Module::pick, "pick_rows", {.blocks = rows, .threads = warp_size}, parameters);
+}
+
+}  // namespace harken::kernels::cuda
