@@ -70,7 +70,7 @@ class CudaBackend final : public Backend {
 
   // Folding halves what a row reads, but costs three more kernels a layer, and rows share nothing.
   [[nodiscard]] bool prefers_folding(const MemorySpec& spec) const override {
-    return spec.slots >= knob("foldslots", 16);
+    return spec.run == 1 && spec.slots >= knob("foldslots", 16);
   }
 
   std::shared_ptr<const Folding> fold(const MemoryLayer& layer) override {

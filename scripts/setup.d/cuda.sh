@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# The CUDA back end needs nvcc to build, and only NVIDIA's driver to run.
+
+# The newest CUDA that the driver supports, such as 12.4; nothing without a driver.
+cuda_of_driver() {
+  have nvidia-smi || return 0
+  nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9][0-9]*\.[0-9][0-9]*\).*/\1/p'
+}
+
+# Whether the version $1 is at least 12.3, the oldest that builds the kernels.
+cuda_is_recent() {
+  [ "${1%.*}" -gt 12 ] || { [ "${1%.*}" -eq 12 ] && [ "${1#*.}" -ge 3 ]; }
+}
+
+# Whether the nvcc $1 builds the kernels into code that a driver for CUDA $2 can load.
+cuda_compiler_suits() {
+  local version
+  version=$("$1" --version 2>/dev/null | sed -n 's/.*release \([0-9]*\.[0-9]*\).*/\1/p')
+  [ -n "$version" ] && cuda_is_recent "$version" && [ "${version%.*}" -le "${2%.*}" ]
+}
+
+cuda_prepare() {
+  local driver compiler
+  driver=$(cuda_of_driver)
+  [ -n "$driver" ] || return 0
+  if ! cuda_is_recent "$driver"; then
+    say "the NVIDIA driver supports only CUDA $driver; with 12.3 or later Harken would run faster"
+    return 0
+  fi
+  for compiler in nvcc /usr/local/cuda/bin/nvcc; do
+    if cuda_compiler_suits "$compiler" "$driver"; then
+      cmake_option "-DHARKEN_NVCC=$(command -v "$compiler")"
+      return 0
+    fi
+  done
+  if conda_install cuda cuda-nvcc-impl "cuda-version<=$driver"; then
+    cmake_option "-DHARKEN_NVCC=${tools:?}/cuda/bin/nvcc"
+  else
+    say "no nvcc, so no CUDA back end; install micromamba or the CUDA toolkit to get it"
+  fi
+}
