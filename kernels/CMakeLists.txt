@@ -4,7 +4,7 @@ option(HARKEN_VULKAN "Build the Vulkan back end" ON)
 option(HARKEN_CUDA "Build the CUDA back end where nvcc is found" ON)
 option(HARKEN_OPENCL "Build the OpenCL back end" ON)
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp reference/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp reference/*.cpp bench/*.cpp)
 add_library(harken_kernels STATIC ${sources})
 add_library(harken::kernels ALIAS harken_kernels)
 target_include_directories(harken_kernels PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
@@ -36,6 +36,14 @@ foreach(name cpu vulkan cuda opencl)
   endif()
 endforeach()
 
+# What is cached about kernels goes stale with the library's version.
+set_source_files_properties(core/tuning.cpp PROPERTIES
+  COMPILE_DEFINITIONS HARKEN_KERNELS_VERSION="${PROJECT_VERSION}")
+
+if(HARKEN_TESTS OR NOT HARKEN_ENGINE)
+  add_executable(kernel_bench bench/main/kernel_bench.cpp)
+  target_link_libraries(kernel_bench PRIVATE harken::kernels)
+endif()
 if(HARKEN_TESTS)
   harken_add_parts(tests)
 endif()

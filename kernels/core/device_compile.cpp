@@ -9,6 +9,20 @@
 namespace harken::kernels {
 namespace {
 
+bool has_variant(const std::vector<Variant>& variants, const std::string& name) {
+  return std::any_of(variants.begin(), variants.end(),
+                     [&](const Variant& variant) { return variant.name == name; });
+}
+
+void check_variant(const std::vector<Variant>& offered, const std::string& name) {
+  if (has_variant(offered, name)) return;
+  std::string names;
+  for (const Variant& variant : offered) names += (names.empty() ? "" : ", ") + variant.name;
+  refuse("compile", "no operation has the variant '{}'; there are: {}", name, names);
+}
+
+}  // namespace
+
 void check_owners(const Recording& recording, const Backend& backend) {
   for (Operation operation : recording.operations) {
     const Footprint touched = footprint(operation);
@@ -25,20 +39,6 @@ void check_owners(const Recording& recording, const Backend& backend) {
             "the packed matrix is another device's");
   }
 }
-
-bool has_variant(const std::vector<Variant>& variants, const std::string& name) {
-  return std::any_of(variants.begin(), variants.end(),
-                     [&](const Variant& variant) { return variant.name == name; });
-}
-
-void check_variant(const std::vector<Variant>& offered, const std::string& name) {
-  if (has_variant(offered, name)) return;
-  std::string names;
-  for (const Variant& variant : offered) names += (names.empty() ? "" : ", ") + variant.name;
-  refuse("compile", "no operation has the variant '{}'; there are: {}", name, names);
-}
-
-}  // namespace
 
 std::vector<Variant> Device::variants(const Program& program) const {
   check_owners(program.recording(), *state_->backend);
@@ -65,6 +65,7 @@ Executable Device::compile(const Program& program, const CompileOptions& options
 
   auto compiled = std::make_shared<Compiled>();
   compiled->backend = state_->backend;
+  compiled->tuning = state_->tuning;
   {
     const std::lock_guard lock(state_->arena_mutex);
     Arena own;
@@ -75,9 +76,14 @@ Executable Device::compile(const Program& program, const CompileOptions& options
     compiled->steps =
         plan(recording, arena, [&](size_t bytes) { return state_->allocate("compile", bytes); });
   }
-  for (Step& step : compiled->steps) {
-    const std::vector<Variant> offered = backend.variants(step.operation);
-    step.variant = has_variant(offered, options.variant) ? options.variant : offered.at(0).name;
+  std::vector<Step>& steps = compiled->steps;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const std::vector<Variant> offered = backend.variants(steps[i].operation);
+    std::string name = options.variant;
+    if (offered.size() > 1 && !has_variant(offered, name)) {
+      name = state_->tuning->winner(info(), tuning_unit(steps, i));
+    }
+    steps[i].variant = has_variant(offered, name) ? name : offered.at(0).name;
   }
   if (!compiled->steps.empty()) compiled->replay = backend.compile(compiled->steps);
   return compiled;

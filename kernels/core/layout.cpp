@@ -91,6 +91,8 @@ size_t dense_bytes(const char* operation, DType type, const Shape& shape) {
 
 size_t padded_bytes(size_t bytes) { return std::max<size_t>((bytes + 255) / 256, 1) * 256; }
 
+int64_t end_of(const Tensor& tensor) { return tensor.offset + reach(tensor) + 1; }
+
 void check_view(const char* operation, const char* role, const Tensor& tensor) {
   require(static_cast<bool>(tensor), operation, "{} is absent", role);
   require(tensor.rank >= 0 && tensor.rank <= 4 &&
@@ -164,8 +166,7 @@ bool overlap(const Tensor& a, const Tensor& b) {
     }
   }
   int budget = 1 << 22;
-  return reachable(terms, ((b.offset + reach(b) + 1) * width(b)) - 1 - (a.offset * width(a)),
-                   budget);
+  return reachable(terms, (end_of(b) * width(b)) - 1 - (a.offset * width(a)), budget);
 }
 
 bool overlaps_itself(const Tensor& tensor) {

@@ -13,6 +13,9 @@ size_t dense_bytes(const char* operation, DType type, const Shape& shape);
 // The size of the buffer that holds `bytes`: a positive multiple of 256.
 size_t padded_bytes(size_t bytes);
 
+// One past the last element that a checked view touches, counted from its buffer's start.
+int64_t end_of(const Tensor& tensor);
+
 // Throws unless `tensor` is present, well formed and inside its buffer.
 void check_view(const char* operation, const char* role, const Tensor& tensor);
 

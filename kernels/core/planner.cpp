@@ -120,4 +120,9 @@ std::vector<Step> plan(const Recording& recording, Arena& arena,
   return steps;
 }
 
+std::vector<Step> plan_without_memory(const Recording& recording) {
+  Arena arena;
+  return plan(recording, arena, [](size_t bytes) { return std::make_shared<Buffer>(bytes); });
+}
+
 }  // namespace harken::kernels

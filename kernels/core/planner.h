@@ -13,4 +13,7 @@ namespace harken::kernels {
 std::vector<Step> plan(const Recording& recording, Arena& arena,
                        const std::function<std::shared_ptr<Buffer>(size_t)>& allocate);
 
+// The same steps, with scratch buffers that have a size and no memory.
+std::vector<Step> plan_without_memory(const Recording& recording);
+
 }  // namespace harken::kernels

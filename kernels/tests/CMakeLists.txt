@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 harken_test_program(kernel_tests ${sources} LIBRARIES harken::kernels fmt::fmt)
 target_include_directories(kernel_tests PRIVATE ..)
 # These make and compare millions of values.
-set_source_files_properties(rig.cpp weights.cpp compare.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(rig.cpp compare.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 add_test(NAME kernels_reference COMMAND kernel_tests --gtest_brief=1)
 set_tests_properties(kernels_reference PROPERTIES ENVIRONMENT HARKEN_TEST_DEVICE=reference)

@@ -2,7 +2,7 @@
 //
 //   HARKEN_TEST_DEVICE   the device; cpu when unset. One that is missing is a failure.
 //   HARKEN_TEST_TIER     text that the device's tier must contain
-//   HARKEN_TEST_VARIANT  only the variants whose names contain this
+//   HARKEN_TEST_VARIANT  only the variants whose names contain this, or with "default" the defaults
 //   HARKEN_TEST_LARGE    1 adds the shapes of real models, for real GPUs
 //   HARKEN_TEST_RANDOM   how many random cases each operation gets, from HARKEN_TEST_SEED
 //   HARKEN_TEST_VERBOSE  1 prints each variant's largest error as a share of its tolerance
@@ -45,6 +45,7 @@ std::pair<std::string, Precision> kernels_of(const Compiled& compiled) {
 std::vector<std::string> variants_to_try(const Rig& rig) {
   const std::string wanted = environment("HARKEN_TEST_VARIANT");
   std::vector<std::string> names;
+  if (wanted == "default") return {""};
   if (wanted.empty()) names.emplace_back();
   for (const Variant& variant : rig.device().variants(rig.program)) {
     if (variant.name.find(wanted) != std::string::npos) names.push_back(variant.name);

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "core/random.h"
 #include "harken/kernels/device.h"
 #include "tests/compare.h"
-#include "tests/random.h"
 #include "tests/weights.h"
 
 namespace harken::kernels::testing {

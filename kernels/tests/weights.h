@@ -31,7 +31,6 @@ struct MatrixSpec {
   bool operator==(const MatrixSpec&) const = default;
 };
 
-// Levels cover their whole range, scales vary in size and sign, and the data is not aligned.
 HostMatrix random_matrix(const MatrixSpec& spec);
 
 }  // namespace harken::kernels::testing

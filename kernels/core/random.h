@@ -7,7 +7,7 @@
 
 #include "harken/kernels/pick.h"
 
-namespace harken::kernels::testing {
+namespace harken::kernels {
 
 class Random {
  public:
@@ -32,4 +32,4 @@ class Random {
   uint32_t state_ = 0;
 };
 
-}  // namespace harken::kernels::testing
+}  // namespace harken::kernels
