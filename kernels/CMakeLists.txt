@@ -42,7 +42,9 @@ set_source_files_properties(core/tuning.cpp PROPERTIES
 
 if(HARKEN_TESTS OR NOT HARKEN_ENGINE)
   add_executable(kernel_bench bench/main/kernel_bench.cpp)
+  add_executable(sine_network examples/sine_network.cpp)
   target_link_libraries(kernel_bench PRIVATE harken::kernels)
+  target_link_libraries(sine_network PRIVATE harken::kernels)
 endif()
 if(HARKEN_TESTS)
   harken_add_parts(tests)

@@ -5,8 +5,21 @@ target_include_directories(kernel_tests PRIVATE ..)
 # These make and compare millions of values.
 set_source_files_properties(rig.cpp compare.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
-add_test(NAME kernels_reference COMMAND kernel_tests --gtest_brief=1)
+# The reference's folded form against its cached one.
+add_test(NAME kernels_reference COMMAND kernel_tests --gtest_brief=1 --gtest_filter=*folded*:queue.*)
 set_tests_properties(kernels_reference PROPERTIES ENVIRONMENT HARKEN_TEST_DEVICE=reference)
+
+# What no back end changes: definitions, refusals, planning, tuning.
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
+harken_test_program(kernel_core_tests ${sources} LIBRARIES harken::kernels fmt::fmt)
+target_include_directories(kernel_core_tests PRIVATE ..)
+add_test(NAME kernels_core COMMAND kernel_core_tests --gtest_brief=1)
+set_tests_properties(kernels_core PROPERTIES
+  ENVIRONMENT HARKEN_CACHE=${CMAKE_CURRENT_BINARY_DIR}/test_cache)
+
+if(TARGET harken_cpu)
+  add_test(NAME kernels_example COMMAND sine_network cpu)
+endif()
 
 # Each back end registers its own runs, with the drivers and masks that they need.
 foreach(name cpu vulkan cuda opencl)
