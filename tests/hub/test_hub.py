@@ -1,0 +1,280 @@
+"""Downloads, through the real command, from a stand-in hub on loopback."""
+
+import json
+import os
+import signal
+import ssl
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from stand_in_hub import COMMIT, WEIGHTS, StandInHub, safetensors, tensor_shapes
+
+MODEL = "someone/whisper-toy"
+FETCH = ("storage", "GET", WEIGHTS)
+FIRST_QUESTION = ("hub", "HEAD", "config.json")
+HALF = 300_000
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    stand_in = StandInHub()
+    for name in list(os.environ):
+        if name.upper().startswith(("HF_", "HUGGING")) or name.upper().endswith("_PROXY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_ENDPOINT", stand_in.url + "/")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hôme"))
+    yield stand_in
+    stand_in.close()
+
+
+@pytest.fixture
+def pull(harken, hub):
+    """Pulls the model, and checks that the folder printed holds the hub's files."""
+
+    def run(model=MODEL, **options):
+        folder = Path(harken("models", "pull", model, **options).out.strip())
+        assert {path.name: path.read_bytes() for path in folder.iterdir()} == hub.files
+        return folder
+
+    return run
+
+
+@pytest.fixture
+def refusal(harken, hub):
+    """The line with which a pull fails, after which the model does not pass as present."""
+
+    def run(**options):
+        result = harken("models", "pull", MODEL, check=False, **options)
+        assert result.code == 1, result.err
+        assert MODEL not in harken("models").out
+        return result.err.splitlines()[-1]
+
+    return run
+
+
+def cut(hub):
+    return lambda handler: handler.reply(200, body=hub.files[WEIGHTS], cut=HALF)
+
+
+def stall(hub, then_finish=False):
+    def answer(handler):
+        cut(hub)(handler)
+        hub.release.wait(60)
+        if then_finish:
+            handler.wfile.write(hub.files[WEIGHTS][HALF:])
+
+    return answer
+
+
+def status(code, headers=None):
+    return lambda handler: handler.reply(code, headers, b"An error page.")
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def start_pull(harken):
+    return subprocess.Popen([harken.path, "models", "pull", MODEL], stdout=subprocess.DEVNULL)
+
+
+def half_has_arrived(home):
+    return any(path.stat().st_size == HALF for path in home.rglob("?" * 64 + ".incomplete"))
+
+
+def test_a_cached_model_needs_no_network(harken, hub, pull, tmp_path):
+    folder = pull("Tiny")
+    assert folder == tmp_path / "hôme/hub/models--openai--whisper-tiny/snapshots" / COMMIT
+    hub.requests.clear()
+    harken("convert", "-m", "tiny", "--weights", "int8", "-o", tmp_path / "tiny.safetensors")
+    assert pull("openai/whisper-tiny") == folder
+    assert hub.requests == []
+
+
+def test_list_and_remove_leave_other_kinds_of_model_alone(harken, pull):
+    folder = pull()
+    other = folder.parents[2] / "models--someone--bert/snapshots" / COMMIT
+    other.mkdir(parents=True)
+    for name in ["config.json", "vocab.json", WEIGHTS]:
+        (other / name).write_text('{"model_type": "bert"}')
+    listed = json.loads(harken("models", "--json").out)
+    assert [model["name"] for model in listed if model["path"]] == [MODEL]
+    assert "not a Whisper model" in harken("models", "remove", "someone/bert", check=False).err
+    harken("models", "remove", MODEL)
+    assert other.exists() and not folder.parents[1].exists()
+
+
+def test_the_cache_is_shared_with_huggingface_hub(hub, pull, tmp_path):
+    from huggingface_hub import hf_hub_download
+
+    theirs = tmp_path / "theirs"
+    for name in hub.files:
+        hf_hub_download(MODEL, name, cache_dir=theirs, endpoint=hub.url, token=False)
+    assert pull(env={"HF_HUB_CACHE": theirs, "HF_HUB_OFFLINE": "1"}).is_relative_to(theirs)
+    ours = pull()
+    found = hf_hub_download(MODEL, WEIGHTS, cache_dir=ours.parents[2], local_files_only=True)
+    assert Path(found) == ours / WEIGHTS
+
+
+def test_only_the_shards_in_the_index_are_fetched(harken, hub):
+    shapes = list(tensor_shapes().items())
+    shards = {f"model-{i}.safetensors": dict(shapes[i::2]) for i in range(2)}
+    homes = {name: file for file, tensors in shards.items() for name in tensors}
+    hub.files |= {file: safetensors(tensors) for file, tensors in shards.items()}
+    hub.files[f"{WEIGHTS}.index.json"] = json.dumps({"weight_map": homes}).encode()
+    hub.files["model.fp32.safetensors"] = hub.files.pop(WEIGHTS)
+    harken("models", "pull", MODEL)
+    assert [request.file for request in hub.requests if request.server == "storage"] == [*shards]
+
+
+def test_a_cut_download_resumes(hub, pull):
+    hub.faults[FETCH] = [cut(hub)]
+    pull()
+    assert hub.weight_ranges() == [None, f"bytes={HALF}-"]
+
+
+def test_a_stalled_download_resumes(hub, pull):
+    hub.faults[FETCH] = [stall(hub)]
+    pull(env={"HF_HUB_DOWNLOAD_TIMEOUT": 2})
+    assert hub.weight_ranges() == [None, f"bytes={HALF}-"]
+
+
+def test_a_server_may_ignore_the_range(hub, pull):
+    hub.faults[FETCH] = [cut(hub), lambda handler: handler.reply(200, body=hub.files[WEIGHTS])]
+    pull()
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_download_resumes_in_the_next_run(harken, hub, pull, tmp_path, how):
+    hub.faults[FETCH] = [stall(hub)]
+    with start_pull(harken) as process:
+        wait_until(lambda: half_has_arrived(tmp_path))
+        process.send_signal(how)
+    assert process.returncode in (-how, 128 + how)
+    assert MODEL not in harken("models").out
+    pull()
+    assert hub.weight_ranges() == [None, f"bytes={HALF}-"]
+
+
+def test_a_damaged_partial_file_is_fetched_afresh(hub, pull, refusal):
+    hub.faults[FETCH] = [lambda h: h.reply(200, body=bytes(2 * HALF), cut=HALF), status(404)]
+    assert "HTTP 404" in refusal()
+    pull()
+    assert hub.weight_ranges()[2:] == [f"bytes={HALF}-", None]
+
+
+def test_two_processes_fetch_each_file_once(harken, hub, pull, tmp_path):
+    hub.faults[FETCH] = [stall(hub, then_finish=True)]
+    with start_pull(harken) as first:
+        wait_until(lambda: half_has_arrived(tmp_path))
+        with start_pull(harken) as second:
+            wait_until(
+                lambda: sum(r.file == WEIGHTS and r.method == "HEAD" for r in hub.requests) == 2
+            )
+            hub.release.set()
+    assert first.returncode == second.returncode == 0
+    pull()
+    assert hub.weight_ranges() == [None]
+
+
+@pytest.mark.parametrize(("extra", "words"), [(0, "checksum"), (1, "longer")])
+def test_wrong_bytes_are_refused(hub, pull, refusal, extra, words):
+    hub.faults[FETCH] = [lambda h: h.reply(200, body=bytes(len(hub.files[WEIGHTS]) + extra))]
+    assert words in refusal()
+    pull()
+
+
+def test_a_truncated_cached_file_is_named_and_repaired(harken, pull, tmp_path):
+    os.truncate(pull() / WEIGHTS, HALF)
+    message = harken(
+        "convert", "-m", MODEL, "--weights", "f16", "-o", tmp_path / "m", check=False
+    ).err
+    assert "truncated" in message and f"harken models pull {MODEL}" in message
+    pull()
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (status(401), "HF_TOKEN"),
+        (status(403), "gated"),
+        (status(404), "check the id"),
+        (status(429, {"Retry-After": 3600}), "too many requests"),
+        (status(429, {"RateLimit": '"resolvers";r=0;t=280'}), "too many requests"),
+        (status(503, {"Retry-After": 0}), "HTTP 503"),
+        (status(200), "not a model hub"),
+        (status(302, {"Location": "config.json"}), "redirects without end"),
+        (status(200, {"ETag": "../../up", "X-Repo-Commit": COMMIT}), "not a model hub"),
+    ],
+)
+def test_refusals_name_their_cause(hub, refusal, answer, words):
+    hub.faults[FIRST_QUESTION] = [answer] * 20
+    assert words in refusal()
+
+
+def test_a_busy_hub_is_asked_again(hub, pull):
+    hub.faults[FIRST_QUESTION] = [status(429, {"Retry-After": 1})]
+    hub.faults[FETCH] = [status(500)]
+    pull()
+
+
+def test_a_redirect_cannot_name_a_local_file(hub, refusal, tmp_path):
+    (tmp_path / "local").write_bytes(hub.files[WEIGHTS])
+    hub.faults[FETCH] = [status(302, {"Location": (tmp_path / "local").as_uri()})]
+    assert "neither https nor http" in refusal()
+
+
+def test_another_kind_of_model_is_refused_before_its_weights(hub, refusal):
+    hub.files["config.json"] = b'{"model_type": "bert"}'
+    assert "not a Whisper model" in refusal()
+    assert hub.weight_ranges() == []
+
+
+def test_offline_mode_makes_no_request(hub, refusal):
+    assert "HF_HUB_OFFLINE" in refusal(env={"HF_HUB_OFFLINE": "True"})
+    assert hub.requests == []
+
+
+def test_an_unwritable_cache_is_named(refusal, tmp_path):
+    (tmp_path / "file").touch()
+    assert str(tmp_path / "file") in refusal(env={"HF_HOME": tmp_path / "file"})
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_the_token_goes_only_to_the_hub(hub, pull, tmp_path, saved):
+    hub.token = "hf_secret"
+    if saved:
+        (tmp_path / "hôme").mkdir()
+        (tmp_path / "hôme/token").write_text("\ufeffhf_secret\r\n", "utf-8")
+    pull(env={} if saved else {"HF_TOKEN": " hf_secret\n"})
+    seen = {(request.server, "hf_secret" in str(request.headers)) for request in hub.requests}
+    assert seen == {("hub", True), ("storage", False)}
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY", "ALL_PROXY"])
+def test_a_proxy_is_used_unless_excepted(hub, pull, variable):
+    env = {variable: hub.url, "HF_ENDPOINT": hub.serve("hub").replace("127.0.0.1", "localhost")}
+    pull(env={**env, "no_proxy": "127.0.0.1"})
+    proxied = {(request.server, "Proxy-Connection" in request.headers) for request in hub.requests}
+    assert proxied == {("hub", True), ("storage", False)}
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"])
+def test_certificates_are_checked(hub, pull, refusal, tmp_path, monkeypatch, variable):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=hub"
+    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*command.split(), *files], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    for name in ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"]:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HF_ENDPOINT", hub.serve("hub", tls))
+    assert "certificate" in refusal()
+    pull(env={variable: certificate})
