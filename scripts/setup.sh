@@ -23,10 +23,13 @@ cmake_option() { cmake_options+=("$@"); }
 # shellcheck source=scripts/packages.sh
 . "$root/scripts/packages.sh"
 
-# quietly COMMAND...: shows the command's output only if it fails.
+# quietly COMMAND...: unless the command fails, shows only its lines that start with "harken: ".
 quietly() {
   local output
-  output=$("$@" 2>&1) && return
+  if output=$("$@" 2>&1); then
+    printf '%s\n' "$output" | sed -n '/^harken: /p' >&2
+    return
+  fi
   printf '%s\n' "$output" | tail -n 40 >&2
   return 1
 }

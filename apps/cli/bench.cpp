@@ -32,6 +32,8 @@ std::string as_table(const EngineInfo& info, const BenchResult& result) {
 }  // namespace
 
 int run_bench(Arguments arguments) {
+  if (!arguments.empty() && arguments.front() == "kernels")
+    return run_bench_kernels(arguments.subspan(1));
   EngineOptions engine_options{.batch = 1};
   BenchOptions options;
   bool json = false;
@@ -39,7 +41,8 @@ int run_bench(Arguments arguments) {
               "Times 30-second windows through the real scheduler and kernels, one at a time "
               "unless\n--batch is given.\n"
               "-m synthetic:NAME is that model's shape with random weights, and needs no download.",
-              "Example:\n  harken bench -m synthetic:large-v3 --weights f16 --batch 32 --json");
+              "Examples:\n  harken bench -m synthetic:large-v3 --weights f16 --batch 32 --json\n"
+              "  harken bench kernels --help");
   add_engine_flags(flags, engine_options);
   flags.count("--tokens", "Steps decoded in each window (100)", options.tokens, 1, 440);
   flags.count("--beam-size", "Beams (1)", options.beam_size, 1, max_beam_size);

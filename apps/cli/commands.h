@@ -18,6 +18,7 @@ int run_devices(Arguments arguments);
 int run_models(Arguments arguments);
 int run_convert(Arguments arguments);
 int run_bench(Arguments arguments);
+int run_bench_kernels(Arguments arguments);
 
 std::string command_summary();
 

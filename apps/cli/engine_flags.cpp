@@ -8,6 +8,18 @@
 #include "values.h"
 
 namespace harken::cli {
+namespace {
+
+// In GB/s, or in TFLOP/s where arithmetic is the bound.
+std::string rate_text(double flops, double bytes, double seconds) {
+  constexpr double arithmetic_bound = 20;  // Operations a byte.
+  if (seconds <= 0 || (flops <= 0 && bytes <= 0)) return {};
+  if (flops > arithmetic_bound * bytes)
+    return fmt::format("{:.3f} TFLOP/s", flops / seconds / 1e12);
+  return fmt::format("{:.1f} GB/s", bytes / seconds / 1e9);
+}
+
+}  // namespace
 
 void add_model_flags(Flags& flags, EngineOptions& options, std::vector<std::string>* every_model) {
   flags.value("-m,--model", "MODEL",
@@ -48,14 +60,6 @@ Engine open_engine(EngineOptions options) {
   note(fmt::format("Model {} ({}) on {}", info.model, info.weights, info.device));
   for (const std::string& warning : info.warnings) warn(warning);
   return engine;
-}
-
-std::string rate_text(double flops, double bytes, double seconds) {
-  constexpr double arithmetic_bound = 20;  // Operations a byte.
-  if (seconds <= 0 || (flops <= 0 && bytes <= 0)) return {};
-  if (flops > arithmetic_bound * bytes)
-    return fmt::format("{:.3f} TFLOP/s", flops / seconds / 1e12);
-  return fmt::format("{:.1f} GB/s", bytes / seconds / 1e9);
 }
 
 void report_profile(const Engine& engine) {

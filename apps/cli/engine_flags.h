@@ -21,7 +21,4 @@ Engine open_engine(EngineOptions options);
 // Prints nothing without --profile.
 void report_profile(const Engine& engine);
 
-// "12.3 GB/s", or TFLOP/s where arithmetic is the bound.
-std::string rate_text(double flops, double bytes, double seconds);
-
 }  // namespace harken::cli

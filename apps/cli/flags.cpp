@@ -17,8 +17,14 @@ class HelpFormatter final : public CLI::Formatter {
  public:
   explicit HelpFormatter(std::string usage) : usage_(std::move(usage)) {}
 
-  std::string make_usage(const CLI::App*, std::string) const override {
-    return "\nUsage: harken " + usage_ + "\n";
+  std::string make_help(const CLI::App* app, std::string, CLI::AppFormatMode) const override {
+    std::string text = app->get_description() + "\n\nUsage: harken " + usage_ + '\n';
+    for (const std::string& group : app->get_groups()) {
+      if (group.empty()) continue;
+      const auto member = [&](const CLI::Option* option) { return option->get_group() == group; };
+      text += make_group(group, false, app->get_options(member));
+    }
+    return app->get_footer().empty() ? text : text + '\n' + app->get_footer() + '\n';
   }
 
   std::string make_option(const CLI::Option* option, bool) const override {

@@ -76,7 +76,7 @@ int run_format(Arguments arguments) {
   Saver saver(settings);
   int status = success_status;
   for (const std::string& input : inputs) {
-    if (interrupted()) throw Error(ErrorCode::cancelled, "interrupted");
+    stop_if_interrupted();
     try {
       const fs::path path = text_path(input);
       const Transcript transcript = read_transcript(path);

@@ -103,7 +103,7 @@ class Writing {
          .cancel = &interrupted(),
          .keep_segments = false});
     // Ctrl-C may have ended a decoding program, which then looks like the end of the audio.
-    if (interrupted()) throw Error(ErrorCode::cancelled, "interrupted");
+    stop_if_interrupted();
 
     if (summary.language.empty() && segments_ > 0) summary.language = earlier_.language;
     std::erase_if(earlier_.warnings, [&](const std::string& warning) {
@@ -180,7 +180,7 @@ Outcome Job::print() const {
        .on_warning = [&](const std::string& warning) { warnings.say(warning); },
        .cancel = &interrupted(),
        .keep_segments = false});
-  if (interrupted()) throw Error(ErrorCode::cancelled, "interrupted");
+  stop_if_interrupted();
   cli::print(writer->finish(summary));
   for (const std::string& warning : summary.warnings) warnings.say(warning);
   if (summary.language.empty()) note(about(source.name(), "no speech was heard"));

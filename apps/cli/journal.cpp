@@ -75,7 +75,7 @@ void Journal::refresh() {
 void Journal::add(const Record& record) {
   File file(folder_ / journal_name, File::Mode::update);
   while (!file.try_lock()) {
-    if (interrupted()) throw Error(ErrorCode::cancelled, "interrupted");
+    stop_if_interrupted();
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   if (file.size() < read_bytes_) read_bytes_ = 0;  // Someone removed it.

@@ -51,7 +51,7 @@ ResumeLog::ResumeLog(const Placement& placement)
   // to be still there.
   while (!file_.emplace(path_, File::Mode::update, or_here(placement.folder)).try_lock() ||
          !is_taken(path_)) {
-    if (interrupted()) throw Error(ErrorCode::cancelled, "interrupted");
+    stop_if_interrupted();
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
 }

@@ -19,7 +19,7 @@ constexpr const char* examples = R"(
 Examples:
   harken talk.mp3                       Print the words
   harken film.mkv -f srt > film.srt     Make subtitles
-  harken recordings/ -f txt,json -o out Transcribe a folder; run it again to resume
+  harken recordings/ -f all -o out      Transcribe a folder; run it again to resume
   harken rede.m4a --task translate      Translate into English)";
 
 // The file's lines that are not blank, joined by `separator`.

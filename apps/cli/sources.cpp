@@ -117,7 +117,7 @@ class Finder {
 
   // Hidden entries and links to folders are passed over. Returns how many recordings it met.
   size_t walk(const fs::path& folder, const fs::path& real, const fs::path& mirror) {
-    if (interrupted()) throw Error(ErrorCode::cancelled, "interrupted");
+    stop_if_interrupted();
     std::vector<fs::directory_entry> entries(fs::directory_iterator(folder), {});
     std::sort(entries.begin(), entries.end());
     size_t count = 0;

@@ -65,14 +65,17 @@ void report_error(std::string_view message) { put_line("harken: ", message); }
 void set_quiet(bool value) { quiet = value; }
 
 std::string about(const std::string& name, std::string_view message) {
-  const bool named = message.starts_with(name + ":") || message.starts_with(name + " ") ||
-                     message.find("'" + name + "'") != message.npos;
+  const bool named = message.starts_with(name + ":") || message.starts_with(name + " ");
   return named ? std::string(message) : fmt::format("{}: {}", name, message);
 }
 
 const std::atomic<bool>& interrupted() {
   static const std::atomic<bool>& flag = catch_interrupts();
   return flag;
+}
+
+void stop_if_interrupted() {
+  if (interrupted()) throw Error(ErrorCode::cancelled, "interrupted");
 }
 
 ProgressBar::~ProgressBar() {

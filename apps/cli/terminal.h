@@ -24,6 +24,7 @@ std::string about(const std::string& name, std::string_view message);
 
 // The first call starts catching Ctrl-C.
 const std::atomic<bool>& interrupted();
+void stop_if_interrupted();  // Throws ErrorCode::cancelled.
 
 // One line on a terminal, below all other output, and nothing elsewhere. One exists at a time.
 class ProgressBar {

@@ -13,6 +13,8 @@
 namespace harken::cli {
 namespace {
 
+constexpr size_t renamings_told = 10;  // The rest are only counted.
+
 class Run {
  public:
   explicit Run(const Settings& settings)
@@ -86,13 +88,13 @@ class Run {
     for (const Format format : placement.missing) {
       written += (written.empty() ? "" : ", ") + path_text(placement.path(format));
     }
-    if (!written.empty() && !placement.displaced_from.empty()) {
+    const std::lock_guard lock(mutex_);
+    if (!written.empty() && !placement.displaced_from.empty() && ++renamed_ <= renamings_told) {
       note(fmt::format("Wrote {} for {}, as the name '{}' is taken", written, source.name(),
                        placement.displaced_from));
     } else if (!written.empty() && alone_) {
       note("Wrote " + written);
     }
-    const std::lock_guard lock(mutex_);
     ++(prints_ || !written.empty() ? done_ : skipped_);
     if (outcome.doubtful) doubtful_.push_back(source.name());
   }
@@ -115,6 +117,9 @@ class Run {
     if (skipped_ > 0) line += fmt::format("; skipped {} already done", skipped_);
     if (sources_.ignored > 0) line += "; ignored " + counted(sources_.ignored, "other file");
     note(line);
+    if (renamed_ > renamings_told) {
+      note(fmt::format("{} of them got a longer name, as the usual one was taken", renamed_));
+    }
     list("Doubtful (see the warnings above)", doubtful_);
     list("Failed", failed_);
   }
@@ -137,6 +142,7 @@ class Run {
   std::mutex mutex_;  // For what follows.
   size_t done_ = 0;
   size_t skipped_ = 0;
+  size_t renamed_ = 0;
   std::vector<std::string> failed_;
   std::vector<std::string> doubtful_;
 };

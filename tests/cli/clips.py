@@ -30,9 +30,9 @@ def load(path):
 
 
 @functools.cache
-def speak(text, voice="en-us"):
+def speak(text, pace=145):
     """Speech with no silence at either end."""
-    wave = subprocess.check_output(["espeak-ng", "-v", voice, "-s", "145", "--stdout", text])
+    wave = subprocess.check_output(["espeak-ng", "-v", "en-us", "-s", f"{pace}", "--stdout", text])
     audio = np.frombuffer(
         ffmpeg("-i", "-", "-ar", RATE, "-f", "f32le", "-", stdin=wave), np.float32
     )

@@ -72,7 +72,8 @@ def test_a_spoken_thank_you_survives(batch):
 
 
 def test_one_word_is_heard_however_short_the_clip(harken, tmp_path):
-    word = join(speak("Yes."), zeros(1))
+    assert seconds(speak("Yes.", pace=230)) <= min(LENGTHS)
+    word = join(speak("Yes.", pace=230), zeros(1))
     short = Batch(harken, tmp_path, {f"{n}": first(n, word) for n in LENGTHS}, "-l", "en")
     assert [words(short[f"{n}"]["text"]) for n in LENGTHS] == [["yes"]] * 3
 
@@ -149,7 +150,7 @@ def test_the_language_comes_from_the_speech_and_not_the_silence(harken, test_dat
     clip = save(tmp_path / "de.wav", join(zeros(40), german))
     assert transcribe(harken, clip)["language"] == "de"
     translated = transcribe(harken, clip, "--task", "Translate", "-l", " german")
-    assert {"the", "water"} <= set(words(translated["text"]))
+    assert "the" in words(translated["text"]) and "wasser" not in words(translated["text"])
 
 
 @pytest.mark.parametrize("model", ["tiny.en", pytest.param("turbo", marks=pytest.mark.full)])

@@ -80,7 +80,7 @@ def test_bad_usage_gets_one_line_and_status_2(harken, arguments, cause):
 def test_an_unknown_model_or_absent_device_gets_one_line_and_status_1(harken, clip, flags):
     result = harken(*flags, clip, check=False)
     assert (result.code, result.out, len(result.err.splitlines())) == (1, "", 1)
-    assert flags[-1] in result.err
+    assert flags[-1].partition(":")[0] in result.err
 
 
 def test_every_command_has_help(harken):
@@ -102,6 +102,13 @@ def test_bench_reports_its_figures(harken):
     figures = json.loads(harken("bench", *flags.split()).out)
     assert (figures["model"], figures["weights"], figures["batch"]) == ("synthetic:tiny", "int8", 2)
     assert all(figures[k] > 0 for k in ("encode_ms", "step_ms", "x_realtime", "device_memory_mb"))
+
+
+def test_bench_kernels_times_a_named_case(harken):
+    name = harken("bench", "kernels", "--list").out.splitlines()[-1]
+    flags = "-d cpu --variant default --no-ceilings --seconds 0.001 --json"
+    lines = harken("bench", "kernels", name, *flags.split()).out.splitlines()
+    assert lines and all(name in r["name"] and r["seconds"] > 0 for r in map(json.loads, lines))
 
 
 def test_a_converted_model_transcribes(harken, clip, tmp_path):
