@@ -8,6 +8,7 @@
 #include "core/parallel.h"
 #include "core/quantise.h"
 #include "core/require.h"
+#include "core/wide_loops.h"
 #include "harken/kernels/half.h"
 
 namespace harken::kernels {
@@ -57,7 +58,7 @@ void encode_row(std::span<const float> values, const HostMatrix& to, int64_t row
       std::copy_n(std::as_bytes(values).data(), values.size_bytes(), out);
       break;
     case WeightFormat::f16:
-      narrow(values, out);
+      run_wide([&] { narrow(values, out); });
       break;
     case WeightFormat::int8:
       storage.scales[row] = quantise_int8(values, out);
@@ -113,7 +114,7 @@ void HostMatrix::decode_row(int64_t row, std::span<float> out) const {
   if (format == WeightFormat::f32) {
     std::copy_n(from, out.size_bytes(), std::as_writable_bytes(out).data());
   } else if (format == WeightFormat::f16) {
-    widen(from, out);
+    run_wide([&] { widen(from, out); });
   } else {
     read_levels(format, from, out);
     const int64_t width = group == 0 ? columns : group;
