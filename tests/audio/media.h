@@ -1,0 +1,171 @@
+// Makes and reads recordings for tests. It needs the ffmpeg and espeak-ng programs.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <random>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "audio/levels.h"
+#include "audio/reader.h"
+#include "harken/error.h"
+#include "platform/process.h"
+
+namespace harken::media {
+
+namespace fs = std::filesystem;
+using Signal = std::vector<float>;
+
+inline const fs::path& folder() {
+  static const struct Folder {
+    Folder() { fs::remove(path), fs::create_directory(path); }
+    ~Folder() { fs::remove_all(path); }
+    fs::path path = make_temporary_file();
+  } made;
+  return made.path;
+}
+
+inline fs::path save(const std::string& name, const std::string& bytes) {
+  std::ofstream(folder() / name, std::ios::binary) << bytes;
+  return folder() / name;
+}
+
+inline std::string load(const fs::path& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+inline void run(const std::vector<std::string>& command) {
+  if (Process(command).wait(std::chrono::seconds(60)) != 0) {
+    throw std::runtime_error(command[0] + " could not make " + command.back());
+  }
+}
+
+inline EncodedAudio encoded(const std::string& bytes) { return {std::as_bytes(std::span(bytes))}; }
+
+inline std::string wave(const Channels& channels, uint32_t rate = sample_rate) {
+  std::string bytes;
+  const auto put = [&](auto value) {
+    bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+  };
+  const auto frame = static_cast<uint16_t>(4 * channels.size());
+  const auto size = static_cast<uint32_t>(frame * channels[0].size());
+  bytes += "RIFF", put(size + 36), bytes += "WAVEfmt ", put(16), put(uint16_t{3});
+  put(static_cast<uint16_t>(channels.size())), put(rate), put(rate * frame), put(frame);
+  put(uint16_t{32}), bytes += "data", put(size);
+  for (size_t i = 0; i < channels[0].size(); ++i) {
+    for (const Signal& channel : channels) put(channel[i]);
+  }
+  return bytes;
+}
+
+// `options` are ffmpeg's, split at spaces; IN stands for the signal's file.
+inline fs::path convert(const Signal& signal, const std::string& options, const std::string& name) {
+  std::vector<std::string> command{"ffmpeg", "-y", "-v", "quiet"};
+  std::istringstream words(options.find("IN") == std::string::npos ? "-i IN " + options : options);
+  for (std::string word; words >> word;) {
+    command.push_back(word == "IN" ? save("source.wav", wave({signal})).string() : word);
+  }
+  command.push_back((folder() / name).string());
+  run(command);
+  return folder() / name;
+}
+
+struct Recording {
+  Channels channels;
+  std::string warnings;
+  double duration = 0;
+
+  [[nodiscard]] const Signal& samples() const { return channels[0]; }
+};
+
+inline Recording read_all(const AudioInput& input, const ReadOptions& options = {}) {
+  AudioReader reader(input, options);
+  Recording all;
+  for (AudioBlock block; !block.last;) {
+    block = reader.read();
+    all.channels.resize(block.channels.size());
+    for (size_t i = 0; i < all.channels.size(); ++i) {
+      Signal& channel = all.channels[i];
+      channel.insert(channel.end(), block.channels[i].begin(), block.channels[i].end());
+    }
+    for (const std::string& warning : block.warnings) all.warnings += warning + "\n";
+    all.duration = block.duration.value_or(-1);
+  }
+  return all;
+}
+
+inline const Signal& say(const std::string& text, const std::string& voice = "en-us") {
+  static std::map<std::string, Signal> said;
+  Signal& signal = said[voice + text];
+  if (signal.empty()) {
+    run({"espeak-ng", "-v", voice, "-s", "150", "-z", "-w", (folder() / "said.wav").string(), text});
+    signal = read_all(folder() / "said.wav").samples();
+  }
+  return signal;
+}
+
+inline const Signal& sentence() {
+  return say("The quick brown fox jumps over the lazy dog and then runs home");
+}
+
+inline double seconds(const Signal& signal) {
+  return static_cast<double>(signal.size()) / sample_rate;
+}
+
+inline Signal zeros(double length) { return Signal(std::lround(length * sample_rate)); }
+
+inline Signal hiss(double length, float size, uint32_t seed = 1) {
+  std::minstd_rand random(seed);
+  Signal signal = zeros(length);
+  for (float& value : signal) value = size * (static_cast<float>(random() % 2001) / 1000 - 1);
+  return signal;
+}
+
+inline Signal join(const std::vector<Signal>& parts) {
+  Signal all;
+  for (const Signal& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+// a + gain * b
+inline Signal mix(Signal a, float gain, const Signal& b) {
+  a.resize(std::max(a.size(), b.size()));
+  for (size_t i = 0; i < b.size(); ++i) a[i] += gain * b[i];
+  return a;
+}
+
+// The correlation of `part` with the stretch of `whole` that starts at `start`.
+inline double likeness(const Signal& whole, const Signal& part, double start = 0) {
+  const auto rest = std::span(whole).subspan(
+      std::min<size_t>(std::lround(start * sample_rate), whole.size()));
+  const auto there = rest.first(std::min(rest.size(), part.size()));
+  return dot(there, part) / std::sqrt(dot(there, there) * dot(part, part));
+}
+
+template <class Call>
+std::string message_of(ErrorCode code, Call call) {
+  try {
+    call();
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), code) << error.what();
+    return error.what();
+  }
+  return "nothing was thrown";
+}
+
+inline testing::AssertionResult mentions(const std::string& text, const std::string& part) {
+  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << '"' << text << "\" lacks \"" << part << '"';
+}
+
+}  // namespace harken::media
