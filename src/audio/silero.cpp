@@ -40,7 +40,7 @@ struct Scratch {
   Row real[fft_size];
   Row imaginary[fft_size];
   Row first[4 * bins];
-  Row second[4 * width];
+  Row second[std::max(heard, 4 * width)];
 };
 
 constexpr size_t reverse_bits(size_t value) {
@@ -49,14 +49,24 @@ constexpr size_t reverse_bits(size_t value) {
   return reversed;
 }
 
-// Tapers the samples from `offset` of each frame, reflected at its end, into bit-reversed order.
-void load_column(const SileroWeights& weights, const float* samples, size_t offset, Row* rows) {
-  for (size_t i = 0; i < fft_size; ++i) {
-    const size_t at = offset + i < heard ? offset + i : 2 * heard - 2 - offset - i;
-    const float taper = weights.taper[i];
-    float* lanes = rows[reverse_bits(i)].lanes;
+// A cache line at a time, since frames lie a multiple of the cache's stride apart.
+void transpose(const float* samples, Row* rows) {
+  constexpr size_t line = 16;
+  for (size_t first = 0; first < heard; first += line) {
     for (size_t frame = 0; frame < batch; ++frame) {
-      lanes[frame] = taper * samples[frame * frame_samples + at];
+      const float* from = samples + frame * frame_samples;
+      for (size_t i = first; i < first + line; ++i) rows[i].lanes[frame] = from[i];
+    }
+  }
+}
+
+// Tapers the samples from `offset` of each frame, reflected at its end, into bit-reversed order.
+void load_column(const SileroWeights& weights, const Row* samples, size_t offset, Row* rows) {
+  for (size_t i = 0; i < fft_size; ++i) {
+    const float* from = samples[offset + i < heard ? offset + i : 2 * heard - 2 - offset - i].lanes;
+    float* to = rows[reverse_bits(i)].lanes;
+    for (size_t lane = 0; lane < batch; lane += Lanes(tag)) {
+      Store(Mul(Set(tag, weights.taper[i]), Load(tag, from + lane)), tag, to + lane);
     }
   }
 }
@@ -90,9 +100,10 @@ HWY_INLINE Vector half_length(Vector x, Vector y) {
 
 // Magnitudes [column, bin]. Two real columns share one complex transform.
 void spectra(const SileroWeights& weights, Scratch& scratch, Row* out) {
+  transpose(scratch.samples, scratch.second);
   for (size_t column = 0; column < 4; column += 2) {
-    load_column(weights, scratch.samples, column * fft_size / 2, scratch.real);
-    load_column(weights, scratch.samples, (column + 1) * fft_size / 2, scratch.imaginary);
+    load_column(weights, scratch.second, column * fft_size / 2, scratch.real);
+    load_column(weights, scratch.second, (column + 1) * fft_size / 2, scratch.imaginary);
     fft(weights, scratch.real, scratch.imaginary);
     for (size_t bin = 0; bin < bins; ++bin) {
       const size_t mirror = (fft_size - bin) % fft_size;

@@ -28,4 +28,12 @@ std::vector<float> SpeechDetector::run(std::span<const float> samples) {
   return network_.run(scaled);
 }
 
+float speech_when_repeated(std::span<const float> samples) {
+  std::vector<float> whole(samples.begin(), samples.end());
+  whole.resize((whole.size() / frame_samples + 1) * frame_samples);
+  SpeechDetector detector;
+  for (int hearing = 0; hearing < 3; ++hearing) detector.run(whole);
+  return std::ranges::max(detector.run(whole));
+}
+
 }  // namespace harken

@@ -18,4 +18,8 @@ class SpeechDetector {
   float envelope_ = 0;
 };
 
+// A second opinion on a brief sound. The network takes the onset of many a note or hum for a voice,
+// but not once it has heard the same sound a few times; speech it goes on hearing.
+float speech_when_repeated(std::span<const float> samples);
+
 }  // namespace harken

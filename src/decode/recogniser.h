@@ -29,6 +29,9 @@ struct WindowRequest {
   uint64_t key = 0;  // Names the window within its recording, for the random numbers.
   // Ends a candidate once it repeats itself more than this much audio could hold.
   bool cut_loops = true;
+  // Whisper leaves a late phrase for the next window to repeat. One that opens before this time
+  // must have text, for a caller whose next window does not overlap.
+  double finish_before = 0;
   bool align = false;   // Fills WindowResult::alignment.
   int exact_steps = 0;  // For benchmarks: decodes exactly so many tokens.
   bool urgent = false;

@@ -89,10 +89,25 @@ Span Activity::trim_word(Span span) const {
     const Span after{splice, span.end};
     span = heard_seconds(before) > heard_seconds(after) ? before : after;
   }
-  constexpr double pause_between_words = 0.16;  // The closure of a stop is shorter.
+  // The alignment gives a pause to the word after it, along with any breath and the last of the
+  // word before. So the word is the last sound that is not much shorter than the longest.
+  constexpr double long_enough = 0.1;
+  constexpr double pause_between_words = 0.12;  // The closure of a stop is shorter.
   const std::vector<Span> sounds = sounds_in(span, pause_between_words);
-  if (sounds.empty()) return span;
-  return std::ranges::max(sounds, {}, [&](Span sound) { return heard_seconds(sound); });
+  double longest = 0;
+  for (const Span sound : sounds) longest = std::max(longest, heard_seconds(sound));
+  for (const Span sound : sounds) {
+    if (heard_seconds(sound) >= std::min(0.5 * longest, long_enough)) span = sound;
+  }
+  return span;
+}
+
+double Activity::fade_out(double time, double limit) const {
+  constexpr double longest_tail = 0.4;
+  const auto splice = std::ranges::lower_bound(splices_, time);
+  if (splice != splices_.end()) limit = std::min(limit, *splice);
+  const std::vector<Span> sounds = sounds_in({time, std::min(limit, time + longest_tail)}, 0.1);
+  return !sounds.empty() && sounds[0].start < time + 0.1 ? sounds[0].end : time;
 }
 
 }  // namespace harken

@@ -18,6 +18,8 @@ class Activity {
   // Both leave a span as it is where nothing is heard, except that a word never crosses a splice.
   [[nodiscard]] Span trim_segment(Span span) const;
   [[nodiscard]] Span trim_word(Span span) const;
+  // When the sound that is going on at `time` ends, or `limit` if that is sooner.
+  [[nodiscard]] double fade_out(double time, double limit) const;
 
   static constexpr double break_seconds = 1.5;
 

@@ -17,7 +17,7 @@ namespace {
 
 constexpr int most_attempts = 5;
 constexpr double sure_language = 0.5;
-constexpr double least_worth_a_warning = 1;  // Seconds of speech.
+constexpr double shortest_phrase = 0.5;
 constexpr auto pause = std::chrono::milliseconds(5);
 
 // A window on its way through the recogniser.
@@ -96,6 +96,7 @@ class Batched {
     if (!piece.language.empty()) request.language = piece.language;
     request.key = request.key * (most_attempts + 1) + piece.attempt;
     request.align |= piece.activity->has_break();
+    if (job_.options.vad) request.finish_before = window.speech_end() - shortest_phrase;
     if (piece.plain) {
       request.prompt.clear();
       request.search.timestamps = false;
@@ -183,7 +184,7 @@ class Batched {
       if (part.silent()) continue;
       if (!last_chance) {
         retry(piece, std::move(part), range.first == 0);
-      } else if (part.speech_seconds() >= least_worth_a_warning) {
+      } else if (part.speech_seconds() >= brief_speech) {
         job_.reporter.warn("no words could be made out in the speech", part.on_clock());
       }
     }

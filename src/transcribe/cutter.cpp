@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "audio/speech_detector.h"
+
 namespace harken {
 namespace {
 
@@ -12,7 +14,7 @@ constexpr int lead = frames_in(0.4);
 constexpr int trail = frames_in(0.4);
 constexpr int look_back = longest_kept_pause + frames_in(1.0);
 constexpr int shortest_speech = 3;
-constexpr double doubt_share = 0.4;  // Of the threshold: speech goes on while it stays above this.
+constexpr float possible_speech = 0.2F;  // Speech goes on while it stays above this.
 
 constexpr int fullest = frames_in(29.0);
 constexpr int emptiest = frames_in(18.0);
@@ -22,6 +24,22 @@ constexpr int language_pause = frames_in(0.5);
 
 constexpr float loud_level = 0.01F;
 constexpr int long_and_loud = frames_in(10.0);
+
+// Moves the threshold to `sure_speech`, keeping 0 and 1 in place.
+float rescaled(double probability, double threshold) {
+  if (probability < threshold) return static_cast<float>(sure_speech * probability / threshold);
+  const double above = (probability - threshold) / std::max(1 - threshold, 1e-6);
+  return static_cast<float>(std::lerp(sure_speech, 1.0, above));
+}
+
+// Brief, not certain, and not heard again.
+bool false_alarm(const Window& stretch, double threshold) {
+  constexpr double longest = 4;
+  constexpr float certain = 0.99F;
+  return stretch.seconds() < longest && stretch.speech_seconds() < brief_speech &&
+         std::ranges::max(stretch.frames, {}, &Frame::speech).speech < certain &&
+         speech_when_repeated(stretch.samples) < threshold;
+}
 
 }  // namespace
 
@@ -48,12 +66,13 @@ double Cutter::frontier() const {
 }
 
 void Cutter::mark(int frame) {
-  const auto [index, speech, level] = held_.frames[frame];
-  const bool possible = speech >= doubt_share * *options_.threshold;
+  auto& [index, speech, level] = held_.frames[frame];
+  speech = rescaled(speech, *options_.threshold);
+  const bool possible = speech >= possible_speech;
   run_ = possible ? std::min(run_ + 1, look_back) : 0;
-  sure_ = possible ? std::min(sure_ + (speech >= *options_.threshold ? 1 : 0), look_back) : 0;
+  sure_ = possible && (sure_ || speech >= sure_speech);
   const int64_t since = last_speech_ ? index - *last_speech_ : INT64_MAX;
-  if (sure_ == 0 || run_ < shortest_speech) {
+  if (!sure_ || run_ < shortest_speech) {
     keep_[frame] = since <= trail;
     return;
   }
@@ -97,7 +116,7 @@ std::optional<int> Cutter::next_cut() const {
     int speech = 0;
     int pause = 0;
     for (int i = 0; i < std::min(kept_.size(), fullest); ++i) {
-      if (kept_.frames[i].speech < 0.5F) {
+      if (kept_.frames[i].speech < sure_speech) {
         ++pause;
       } else if (pause >= language_pause && speech >= shortest_for_language) {
         return kept_.best_cut(i - pause, i, i - pause / 2);
@@ -112,7 +131,13 @@ std::optional<int> Cutter::next_cut() const {
 }
 
 void Cutter::emit(int count) {
-  Window window = kept_.slice(0, count);
+  Window window;
+  for (int first = 0, last = 1; first < count; first = last++) {
+    while (last < count && !kept_.splice_before(last)) ++last;
+    const Window stretch = kept_.slice(first, last);
+    if (options_.threshold && false_alarm(stretch, *options_.threshold)) continue;
+    window.append(stretch, 0, stretch.size());
+  }
   kept_.drop_front(count);
   if (!window.silent()) windows.push_back(std::move(window));
 }

@@ -39,8 +39,8 @@ class Cutter {
   Window held_;  // Frames that speech still to come may claim.
   std::vector<bool> keep_;
   std::optional<int64_t> last_speech_;
-  int run_ = 0;   // Frames in a row that might be speech,
-  int sure_ = 0;  // and how many of them are.
+  int run_ = 0;        // Frames in a row that might be speech,
+  bool sure_ = false;  // and whether one of them is.
   Window kept_;
   Span loud_span_;
   int loud_frames_ = 0;

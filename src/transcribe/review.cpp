@@ -8,7 +8,8 @@ namespace {
 
 constexpr double slack = 0.3;         // How far a timestamp is usually off.
 constexpr double least_missed = 0.4;  // Seconds of speech.
-constexpr double shortest_to_halve = 8;
+constexpr double shortest_to_divide = 8;
+constexpr double repetitive_ratio = 2.4;
 constexpr double fewest_tokens_a_second = 1.0;  // Slow speech has about two.
 constexpr double sure_logprob = -0.5;
 
@@ -23,6 +24,11 @@ bool invented(const Window& window, const WindowResult& result, const Phrase& ph
   if (phrase.span.start >= window.seconds()) return true;
   return window.speech_seconds({phrase.span.start - slack, phrase.span.end + slack}) == 0 &&
          mean_logprob(result, phrase) < sure_logprob;
+}
+
+// Stricter than the no-speech rule, which lets a fairly likely "You" through.
+bool doubts_speech(const WindowResult& result) {
+  return result.silent || (result.no_speech_prob > 0.8 && result.avg_logprob < sure_logprob);
 }
 
 // Far too little text for the speech that it claims to cover.
@@ -52,21 +58,35 @@ std::vector<FrameRange> find_missed(const Window& window, const std::vector<Phra
   return missed;
 }
 
+// Cuts at pauses into parts of about equal length.
+std::vector<FrameRange> divide(const Window& window, int parts) {
+  const int length = window.size() / parts;
+  std::vector<FrameRange> ranges{{0, window.size()}};
+  for (int aim = length; std::ssize(ranges) < parts; aim += length) {
+    ranges.back().last = window.best_cut(aim - length / 2 + 1, aim + length / 2, aim);
+    ranges.push_back({ranges.back().last, window.size()});
+  }
+  return ranges;
+}
+
 }  // namespace
 
 Review review(const SpecialTokens& special, const Window& window, const WindowResult& result,
               const ReviewOptions& options) {
+  if (window.speech_seconds() < brief_speech && doubts_speech(result)) return {};
   std::vector<Phrase> phrases;
   if (!result.silent) phrases = split_phrases(special, result.tokens, window.seconds());
   std::erase_if(phrases, [&](const Phrase& phrase) { return invented(window, result, phrase); });
 
-  const bool halvable = window.seconds() >= shortest_to_halve;
+  const bool divisible = !options.last_chance && window.seconds() >= shortest_to_divide;
+  // The model loses count of real repeats, and nothing in the text tells them from a loop.
+  if (divisible && result.doubtful && result.compression_ratio > repetitive_ratio) {
+    return {{}, divide(window, 2 + static_cast<int>(window.seconds() / shortest_to_divide))};
+  }
   const bool cut_off = result.truncated && !phrases.empty() && !phrases.back().closed;
-  if (!options.last_chance) {
-    if (cut_off && (halvable || phrases.size() > 1)) phrases.pop_back();
-    if (options.detector && halvable) {
-      std::erase_if(phrases, [&](const Phrase& phrase) { return sparse(window, phrase); });
-    }
+  if (cut_off && (divisible || (phrases.size() > 1 && !options.last_chance))) phrases.pop_back();
+  if (options.detector && divisible) {
+    std::erase_if(phrases, [&](const Phrase& phrase) { return sparse(window, phrase); });
   }
 
   std::vector<FrameRange> missed = find_missed(window, phrases);
@@ -78,10 +98,7 @@ Review review(const SpecialTokens& special, const Window& window, const WindowRe
     std::erase_if(missed,
                   [&](FrameRange range) { return !stopped_early || range.last < window.size(); });
   }
-  if (phrases.empty() && !missed.empty() && halvable && !options.last_chance) {
-    const int middle = window.best_cut(window.size() / 4, window.size() * 3 / 4, window.size() / 2);
-    missed = {{0, middle}, {middle, window.size()}};
-  }
+  if (phrases.empty() && !missed.empty() && divisible) missed = divide(window, 2);
   return {phrases, missed};
 }
 

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "transcribe/alignment.h"
-#include "transcribe/words.h"
 
 namespace harken {
 
@@ -43,6 +42,23 @@ Segment SegmentMaker::blank_segment() const {
           .no_speech_prob = result_.no_speech_prob};
 }
 
+std::vector<Span> SegmentMaker::time_words(const std::vector<TokenWord>& words,
+                                           size_t first_row) const {
+  // Attention moves to a token a little before it is spoken. Tuned on English, with base.
+  constexpr double lead = 0.04;
+  const auto time_of = [&](size_t token) { return row_starts_.at(first_row + token) + lead; };
+  std::vector<Span> spans;
+  spans.reserve(words.size());
+  for (const TokenWord& word : words) {
+    spans.push_back(activity_.trim_word({time_of(word.first_spoken), time_of(word.end_spoken)}));
+  }
+  for (size_t i = 0; i < spans.size(); ++i) {
+    const double next = i + 1 < spans.size() ? spans[i + 1].start : time_of(words[i].end);
+    spans[i].end = activity_.fade_out(spans[i].end, next);
+  }
+  return spans;
+}
+
 std::vector<Segment> SegmentMaker::make(const Phrase& phrase) const {
   const auto is_text = [&](int token) { return token < tokenizer_.special().end; };
   const auto all = result_.tokens.begin();
@@ -67,12 +83,11 @@ std::vector<Segment> SegmentMaker::make(const Phrase& phrase) const {
   }
 
   const size_t first_row = std::count_if(all, all + phrase.first, is_text);
-  const auto time_of = [&](size_t token) { return row_starts_.at(first_row + token); };
+  const std::vector<Span> spans = time_words(words, first_row);
   std::vector<Segment> segments;
   size_t next_token = phrase.first;
   for (const TokenWord& word : words) {
-    const Span span = window_.on_clock(
-        activity_.trim_word({time_of(word.first_spoken), time_of(word.end_spoken)}));
+    const Span span = window_.on_clock(spans[&word - words.data()]);
     if (segments.empty() || span.start - segments.back().end >= Activity::break_seconds) {
       segments.push_back(blank_segment());
       segments.back().start = span.start;

@@ -7,6 +7,7 @@
 #include "harken/transcript.h"
 #include "transcribe/activity.h"
 #include "transcribe/window.h"
+#include "transcribe/words.h"
 
 namespace harken {
 
@@ -33,6 +34,8 @@ class SegmentMaker {
 
  private:
   [[nodiscard]] Segment blank_segment() const;
+  [[nodiscard]] std::vector<Span> time_words(const std::vector<TokenWord>& words,
+                                             size_t first_row) const;
 
   const Tokenizer& tokenizer_;
   const Window& window_;

@@ -8,8 +8,6 @@
 namespace harken {
 namespace {
 
-constexpr float sure_speech = 0.5F;
-
 ptrdiff_t sample_of(const Window& window, int frame) {
   return static_cast<ptrdiff_t>(std::min(frame * frame_samples, window.samples.size()));
 }
@@ -48,6 +46,12 @@ double Window::speech_seconds(Span inside) const {
       std::count_if(frames.begin() + frame_at(inside.start), frames.begin() + frame_at(inside.end),
                     [](const Frame& frame) { return frame.speech >= sure_speech; });
   return static_cast<double>(count) * frame_seconds;
+}
+
+double Window::speech_end() const {
+  int end = size();
+  while (end > 0 && frames[end - 1].speech < sure_speech) --end;
+  return end * frame_seconds;
 }
 
 // The middle of the longest pause wins. Without a pause, the quietest moment does.

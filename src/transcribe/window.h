@@ -13,6 +13,10 @@ inline constexpr double frame_seconds = static_cast<double>(frame_samples) / sam
 
 constexpr int frames_in(double seconds) { return static_cast<int>(seconds / frame_seconds); }
 
+inline constexpr float sure_speech = 0.5F;
+// With fewer seconds of speech than this, the detector may be wrong that there is any.
+inline constexpr double brief_speech = 1;
+
 // A stretch of time, in seconds.
 struct Span {
   double start = 0;
@@ -23,7 +27,7 @@ struct Span {
 
 struct Frame {
   int64_t index = 0;  // Counts from Window::origin.
-  float speech = 0;   // The detector's probability; 1 without a detector.
+  float speech = 0;   // From 0 to 1, with the threshold at `sure_speech`; 1 without a detector.
   float level = 0;
 };
 
@@ -51,6 +55,7 @@ struct Window {
   // How much of this the detector is sure of.
   [[nodiscard]] double speech_seconds(Span inside) const;
   [[nodiscard]] double speech_seconds() const { return speech_seconds({0, seconds()}); }
+  [[nodiscard]] double speech_end() const;
   // The frame in [first, last) at which a cut does the least harm, other things equal near `aim`.
   [[nodiscard]] int best_cut(int first, int last, int aim) const;
 

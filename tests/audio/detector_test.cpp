@@ -36,11 +36,11 @@ double share_heard(const Signal& signal) {
 
 TEST(Silero, AgreesWithItsMakersOnEveryInstructionSet) {
   // What tinygrad_model.py of silero-vad 6.2.1 gives for vowel_like(), to five places.
-  const double expected[] = {0.02396, 0.41533, 0.46708, 0.72241, 0.66506, 0.81227, 0.83645, 0.69781,
-                             0.64118, 0.51005, 0.28834, 0.71826, 0.76453, 0.78835, 0.85734, 0.82827,
-                             0.78189, 0.68203, 0.68603, 0.51602, 0.41153, 0.39598, 0.38433, 0.39057,
-                             0.29308, 0.32630, 0.24882, 0.24055, 0.29160, 0.36985, 0.27582, 0.27123,
-                             0.25523, 0.24717, 0.10850, 0.05651, 0.04537, 0.04323, 0.04257, 0.03336};
+  const double expected[] = {
+      0.02396, 0.41533, 0.46708, 0.72241, 0.66506, 0.81227, 0.83645, 0.69781, 0.64118, 0.51005,
+      0.28834, 0.71826, 0.76453, 0.78835, 0.85734, 0.82827, 0.78189, 0.68203, 0.68603, 0.51602,
+      0.41153, 0.39598, 0.38433, 0.39057, 0.29308, 0.32630, 0.24882, 0.24055, 0.29160, 0.36985,
+      0.27582, 0.27123, 0.25523, 0.24717, 0.10850, 0.05651, 0.04537, 0.04323, 0.04257, 0.03336};
   const Signal signal = vowel_like();
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
@@ -67,6 +67,11 @@ TEST(SpeechDetector, HearsSpeechAtAnyLevelAndNotNoise) {
     EXPECT_EQ(share_heard(hiss(5, gain / 4)), 0) << gain;
   }
   EXPECT_EQ(share_heard(zeros(5)), 0);
+}
+
+TEST(SpeechDetector, GoesOnHearingAWordThatIsRepeated) {
+  EXPECT_GT(speech_when_repeated(join({zeros(0.4), say("yes"), zeros(0.4)})), 0.9);
+  EXPECT_LT(speech_when_repeated(hiss(1, 0.1F)), 0.2);
 }
 
 }  // namespace

@@ -108,7 +108,8 @@ inline const Signal& say(const std::string& text, const std::string& voice = "en
   static std::map<std::string, Signal> said;
   Signal& signal = said[voice + text];
   if (signal.empty()) {
-    run({"espeak-ng", "-v", voice, "-s", "150", "-z", "-w", (folder() / "said.wav").string(), text});
+    run({"espeak-ng", "-v", voice, "-s", "150", "-z", "-w", (folder() / "said.wav").string(),
+         text});
     signal = read_all(folder() / "said.wav").samples();
   }
   return signal;
@@ -146,8 +147,8 @@ inline Signal mix(Signal a, float gain, const Signal& b) {
 
 // The correlation of `part` with the stretch of `whole` that starts at `start`.
 inline double likeness(const Signal& whole, const Signal& part, double start = 0) {
-  const auto rest = std::span(whole).subspan(
-      std::min<size_t>(std::lround(start * sample_rate), whole.size()));
+  const auto rest =
+      std::span(whole).subspan(std::min<size_t>(std::lround(start * sample_rate), whole.size()));
   const auto there = rest.first(std::min(rest.size(), part.size()));
   return dot(there, part) / std::sqrt(dot(there, there) * dot(part, part));
 }

@@ -20,6 +20,7 @@ TEST(Windows, AreFullAndCutAtPauses) {
     EXPECT_LE(length_of(request), 30);
     if (&request == &model.requests.back()) break;
     EXPECT_GT(length_of(request), 23);
+    EXPECT_GT(request.finish_before, length_of(request) - 1.5);
     EXPECT_LT(levels(std::span(request.samples).last(3200), 3200)[0], 1e-3);
   }
   EXPECT_NEAR(total, seconds(signal), 0.3);
@@ -78,9 +79,9 @@ TEST(Times, NeverPassTheEndOfTheAudio) {
 TEST(MissedSpeech, IsDecodedAgain) {
   const Signal signal = talk(3);
   const double third = seconds(signal) / 3;
-  const std::vector<Line> lines{
-      {0, " first one", third - 0.5}, {third, " second one", 2 * third - 0.5},
-      {2 * third, " third one", 3 * third - 0.5}};
+  const std::vector<Line> lines{{0, " first one", third - 0.5},
+                                {third, " second one", 2 * third - 0.5},
+                                {2 * third, " third one", 3 * third - 0.5}};
   for (size_t missing = 0; missing < 3; ++missing) {
     Scripted model([&](Request request, size_t number) {
       std::vector<Line> said = lines;
@@ -118,6 +119,19 @@ TEST(MissedSpeech, IncludesALoopAndAPhraseTooShortForItsTime) {
   }
 }
 
+TEST(MissedSpeech, IsCountedInShortPartsWhenItRepeats) {
+  const Signal signal = talk(5);
+  Scripted model([&](Request request, size_t) {
+    WindowResult result = answer_all(request);
+    result.doubtful = length_of(request) > 10;
+    result.compression_ratio = result.doubtful ? 15 : 1;
+    return result;
+  });
+  const Transcript transcript = model.run(Samples{signal});
+  EXPECT_GE(transcript.segments.size(), 4U);
+  EXPECT_EQ(warnings_of(transcript), "");
+}
+
 TEST(Language, ComesFromTheSpeechWithoutDecodingTwice) {
   const Signal signal = talk(20);
   Scripted sure([](Request request, size_t) { return answer_all(request, "de"); });
@@ -135,7 +149,11 @@ TEST(Language, ComesFromTheSpeechWithoutDecodingTwice) {
 
 TEST(Language, CanBeFollowedAsItChanges) {
   Scripted model([](Request request, size_t number) {
-    return answer_all(request, number == 0 ? "de" : number == 1 ? "fr" : "ko", number < 2 ? 1 : 0.2);
+    return answer_all(request,
+                      number == 0   ? "de"
+                      : number == 1 ? "fr"
+                                    : "ko",
+                      number < 2 ? 1 : 0.2);
   });
   const Signal signal = talk(3, 1);
   std::string languages;
@@ -178,8 +196,9 @@ TEST(Sequential, MovesToTheLastWholePhraseAndPromptsWithIt) {
 
 TEST(Speakers, AreToldApartDespiteBleedAndOverlap) {
   const Signal& other = say("We would like to order some dinner now if that is all right", "en+f3");
-  const std::vector<Signal> voices{join({sentence(), zeros(16 - seconds(sentence())), sentence()}),
-                                   mix({}, 0.5F, join({zeros(8), other, zeros(9 - seconds(other)), other}))};
+  const std::vector<Signal> voices{
+      join({sentence(), zeros(16 - seconds(sentence())), sentence()}),
+      mix({}, 0.5F, join({zeros(8), other, zeros(9 - seconds(other)), other}))};
   const Signal room = hiss(25, 1e-3F);
   const std::string bytes = wave({mix(mix(room, 1, voices[0]), 0.15F, voices[1]),
                                   mix(mix(room, 1, voices[1]), 0.15F, voices[0]), room});
@@ -267,7 +286,8 @@ TEST(Words, HoldWholeCharactersAndTheirPunctuation) {
     }
     return joined;
   };
-  EXPECT_EQ(split(" In 1999, \"it's\" $4.50 - really ..."), " In| 1999,| \"it's\"| $4.50| - really ...|");
+  EXPECT_EQ(split(" In 1999, \"it's\" $4.50 - really ..."),
+            " In| 1999,| \"it's\"| $4.50| - really ...|");
   EXPECT_EQ(split("他说：「你好」OK。"), "他|说：|「你|好」|OK。|");
   EXPECT_EQ(split("きょうコーヒー"), "きょ|う|コー|ヒー|");
   EXPECT_EQ(split(" ... ♪"), "");
