@@ -34,7 +34,7 @@ size_t logit_row_bytes(const ModelConfig& config) {
 }
 
 Capacity capacity_for(int batch, int beam_size) {
-  Capacity capacity{.batch = batch, .urgent_slots = batch > 1 ? 1 : 0};
+  Capacity capacity{.batch = batch, .urgent_slots = batch > 1 ? 1 : 0, .beam_size = beam_size};
   const int window_cells = start_tokens + (beam_size * max_sampled_tokens);
   capacity.urgent_cells = capacity.urgent_slots * window_cells;
   // There is always room for one window with a full prompt, at any temperature.
@@ -51,15 +51,21 @@ Capacity capacity_for(int batch, int beam_size) {
 size_t working_bytes(const ModelConfig& config, const Capacity& capacity, size_t activation,
                      size_t cache) {
   const size_t cell = size_t{2} * config.decoder_layers * config.width * cache;
+  // The samples, their spectrum and its unfolded form come to about four times the samples.
+  const size_t encoder_window =
+      4 * (hidden_bytes(config, activation) + (window_samples * sizeof(float)));
+  const size_t row = (size_t{8} * config.hidden * activation) + (text_positions * sizeof(int32_t));
+  const size_t alignment = std::min(config.alignment_heads.size(), max_alignment_heads) *
+                           max_alignment_rows * audio_frames * sizeof(float);
   return (capacity.decoder.cells * cell) + (capacity.decoder.picks * logit_row_bytes(config)) +
-         (size_t{4} * capacity.encoder_batch * hidden_bytes(config, activation)) +
-         (size_t{8} * capacity.decoder.rows * config.hidden * activation);
+         (capacity.encoder_batch * encoder_window) + (capacity.decoder.rows * row) + alignment;
 }
 
 }  // namespace
 
-kernels::MemorySpec memory_spec(const NetworkWeights& weights, int slots) {
+kernels::MemorySpec memory_spec(const NetworkWeights& weights, int slots, int beam_size) {
   kernels::MemorySpec spec{.slots = slots, .frames = audio_frames, .type = weights.cache};
+  spec.run = beam_size;
   for (const DecoderLayer& layer : weights.decoder) spec.layers.push_back(layer.cross.memory);
   return spec;
 }
@@ -86,7 +92,7 @@ Capacity plan_capacity(const kernels::Device& device, const NetworkWeights& weig
   for (int batch = request.batch > 0 ? request.batch : default_batch(info);; --batch) {
     Capacity capacity = capacity_for(batch, request.beam_size);
     capacity.encoder_batch = std::clamp(static_cast<int>(encoder_batch), 1, (batch + 1) / 2);
-    const kernels::MemorySpec spec = memory_spec(weights, capacity.slots());
+    const kernels::MemorySpec spec = memory_spec(weights, capacity.slots(), request.beam_size);
     const size_t largest =
         std::max(capacity.decoder.picks * logit_row_bytes(config),
                  static_cast<size_t>(capacity.decoder.cells) * config.width * cache);

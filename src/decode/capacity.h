@@ -11,6 +11,7 @@ struct Capacity {
   int batch = 1;          // Windows.
   int urgent_slots = 0;   // Further windows, for urgent work alone.
   int encoder_batch = 1;  // Windows in one run of the encoder.
+  int beam_size = 1;      // The usual one.
   int urgent_cells = 0;   // Part of `decoder.cells`.
   DecoderLimits decoder;
 
@@ -30,6 +31,6 @@ Capacity plan_capacity(const kernels::Device& device, const NetworkWeights& weig
 // About what a scheduler for one window allocates beside the weights.
 size_t least_working_bytes(const ModelConfig& config, int beam_size);
 
-kernels::MemorySpec memory_spec(const NetworkWeights& weights, int slots);
+kernels::MemorySpec memory_spec(const NetworkWeights& weights, int slots, int beam_size = 1);
 
 }  // namespace harken

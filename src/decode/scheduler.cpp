@@ -54,7 +54,7 @@ Scheduler::Scheduler(const kernels::Device& device, std::shared_ptr<const Networ
       tokenizer_(std::move(tokenizer)),
       capacity_(capacity),
       overlap_(device.info().kind == kernels::DeviceKind::discrete_gpu && profile == nullptr),
-      memory_(device.memory(memory_spec(*weights_, capacity.slots()))),
+      memory_(device.memory(memory_spec(*weights_, capacity.slots(), capacity.beam_size))),
       encoder_(device, *weights_, memory_, capacity.encoder_batch, profile),
       decoder_(device, *weights_, memory_, capacity.decoder, token_masks(weights_->config),
                profile),

@@ -91,8 +91,9 @@ void Search::add_pick(StepInput& input, Sequence& sequence) const {
       said.size() > 1 && said.back() >= special_.first_timestamp &&
       rule.second_begin == rule.second_end &&
       (said.back() - special_.first_timestamp) * timestamp_seconds < request_.finish_before;
-  if (request_.exact_steps > 0 || owes_text)
+  if (request_.exact_steps > 0 || owes_text) {
     rule.first_end = std::min(rule.first_end, special_.end);
+  }
   rule.temperature = static_cast<float>(temperature_);
   rule.key = mix({request_.search.seed, request_.key, static_cast<uint64_t>(attempt_),
                   static_cast<uint64_t>(sequence.lane), sequence.text.tokens.size()});

@@ -29,12 +29,7 @@ std::unique_ptr<Scheduler> start_scheduler(const kernels::Device& device,
   auto tokenizer = std::async(std::launch::async, [&] { return checkpoint.tokenizer(); }).share();
   const auto weights = std::make_shared<NetworkWeights>(load_weights(checkpoint, device, format));
 
-  const size_t budget = memory_budget(device.info(), options);
-  CapacityRequest request{.batch = options.batch,
-                          .beam_size = options.beam_size,
-                          .bytes = budget - std::min(budget, device.allocated_bytes())};
-  // Unless told otherwise, leave room for whatever else the user runs.
-  if (options.batch == 0 && options.max_memory == 0) request.bytes = request.bytes / 3 * 2;
+  CapacityRequest request = capacity_request(device, options);
   while (true) {
     const Capacity capacity = plan_capacity(device, *weights, request);
     try {
@@ -69,9 +64,7 @@ Engine::Engine(const EngineOptions& options) : core_(std::make_unique<Core>()) {
 
   const std::vector<kernels::Device> devices = open_devices(options);
   EngineInfo& info = core_->info;
-  const auto checkpoint = open_checkpoint(
-      options.model.empty() ? default_model(devices.front().info(), options) : options.model,
-      options.on_download);
+  const auto checkpoint = open_model(devices.front().info(), options);
   const ModelConfig& config = checkpoint->config();
   info = {.model = config.name,
           .multilingual = config.multilingual,

@@ -7,7 +7,6 @@
 #include <set>
 #include <sstream>
 
-#include "decode/capacity.h"
 #include "network/weights.h"
 
 namespace harken {
@@ -46,6 +45,20 @@ std::vector<std::string> device_names(const std::string& list) {
   return names;
 }
 
+// The most that weights and work may take together.
+size_t memory_budget(const DeviceInfo& device, const EngineOptions& options) {
+  const size_t free = device.free_bytes > 0 ? device.free_bytes : device.memory_bytes;
+  return options.max_memory > 0 ? options.max_memory : free / 10 * 9;
+}
+
+std::string default_model(const DeviceInfo& device, const EngineOptions& options) {
+  if (!is_gpu(device)) return "base";
+  // What each needs for one window with int8 weights. Turbo was not trained to translate.
+  const size_t budget = memory_budget(device, options);
+  if (options.task == Task::translate) return budget >= 2400 * megabyte ? "large-v3" : "base";
+  return budget >= 1200 * megabyte ? "turbo" : "base";
+}
+
 }  // namespace
 
 std::vector<kernels::Device> open_devices(const EngineOptions& options) {
@@ -58,17 +71,17 @@ std::vector<kernels::Device> open_devices(const EngineOptions& options) {
   return devices;
 }
 
-size_t memory_budget(const DeviceInfo& device, const EngineOptions& options) {
-  const size_t free = device.free_bytes > 0 ? device.free_bytes : device.memory_bytes;
-  return options.max_memory > 0 ? options.max_memory : free / 10 * 9;
+std::unique_ptr<Checkpoint> open_model(const DeviceInfo& device, const EngineOptions& options) {
+  return open_checkpoint(options.model.empty() ? default_model(device, options) : options.model,
+                         options.on_download);
 }
 
-std::string default_model(const DeviceInfo& device, const EngineOptions& options) {
-  if (!is_gpu(device)) return "base";
-  // What each needs for one window with int8 weights. Turbo was not trained to translate.
-  const size_t budget = memory_budget(device, options);
-  if (options.task == Task::translate) return budget >= 2400 * megabyte ? "large-v3" : "base";
-  return budget >= 1200 * megabyte ? "turbo" : "base";
+CapacityRequest capacity_request(const kernels::Device& device, const EngineOptions& options) {
+  const size_t budget = memory_budget(device.info(), options);
+  size_t bytes = budget - std::min(budget, device.allocated_bytes());
+  // Unless told otherwise, leave room for whatever else the user runs.
+  if (options.batch == 0 && options.max_memory == 0) bytes = bytes / 3 * 2;
+  return {.batch = options.batch, .beam_size = options.beam_size, .bytes = bytes};
 }
 
 const char* format_name(WeightFormat format) {

@@ -12,9 +12,6 @@ using kernels::DType;
 using kernels::pick_rule_words;
 using kernels::Tensor;
 
-// A checkpoint that names no alignment heads gets half of all heads, which would be hundreds of
-// megabytes a window. An even sample of them averages to much the same.
-constexpr size_t max_alignment_heads = 32;
 constexpr size_t max_programs = 512;
 
 // The input buffer is five vectors by row, one by pick, the rules, and the table of cells.
@@ -123,7 +120,19 @@ const kernels::Executable& Decoder::program(const Bucket& bucket) {
     queue_.finish();
     programs_.clear();
   }
+  return programs_[bucket] = device_.compile(record(bucket), {.arena = &arena_});
+}
 
+kernels::Program Decoder::record_step(int windows, int beams) const {
+  StepInput input;
+  for (int row = 0; row < windows * beams; ++row) {
+    input.add_rows({&row, 1}, {&row, 1}, row / beams);
+    input.add_pick(row, {}, beams > 1 ? beams + 1 : 1);
+  }
+  return record(bucket_for(input));
+}
+
+kernels::Program Decoder::record(const Bucket& bucket) const {
   int64_t used = 0;
   const auto next = [&](int64_t size) {
     return inputs_.slice(0, std::exchange(used, used + size), size);
@@ -157,7 +166,7 @@ const kernels::Executable& Decoder::program(const Bucket& bucket) {
            Tensor::over(results_.buffer, DType::i32,
                         {bucket.picks, kernels::pick_result_words(bucket.choices)}));
   }
-  return programs_.emplace(bucket, device_.compile(p, {.arena = &arena_})).first->second;
+  return p;
 }
 
 const StepOutput& Decoder::step(const StepInput& input) {

@@ -29,6 +29,8 @@ class Decoder {
   const StepOutput& step(const StepInput& input);
   // The logits behind one pick of the last step.
   std::vector<float> logits(int pick);
+  // The program of a plain step.
+  [[nodiscard]] kernels::Program record_step(int windows, int beams) const;
 
   [[nodiscard]] int alignment_heads() const { return heads_; }
   // The alignment heads' scores [heads, rows, 1500] for the rows of one window from `first_row` on.
@@ -48,6 +50,7 @@ class Decoder {
   [[nodiscard]] int round_up(int count, int limit) const;
   [[nodiscard]] Bucket bucket_for(const StepInput& input) const;
   void upload(const StepInput& input, const Bucket& bucket);
+  [[nodiscard]] kernels::Program record(const Bucket& bucket) const;
   const kernels::Executable& program(const Bucket& bucket);
 
   kernels::Device device_;
@@ -67,6 +70,10 @@ class Decoder {
 
 // The most rows that `align` takes: a window's tokens and those that start it.
 inline constexpr int max_alignment_rows = 256;
+
+// A checkpoint that names no alignment heads gets half of all heads, which would be hundreds of
+// megabytes a window. An even sample of them averages to much the same.
+inline constexpr size_t max_alignment_heads = 32;
 
 // Rows of logits are padded to whole cache lines.
 constexpr int padded_vocabulary(int vocabulary) { return (vocabulary + 63) / 64 * 64; }

@@ -27,14 +27,16 @@ int Encoder::batch_for(int waiting) const {
   return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(waiting, max_batch_))));
 }
 
+kernels::Program Encoder::record(int batch) const {
+  kernels::Program p(weights_.activation);
+  const kernels::Tensor mel = p.log_spectrum(samples_.slice(0, 0, batch), weights_.spectrum);
+  p.remember(memory_, encode(p, weights_, mel), slots_.slice(0, 0, batch));
+  return p;
+}
+
 const kernels::Executable& Encoder::program(int batch) {
   kernels::Executable& executable = programs_[batch];
-  if (!executable) {
-    kernels::Program p(weights_.activation);
-    const kernels::Tensor mel = p.log_spectrum(samples_.slice(0, 0, batch), weights_.spectrum);
-    p.remember(memory_, encode(p, weights_, mel), slots_.slice(0, 0, batch));
-    executable = device_.compile(p, {.arena = &arena_});
-  }
+  if (!executable) executable = device_.compile(record(batch), {.arena = &arena_});
   return executable;
 }
 

@@ -25,6 +25,7 @@ class Encoder {
   [[nodiscard]] int batch_for(int waiting) const;
   // Returns when the slots are ready for any queue.
   void run(std::span<const Clip> clips);
+  [[nodiscard]] kernels::Program record(int batch) const;
 
  private:
   const kernels::Executable& program(int batch);

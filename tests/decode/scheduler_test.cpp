@@ -128,12 +128,12 @@ TEST(Capacity, TheBatchShrinksToFitTheMemoryBudget) {
   const auto weights =
       std::make_shared<NetworkWeights>(load_weights(toy, device, kernels::WeightFormat::f16));
   const size_t before = device.allocated_bytes();
-  constexpr size_t budget = 30'000'000;
+  constexpr size_t budget = 60'000'000;
   const Capacity capacity = plan_capacity(device, *weights, {64, 5, budget});
   EXPECT_GT(capacity.batch, 4);
   EXPECT_LT(capacity.batch, 64);
   Scheduler scheduler(device, weights, toy.tokenizer(), capacity);
-  scheduler.submit({.exact_steps = 3}).get();
+  scheduler.submit({.align = true, .exact_steps = 9}).get();
   EXPECT_LT(device.peak_bytes() - before, budget);
 }
 
