@@ -15,4 +15,4 @@ function(harken_part name)
   target_link_libraries(harken PRIVATE fmt::fmt Threads::Threads ${ARGN})
 endfunction()
 
-harken_add_parts(platform audio model network decode transcribe output engine)
+harken_add_parts(platform audio model network decode transcribe output engine live)

@@ -1,0 +1,19 @@
+// What a program that runs until it is told to stop needs of the operating system.
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+
+namespace harken {
+
+// From now on Ctrl-C or SIGTERM sets the returned flag, and a second one ends the process.
+const std::atomic<bool>& catch_stop_requests();
+
+// Lets the process open as many files and sockets as the system allows it.
+void raise_open_file_limit();
+
+// What has arrived on standard input, after a short wait; nothing at its end.
+std::optional<std::string> poll_standard_input();
+
+}  // namespace harken

@@ -1,0 +1,181 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "audio/resampler.h"
+#include "audio/speech_detector.h"
+#include "engine/core.h"
+#include "live/captioner.h"
+
+namespace harken {
+namespace {
+
+constexpr int64_t most_waiting = samples_in(300);
+constexpr int64_t worth_a_warning = samples_in(12);
+constexpr auto between_warnings = std::chrono::seconds(5);
+
+const LiveOptions& checked(const Engine& engine, const LiveOptions& options) {
+  engine.check({.language = options.language,
+                .task = options.task,
+                .search = options.search,
+                .prompt = options.prompt,
+                .hotwords = options.hotwords,
+                .vad_threshold = options.vad_threshold});
+  if (std::isnan(options.pause) || options.pause < 0 || options.pause > 60) {
+    throw Error(ErrorCode::invalid_argument, "a pause must be from 0 to 60 seconds");
+  }
+  if (options.input_rate < 1000 || options.input_rate > 384000) {
+    throw Error(
+        ErrorCode::invalid_argument,
+        fmt::format("the sample rate must be from 1000 to 384000, not {}", options.input_rate));
+  }
+  return options;
+}
+
+}  // namespace
+
+class LiveStream::Worker {
+ public:
+  Worker(const Engine& engine, const LiveOptions& options,
+         std::function<void(const LiveEvent&)> on_event)
+      : rate_(checked(engine, options).input_rate),
+        resampler_(std::in_place, rate_, 1),
+        emit_(on_event ? std::move(on_event) : [](const LiveEvent&) {}),
+        turns_(options, emit_),
+        captioner_(engine.core(), options, turns_.chores, emit_),
+        thread_([this] { run(); }) {}
+
+  ~Worker() {
+    {
+      const std::lock_guard lock(mutex_);
+      closing_ = true;
+    }
+    wake_.notify_one();
+    thread_.join();
+  }
+
+  void push(std::span<const float> samples, bool flush) {
+    std::vector<float> finite(samples.begin(), samples.end());
+    std::ranges::replace_if(finite, [](float sample) { return !std::isfinite(sample); }, 0.0F);
+    Channels converted(1);
+    resampler_->push(finite, converted);
+    if (flush) {
+      resampler_->finish(converted);
+      resampler_.emplace(rate_, 1);
+    }
+    std::unique_lock lock(mutex_);
+    progress_.wait(lock, [&] { return failure_ || backlog_ + unseen_ < most_waiting; });
+    if (failure_) std::rethrow_exception(failure_);
+    unseen_ += std::ssize(converted[0]);
+    inbox_.push_back({std::move(converted[0]), flush});
+    idle_ = false;
+    wake_.notify_one();
+  }
+
+  void wait_until_idle() {
+    std::unique_lock lock(mutex_);
+    progress_.wait(lock, [&] { return failure_ || idle_; });
+  }
+
+  void check() {
+    const std::lock_guard lock(mutex_);
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  struct Delivery {
+    std::vector<float> samples;
+    bool flush = false;
+  };
+
+  void run() {
+    std::unique_lock lock(mutex_);
+    try {
+      for (bool busy = false; !closing_;) {
+        if (!busy) wake_.wait(lock, [&] { return closing_ || !inbox_.empty(); });
+        const auto deliveries = std::exchange(inbox_, {});
+        backlog_ += std::exchange(unseen_, 0);
+        lock.unlock();
+        for (const Delivery& delivery : deliveries) hear(delivery);
+        captioner_.work();
+        warn_if_behind();
+        busy = captioner_.wait();
+        lock.lock();
+        backlog_ = captioner_.backlog();
+        idle_ = inbox_.empty() && turns_.chores.empty();
+        progress_.notify_all();
+      }
+    } catch (...) {
+      if (!lock.owns_lock()) lock.lock();
+      failure_ = std::current_exception();
+      progress_.notify_all();
+    }
+  }
+
+  void hear(const Delivery& delivery) {
+    captioner_.add_audio(delivery.samples);
+    unframed_.insert(unframed_.end(), delivery.samples.begin(), delivery.samples.end());
+    if (const size_t whole = unframed_.size() / frame_samples * frame_samples; whole > 0) {
+      for (const float speech : detector_.run(std::span(unframed_).first(whole))) {
+        turns_.add_frame(speech);
+      }
+      unframed_.erase(unframed_.begin(), unframed_.begin() + whole);
+    }
+    if (delivery.flush) turns_.flush(captioner_.heard());
+  }
+
+  void warn_if_behind() {
+    const auto now = std::chrono::steady_clock::now();
+    if (captioner_.backlog() < worth_a_warning || now < next_warning_) return;
+    next_warning_ = now + between_warnings;
+    emit_({LiveEvent::Type::behind,
+           {},
+           seconds_of(captioner_.heard() - captioner_.backlog()),
+           seconds_of(captioner_.heard())});
+  }
+
+  // The pushing thread's own.
+  int rate_;
+  std::optional<Resampler> resampler_;
+
+  std::mutex mutex_;
+  std::condition_variable wake_, progress_;
+  std::vector<Delivery> inbox_;
+  int64_t unseen_ = 0;   // Samples in the inbox.
+  int64_t backlog_ = 0;  // Samples past it that await text.
+  bool idle_ = true;
+  bool closing_ = false;
+  std::exception_ptr failure_;
+
+  // The working thread's own.
+  std::function<void(const LiveEvent&)> emit_;
+  SpeechDetector detector_;
+  std::vector<float> unframed_;
+  TurnFinder turns_;
+  Captioner captioner_;
+  std::chrono::steady_clock::time_point next_warning_;
+  std::thread thread_;
+};
+
+LiveStream::LiveStream(const Engine& engine, const LiveOptions& options,
+                       std::function<void(const LiveEvent&)> on_event)
+    : worker_(std::make_unique<Worker>(engine, options, std::move(on_event))) {}
+
+LiveStream::~LiveStream() = default;
+
+void LiveStream::push(std::span<const float> samples) { worker_->push(samples, false); }
+void LiveStream::flush() { worker_->push({}, true); }
+void LiveStream::check() const { worker_->check(); }
+
+void LiveStream::finish() {
+  flush();
+  worker_->wait_until_idle();
+  check();
+}
+
+}  // namespace harken
