@@ -4,7 +4,7 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(harken_cli ${sources})
 set_target_properties(harken_cli PROPERTIES OUTPUT_NAME harken)
-target_link_libraries(harken_cli PRIVATE harken::harken CLI11::CLI11 nlohmann_json::nlohmann_json
+target_link_libraries(harken_cli PRIVATE harken_server CLI11::CLI11 nlohmann_json::nlohmann_json
                       fmt::fmt Threads::Threads)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS
                             HARKEN_VERSION="${PROJECT_VERSION}")

@@ -13,6 +13,8 @@ inline constexpr int usage_status = 2;
 
 // Each takes the arguments after its name and returns the exit status.
 int run_transcribe(Arguments arguments);
+int run_live(Arguments arguments);
+int run_serve(Arguments arguments);
 int run_format(Arguments arguments);
 int run_devices(Arguments arguments);
 int run_models(Arguments arguments);

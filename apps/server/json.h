@@ -1,0 +1,42 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "server/limits.h"
+#include "server/net/http.h"
+
+namespace harken::server {
+
+using Json = nlohmann::json;
+
+// Clients' own bytes come back in error messages, and need not be UTF-8.
+inline std::string dump(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+inline Json parse_object(std::string_view text) {
+  Json value = Json::parse(
+      text,
+      [](int depth, Json::parse_event_t, Json&) {
+        if (depth > max_json_depth) throw HttpError(400, "the JSON is nested too deeply");
+        return true;
+      },
+      false);
+  if (!value.is_object()) throw HttpError(400, "the message is not a JSON object");
+  return value;
+}
+
+// The member, or `otherwise` where it is missing or null. One of another type is refused.
+template <class T>
+T member(const Json& object, const char* name, T otherwise) {
+  if (!object.is_object() || !object.contains(name) || object[name].is_null()) return otherwise;
+  try {
+    return object[name].get<T>();
+  } catch (const Json::type_error&) {
+    throw HttpError(400, std::string("'") + name + "' has the wrong type", name);
+  }
+}
+
+}  // namespace harken::server

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "harken/engine.h"
+#include "server/gate.h"
+#include "server/server.h"
+
+namespace harken::server {
+
+struct LoadedModel {
+  explicit LoadedModel(const EngineOptions& options)
+      : engine(options), short_jobs(engine.concurrency()), long_jobs(engine.concurrency()) {}
+
+  Engine engine;
+  // Two lines, so that a short recording never queues behind a long one.
+  Gate short_jobs;
+  Gate long_jobs;
+};
+
+// The served models. All are loaded at the start; an idle one may be unloaded until it is needed.
+class ModelPool {
+ public:
+  explicit ModelPool(const ServerOptions& options);
+  ~ModelPool();
+
+  struct Description {
+    std::string name;
+    bool multilingual = true;
+    bool loaded = true;
+  };
+  [[nodiscard]] std::vector<Description> list();
+
+  // Any name that is not served means the first model.
+  std::shared_ptr<LoadedModel> acquire(const std::string& name);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Entry {
+    EngineOptions options;
+    std::string name;
+    bool multilingual = true;
+    std::mutex loading;
+    std::shared_ptr<LoadedModel> model;  // Guarded by the pool's mutex, as is `last_used`.
+    Clock::time_point last_used;
+  };
+
+  std::shared_ptr<LoadedModel> load(Entry& entry);
+  void unload_idle();
+
+  const ServerOptions& options_;
+  std::list<Entry> entries_;
+  std::mutex mutex_;
+  std::condition_variable closed_;
+  bool closing_ = false;
+  std::thread unloader_;
+};
+
+}  // namespace harken::server

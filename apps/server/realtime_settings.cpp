@@ -1,0 +1,101 @@
+#include "server/realtime_settings.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace harken::server {
+namespace {
+
+struct FormatNames {
+  const char* type;
+  const char* flat;
+  int rate;
+};
+
+// In the order of Encoding.
+constexpr std::array<FormatNames, 3> formats{{{"audio/pcm", "pcm16", 24000},
+                                              {"audio/pcmu", "g711_ulaw", 8000},
+                                              {"audio/pcma", "g711_alaw", 8000}}};
+
+void read_format(const Json& format, RealtimeSettings& settings) {
+  if (format.is_null()) return;
+  const auto name = format.is_string() ? format.get<std::string>()
+                                       : member<std::string>(format, "type", formats[0].type);
+  const auto found = std::ranges::find_if(
+      formats, [&](const auto& f) { return name == f.type || name == f.flat; });
+  if (found == formats.end()) {
+    throw HttpError(400, "the audio format must be audio/pcm, audio/pcmu or audio/pcma", "format");
+  }
+  const double rate = member<double>(format, "rate", found->rate);
+  if (rate < 8000 || rate > 192000) {
+    throw HttpError(400, "the rate must be from 8000 to 192000", "rate");
+  }
+  settings.encoding = static_cast<Encoding>(found - formats.begin());
+  settings.live.input_rate = static_cast<int>(rate);
+}
+
+void read_transcription(const Json& transcription, RealtimeSettings& settings) {
+  LiveOptions& live = settings.live;
+  settings.model = member(transcription, "model", settings.model);
+  const auto candidates = member<std::vector<std::string>>(transcription, "languages", {});
+  if (!candidates.empty()) live.language = candidates.size() == 1 ? candidates[0] : "multi";
+  live.language = member(transcription, "language", live.language);
+  live.prompt = member(transcription, "prompt", live.prompt);
+  const auto keywords = member<std::vector<std::string>>(transcription, "keywords", {});
+  for (size_t i = 0; i < keywords.size(); ++i) {
+    live.hotwords = i == 0 ? keywords[i] : live.hotwords + ", " + keywords[i];
+  }
+}
+
+void read_turn_detection(const Json& detection, RealtimeSettings& settings) {
+  settings.detect_turns = !detection.is_null();
+  if (member<std::string>(detection, "type", "server_vad") != "server_vad") {
+    throw HttpError(400, "turn detection must be server_vad or null", "turn_detection");
+  }
+  LiveOptions& live = settings.live;
+  live.vad_threshold = member(detection, "threshold", live.vad_threshold);
+  live.pause = member(detection, "silence_duration_ms", live.pause * 1000) / 1000;
+}
+
+}  // namespace
+
+void RealtimeSettings::update(const Json& session) {
+  const Json input = member(member(session, "audio", Json()), "input", Json());
+  read_format(member(input, "format", member(session, "input_audio_format", Json())), *this);
+  read_transcription(
+      member(input, "transcription", member(session, "input_audio_transcription", Json())), *this);
+  for (const Json* holder : {&session, &input}) {
+    if (holder->contains("turn_detection"))
+      read_turn_detection(holder->at("turn_detection"), *this);
+  }
+  if (session.contains("include")) {
+    const auto extras = member<std::vector<std::string>>(session, "include", {});
+    live.previews = std::ranges::find(extras, "harken.previews") != extras.end();
+  }
+}
+
+Json RealtimeSettings::describe(const std::string& id, bool flat) const {
+  const FormatNames& format = formats[static_cast<size_t>(encoding)];
+  const Json transcription{{"model", model}, {"language", live.language}, {"prompt", live.prompt}};
+  Json detection;
+  if (detect_turns) {
+    detection = {{"type", "server_vad"},
+                 {"threshold", live.vad_threshold},
+                 {"silence_duration_ms", std::lround(live.pause * 1000)}};
+  }
+  Json session{{"id", id}, {"object", "realtime.transcription_session"}};
+  if (flat) {
+    session["input_audio_format"] = format.flat;
+    session["input_audio_transcription"] = transcription;
+    session["turn_detection"] = detection;
+  } else {
+    session["type"] = "transcription";
+    session["audio"]["input"] = {{"format", {{"type", format.type}, {"rate", live.input_rate}}},
+                                 {"transcription", transcription},
+                                 {"turn_detection", detection}};
+  }
+  return session;
+}
+
+}  // namespace harken::server

@@ -1,0 +1,45 @@
+// What the routes share, and the routes themselves.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <string>
+#include <thread>
+#include <utility>
+
+#include "server/metrics.h"
+#include "server/model_pool.h"
+#include "server/net/http.h"
+#include "server/server.h"
+
+namespace harken::server {
+
+struct Service {
+  explicit Service(ServerOptions given) : options(std::move(given)) {}
+
+  const ServerOptions options;
+  ModelPool models{options};
+  Metrics metrics;
+  Gate uploads{options.max_queue};
+  Gate streams{options.max_streams};
+  // Measuring a recording may start ffmpeg.
+  Gate probes{static_cast<int>(std::max(std::thread::hardware_concurrency(), 2U))};
+  std::atomic<bool> stopping = false;
+};
+
+void serve_transcription(Service& service, HttpConnection& connection, const Request& request);
+void serve_translation(Service& service, HttpConnection& connection, const Request& request);
+void serve_realtime(Service& service, HttpConnection& connection, const Request& request);
+void serve_wyoming(Service& service, Socket& socket);
+
+// Any failure, as the client should hear of it.
+HttpError describe(const std::exception& failure);
+// The "error" member of OpenAI's responses and events.
+std::string error_json(const HttpError& error);
+
+// Writes the log's line and counts the request. `what` is ours; `detail` may be a client's.
+void record(Service& service, const Socket& socket, const std::string& what,
+            const std::string& detail, int status, Duration took);
+
+}  // namespace harken::server
