@@ -1,0 +1,62 @@
+// One run of a kernel, described on the host and then bound once.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "opencl/context.h"
+#include "opencl/view.h"
+
+namespace harken::kernels::opencl {
+
+struct BoundKernel {
+  const char* name = nullptr;
+  Owned<cl_kernel> kernel;
+  size_t items = 0;
+  size_t group_size = 0;
+};
+
+// Arguments are appended in the order of the kernel's parameters.
+class Launch {
+ public:
+  // `specialised` compiles the tensors' types and layouts in. That is faster, but each combination
+  // is another program, which costs the driver up to seconds the first time.
+  Launch(const Source& source, int64_t groups, int group_size, bool specialised);
+
+  Launch& define(const char* name, int value);
+  // Leaves loops rolled, which is slower to run and much quicker to compile.
+  Launch& rolled(bool value);
+  Launch& tensor(const char* name, const Operand& operand);
+  Launch& integer(int64_t value);
+  Launch& real(float value);
+  // Memory that lasts until the end of the operation, the same for each of its launches.
+  Launch& workspace(size_t bytes);
+
+  [[nodiscard]] size_t workspace_bytes() const { return workspace_bytes_; }
+  [[nodiscard]] BoundKernel bind(Context& context, cl_mem workspace) const;
+
+ private:
+  struct Workspace {};
+
+  Source source_;
+  int64_t groups_;
+  int group_size_;
+  bool specialised_;
+  bool rolled_ = false;
+  std::string defines_;
+  std::vector<std::variant<cl_mem, View, int32_t, float, Workspace>> arguments_;
+  size_t workspace_bytes_ = 0;
+};
+
+using Launches = std::vector<Launch>;
+
+// Whether an operation that goes through this many elements deserves a program of its own. On a
+// CPU none does: compiling takes longer there, and the CPU back end is the one for speed.
+inline bool worth_specialising(const Hardware& hardware, int64_t elements) {
+  return hardware.planned_as != DeviceKind::software && elements >= (int64_t{1} << 17);
+}
+
+}  // namespace harken::kernels::opencl
