@@ -10,6 +10,7 @@ constexpr double slack = 0.3;         // How far a timestamp is usually off.
 constexpr double least_missed = 0.4;  // Seconds of speech.
 constexpr double shortest_to_divide = 8;
 constexpr double repetitive_ratio = 2.4;
+constexpr double countable_seconds = 4;
 constexpr double fewest_tokens_a_second = 1.0;  // Slow speech has about two.
 constexpr double sure_logprob = -0.5;
 
@@ -63,7 +64,7 @@ std::vector<FrameRange> divide(const Window& window, int parts) {
   const int length = window.size() / parts;
   std::vector<FrameRange> ranges{{0, window.size()}};
   for (int aim = length; std::ssize(ranges) < parts; aim += length) {
-    ranges.back().last = window.best_cut(aim - length / 2 + 1, aim + length / 2, aim);
+    ranges.back().last = window.best_cut(aim - length / 4, aim + length / 4, aim);
     ranges.push_back({ranges.back().last, window.size()});
   }
   return ranges;
@@ -81,7 +82,7 @@ Review review(const SpecialTokens& special, const Window& window, const WindowRe
   const bool divisible = !options.last_chance && window.seconds() >= shortest_to_divide;
   // The model loses count of real repeats, and nothing in the text tells them from a loop.
   if (divisible && result.doubtful && result.compression_ratio > repetitive_ratio) {
-    return {{}, divide(window, 2 + static_cast<int>(window.seconds() / shortest_to_divide))};
+    return {{}, divide(window, static_cast<int>(window.seconds() / countable_seconds))};
   }
   const bool cut_off = result.truncated && !phrases.empty() && !phrases.back().closed;
   if (cut_off && (divisible || (phrases.size() > 1 && !options.last_chance))) phrases.pop_back();
