@@ -18,6 +18,7 @@ void skip_tags(Bytes& bytes) {
     for (const char digit : tag.substr(6)) size = size << 7 | (digit & 0x7f);
     const bool has_footer = (tag[5] & 0x10) != 0;
     bytes.skip(size + (has_footer ? 2 : 1) * header);
+    while (bytes.peek(1) == std::string_view("\0", 1)) bytes.take(1);  // Uncounted padding.
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "audio/decoder.h"
 #include "audio/resampler.h"
 #include "audio/speech_detector.h"
 
@@ -12,11 +13,15 @@ namespace harken {
 // that opposes the voice is inverted, and a loud one with no speech in it is left out.
 class Downmix {
  public:
-  std::vector<float> mix(const Channels& channels);
+  // Holds `block` back until there is enough to judge by, its format changes, or an empty one
+  // marks the end. Gives what was held as one channel, at its own rate; often that is nothing.
+  DecodedBlock push(const DecodedBlock& block);
 
  private:
   void choose_weights(const Channels& channels);
+  DecodedBlock mix_held();
 
+  DecodedBlock held_;
   std::vector<SpeechDetector> detectors_;
   std::vector<float> weights_;
 };

@@ -135,7 +135,6 @@ class Converter {
       block.channels.emplace_back(channel.begin(), channel.begin() + count);
       channel.erase(channel.begin(), channel.begin() + count);
     }
-    if (!separate_channels_ && held_.size() > 1) block.channels = {downmix_.mix(block.channels)};
     block.duration = duration_;
     block.last = ended_ && held_[0].empty();
     return block;
@@ -143,16 +142,23 @@ class Converter {
 
  private:
   void add(const Decoded& decoded) {
-    const DecodedBlock& block = decoded.block;
     duration_ = decoded.duration;
     ended_ = decoded.last;
-    if (resampler_ && (ended_ || !resampler_->takes(block.rate, block.channels))) {
-      resampler_->finish(held_);
-      resampler_.reset();
+    if (separate_channels_) {
+      resample(decoded.block);
+    } else {
+      resample(downmix_.push(decoded.block));
     }
-    if (ended_) return;
+    if (ended_ && resampler_) resampler_->finish(held_);
+  }
+
+  void resample(const DecodedBlock& block) {
+    if (block.samples.empty()) return;
     if (held_.empty()) held_.resize(block.channels);
-    if (!resampler_) resampler_.emplace(block.rate, block.channels);
+    if (!resampler_ || !resampler_->takes(block.rate, block.channels)) {
+      if (resampler_) resampler_->finish(held_);
+      resampler_.emplace(block.rate, block.channels);
+    }
     resampler_->push(block.samples, held_);
   }
 

@@ -47,6 +47,7 @@ class SoundFile {
   }
 
   bool read(DecodedBlock& block) {
+    if (failed()) return false;
     check_format(info_.samplerate, info_.channels);
     block.rate = info_.samplerate;
     block.channels = info_.channels;
@@ -55,7 +56,7 @@ class SoundFile {
     const sf_count_t count = sf_readf_float(file_.get(), block.samples.data(), frames);
     if (failure_) std::rethrow_exception(failure_);
     block.samples.resize(std::max<sf_count_t>(count, 0) * block.channels);
-    return count > 0 && !failed();
+    return count > 0;
   }
 
  private:
@@ -138,7 +139,13 @@ class SndfileDecoder : public Decoder {
 
   bool rescue(DecodedBlock& block) {
     context_.warn(fmt::format("the audio is damaged or cut short at {}", clock_time(seconds_)));
-    rescuer_ = open_ffmpeg(quiet_context_);
+    try {
+      rescuer_ = open_ffmpeg(quiet_context_);
+    } catch (const Error& error) {
+      if (seconds_ == 0 || error.code() == ErrorCode::cancelled) throw;
+      context_.warn("whatever follows is lost, since ffmpeg could not take over");
+      return false;
+    }
     return read_rescued(block);
   }
 

@@ -230,6 +230,10 @@ TEST(Reader, NeedsNoFfmpegForCommonFormats) {
   }
   const FakeFfmpeg missing("");
   for (const fs::path& path : paths) EXPECT_GT(read_all(path).duration, 3) << path;
+  const std::string flac = load(paths[0]);
+  const Recording half = read_all(encoded(flac.substr(0, flac.size() / 2)));
+  EXPECT_GT(half.duration, 1);
+  EXPECT_TRUE(mentions(half.warnings, "cut short"));
 }
 
 TEST(Reader, CanBeCancelledWhileAPipeIsSilent) {
@@ -251,6 +255,14 @@ TEST(Downmix, KeepsSpeechThatAnAverageWouldLose) {
                                    {noise(1), noise(2), voice, silence, noise(3), noise(4)},
                                    {voice, inverted, silence, silence, voice, inverted}}) {
     EXPECT_GT(std::abs(likeness(read_all(encoded(wave(channels))).samples(), voice)), 0.99);
+  }
+}
+
+TEST(Downmix, JudgesChannelsAtAnyRate) {
+  for (const std::string rate : {"8000", "44100"}) {
+    const std::string noise = "-f lavfi -i anoisesrc=r=16000:a=0.8:seed=1 ";
+    const fs::path path = convert(sentence(), noise + "-i IN -lavfi amerge -ar " + rate, "a.wav");
+    EXPECT_GT(likeness(read_all(path).samples(), sentence()), 0.95) << rate;
   }
 }
 
