@@ -1,0 +1,48 @@
+# The Vulkan back end needs headers and a GLSL compiler to build, and only a driver to run.
+find_program(HARKEN_GLSLC glslc HINTS ${HARKEN_TOOLS} ENV VULKAN_SDK PATH_SUFFIXES bin NO_CACHE)
+find_path(HARKEN_VULKAN_HEADERS vulkan/vulkan_core.h HINTS ${HARKEN_TOOLS} ENV VULKAN_SDK
+          PATH_SUFFIXES include NO_CACHE)
+if(NOT HARKEN_GLSLC OR NOT HARKEN_VULKAN_HEADERS)
+  message(NOTICE "harken: built without Vulkan; install glslc and the Vulkan headers to get it")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+harken_backend(vulkan ${sources})
+target_compile_definitions(harken_vulkan PRIVATE VK_NO_PROTOTYPES)
+# Only these two folders are exposed, so that nothing else beside them shadows the system's headers.
+set(headers ${CMAKE_CURRENT_BINARY_DIR}/include)
+file(GLOB folders ${HARKEN_VULKAN_HEADERS}/vulkan ${HARKEN_VULKAN_HEADERS}/vk_video)
+file(COPY ${folders} DESTINATION ${headers} FILES_MATCHING PATTERN *.h)
+target_include_directories(harken_vulkan SYSTEM PRIVATE ${headers})
+
+file(GLOB shader_includes CONFIGURE_DEPENDS shaders/*.glsl)
+
+# harken_shader(NAME SOURCE VULKAN_VERSION [FLAGS...]): embeds harken_spirv_NAME.
+function(harken_shader name source version)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${source}.comp)
+  set(module ${CMAKE_CURRENT_BINARY_DIR}/${name}.spv)
+  add_custom_command(OUTPUT ${module} DEPENDS ${source} ${shader_includes} VERBATIM
+    COMMAND ${HARKEN_GLSLC} -Werror --target-env=vulkan${version} ${ARGN} ${source} -o ${module})
+  harken_embed(harken_vulkan ${module} harken_spirv_${name})
+endfunction()
+
+foreach(name attention_tiled cross_attention elementwise gather layer_norm log_spectrum
+             matmul_streamed matmul_tiled pack pick scatter self_attention unfold)
+  harken_shader(${name} ${name} 1.1)
+endforeach()
+harken_shader(matmul_fused matmul_streamed 1.1 -DFUSED)
+
+execute_process(COMMAND ${HARKEN_GLSLC} --target-env=vulkan1.3 -o ${CMAKE_CURRENT_BINARY_DIR}/probe.spv
+                        ${CMAKE_CURRENT_SOURCE_DIR}/shaders/attention_coopmat2.comp
+                RESULT_VARIABLE too_old OUTPUT_QUIET ERROR_QUIET)
+file(STRINGS ${headers}/vulkan/vulkan_core.h declared REGEX "define VK_NV_cooperative_matrix2 ")
+if(too_old OR NOT declared)
+  message(NOTICE "harken: built without Vulkan's matrix units; they need shaderc 2025 and Vulkan "
+                 "1.4 headers, which set-up installs when micromamba or conda is on the PATH")
+else()
+  target_compile_definitions(harken_vulkan PRIVATE HARKEN_VULKAN_COOPMAT)
+  foreach(name attention_coopmat attention_coopmat2 matmul_coopmat)
+    harken_shader(${name} ${name} 1.3)
+  endforeach()
+endif()

@@ -1,0 +1,164 @@
+// Chooses and launches the attention kernels.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "vulkan/kernels.h"
+
+namespace harken::kernels::vulkan {
+namespace {
+
+// One shape of attention_tiled.comp or attention_coopmat.comp.
+struct Tiling {
+  Shader shader;
+  uint32_t threads;
+  uint32_t rows;  // For each team of eight threads, or each subgroup.
+  uint32_t keys;
+  uint32_t queries;
+  uint32_t shared_bytes;
+
+  [[nodiscard]] bool on_units() const { return shader != Shader::attention_tiled; }
+  [[nodiscard]] std::string name() const {
+    return fmt::format("{}{}_{}x{}_t{}", on_units() ? "coopmat" : "tiled",
+                       shader == Shader::attention_coopmat2 ? "2" : "", queries, keys, threads);
+  }
+};
+
+Tiling tiled(uint32_t threads, uint32_t rows, uint32_t keys) {
+  const uint32_t queries = threads / 8 * rows;
+  const uint32_t quads = ((queries + keys) * 17) + (queries * ((keys / 4) + 3));
+  return {Shader::attention_tiled, threads, rows, keys, queries, quads * 16};
+}
+
+void add_coopmat(std::vector<Tiling>& all, const MatrixUnits& unit, uint32_t subgroups,
+                 uint32_t rows, uint32_t keys) {
+  rows = std::max(std::min(rows, unit.subgroup), unit.m);
+  const uint32_t threads = subgroups * unit.subgroup;
+  const uint32_t queries = subgroups * rows;
+  const Tiling tiling{Shader::attention_coopmat,
+                      threads,
+                      rows,
+                      keys,
+                      queries,
+                      ((2 * keys * 9) + (queries * ((keys / 4) + 1))) * 16};
+  // Every lane needs whole octets of one row's scores, and of the keys to load.
+  const bool divides = rows <= unit.subgroup && keys * rows % (8 * unit.subgroup) == 0 &&
+                       keys * 8 % threads == 0 && keys >= std::max(unit.n, unit.k);
+  const auto same = [&](const Tiling& other) { return other.name() == tiling.name(); };
+  if (divides && std::ranges::none_of(all, same)) all.push_back(tiling);
+}
+
+void add_coopmat2(std::vector<Tiling>& all, const MatrixUnits& unit, uint32_t subgroups,
+                  uint32_t rows, uint32_t keys) {
+  const uint32_t threads = subgroups * unit.subgroup;
+  if (!unit.reductions || unit.n != unit.k || std::max(unit.m, unit.n) > 16 ||
+      keys * 8 % threads != 0)
+    return;
+  all.push_back({Shader::attention_coopmat2, threads, rows, keys, subgroups * rows,
+                 ((2 * keys) + (subgroups * rows)) * 9 * 16});
+}
+
+// In order of preference, as measured on an H100.
+std::vector<Tiling> tilings(const Capabilities& can, const Attention& op) {
+  std::vector<Tiling> all;
+  if (can.units && op.q.type == DType::f16) {
+    if (can.many_registers) {
+      add_coopmat2(all, *can.units, 4, 32, 64);
+      add_coopmat(all, *can.units, 4, 32, 32);
+    }
+    add_coopmat2(all, *can.units, 4, 16, 32);
+    add_coopmat(all, *can.units, 4, 16, 32);
+  }
+  if (can.many_registers) all.push_back(tiled(128, 4, 32));
+  all.push_back(tiled(64, 4, 32));
+  all.push_back(tiled(64, 2, 32));
+  std::erase_if(all, [&](const Tiling& tiling) {
+    return tiling.threads > can.threads || tiling.shared_bytes > can.shared_bytes;
+  });
+  return all;
+}
+
+// The work-group of attend_rows.glsl, which is also how many keys it takes at a time.
+constexpr uint32_t row_threads = 128;
+constexpr int64_t share_bytes = 17 * 16;
+
+// How cross-attention divides its work.
+struct Division {
+  int64_t rows;    // That share a pass.
+  int64_t splits;  // Of the frames.
+};
+
+Division divide(const Capabilities& can, const CrossAttention& op, const std::string& variant) {
+  // More than five rows would cost more registers than they save traffic.
+  const int64_t room = can.shared_bytes / ((share_bytes * row_threads / 8) + 256 + 4);
+  const int64_t rows = variant == "apart" ? 1 : std::min<int64_t>({op.run, op.q.rows(), 5, room});
+  if (variant == "whole") return {rows, 1};
+  constexpr int64_t most_splits = 16;
+  const int64_t groups = can.cores * (variant == "split2" ? 2 : variant == "split1" ? 1 : 4);
+  const int64_t passes = divide_up(op.q.rows(), rows) * op.q.columns() / head_width;
+  const int64_t steps = divide_up(op.memory->spec.frames, row_threads);
+  const int64_t wanted = std::clamp<int64_t>(groups / passes, 1, most_splits);
+  return {rows, divide_up(steps, divide_up(steps, wanted))};
+}
+
+}  // namespace
+
+std::vector<Variant> variants(const Capabilities& can, const Attention& op) {
+  std::vector<Variant> all;
+  for (const Tiling& tiling : tilings(can, op)) {
+    all.push_back({tiling.name(), tiling.on_units() ? Precision::f16 : Precision::f32});
+  }
+  return all;
+}
+
+Launches plan(const Capabilities& can, const Attention& op, const std::string& variant) {
+  const std::vector<Tiling> all = tilings(can, op);
+  const Tiling& tiling = *std::ranges::find(all, variant, &Tiling::name);
+  const int64_t heads = op.q.columns() / head_width;
+  Launch launch(tiling.shader, tiling.threads,
+                op.q.shape[1] * heads * divide_up(op.q.rows(), tiling.queries),
+                tiling.on_units() ? can.units->subgroup : 0);
+  launch.reads(op.q).reads(op.k).reads(op.v).writes(op.out);
+  if (tiling.on_units()) {
+    // Ids 5 to 8 are the products' own.
+    launch.constants(0, 0, 0, 0, can.units->m, can.units->n, can.units->k, can.units->subgroup);
+  }
+  launch.constants(tiling.rows, tiling.keys);
+  launch.words(heads, op.q.rows(), op.k.rows());
+  return {launch.view(op.q).view(op.k).view(op.v).view(op.out)};
+}
+
+Launches plan(const SelfAttention& op) {
+  const int64_t heads = op.q.columns() / head_width;
+  const CacheTable& table = op.table;
+  Launch launch(Shader::self_attention, row_threads, op.q.rows() * heads);
+  launch.reads(op.q).reads(op.cache.keys).reads(op.cache.values).writes(op.out);
+  launch.reads(table.table).reads(table.starts).reads(table.positions);
+  launch.words(heads).matrix(op.q).matrix(op.out);
+  return {launch.words(op.cache.keys.offset, op.cache.values.offset, table.table.offset,
+                       table.starts.offset, table.positions.offset)};
+}
+
+std::vector<Variant> variants(const Capabilities& can, const CrossAttention& /*op*/) {
+  if (!can.device_fences) return {{"whole"}};
+  return {{"split"}, {"apart"}, {"split2"}, {"split1"}, {"whole"}};
+}
+
+Launches plan(const Capabilities& can, const CrossAttention& op, const std::string& variant) {
+  const Tensor& keys = op.memory->keys[op.layer];
+  const Tensor& values = op.memory->values[op.layer];
+  const int64_t heads = op.q.columns() / head_width;
+  const int64_t pairs = op.q.rows() * heads;
+  const int64_t frames = op.memory->spec.frames;
+  const auto [rows, splits] = divide(can, op, variant);
+  Launch launch(Shader::cross_attention, row_threads, pairs * splits);
+  launch.reads(op.q).reads(keys).reads(values).writes(op.out).reads(op.slots);
+  launch.workspace(Binding::Kind::counters, splits > 1 ? pairs * sizeof(uint32_t) : 0);
+  launch.workspace(Binding::Kind::partials, splits > 1 ? pairs * splits * share_bytes : 0);
+  launch.constants(rows, splits);
+  launch.words(heads).matrix(op.q).matrix(op.out);
+  return {launch.words(keys.offset, values.offset, op.slots.offset, op.q.rows(), frames,
+                       divide_up(divide_up(frames, row_threads), splits) * row_threads)};
+}
+
+}  // namespace harken::kernels::vulkan

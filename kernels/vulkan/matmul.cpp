@@ -1,0 +1,132 @@
+// Launches the product kernels, alone or fused with their neighbours.
+#include <algorithm>
+
+#include "core/layout.h"
+#include "vulkan/kernels.h"
+#include "vulkan/matmul_tiles.h"
+#include "vulkan/panels.h"
+
+namespace harken::kernels::vulkan {
+namespace {
+
+Tile tile_named(const Capabilities& can, const Matmul& op, const std::string& name) {
+  const std::vector<Tile> tiles = tiles_for(can, op);
+  return *std::ranges::find(tiles, name, &Tile::name);
+}
+
+// What product.glsl needs in all its forms.
+Launch launch_product(const Capabilities& can, const Matmul& op, const Tile& tile) {
+  const Weights weights(op.weights, op.b ? op.b.transposed() : Tensor{});
+  Launch launch(tile.shader, tile.threads, tile.groups(op),
+                tile.on_units() ? can.units->subgroup : 0);
+  launch.reads(op.a).reads(weights.tensor()).reads(op.bias).reads(op.add).writes(op.out);
+  launch.words(op.out.rows(), op.out.columns(), op.a.columns()).matrix(op.a);
+  weights.describe(launch);
+  launch.matrix(op.bias).matrix(op.add).matrix(op.out);
+  launch.constants(op.gelu, op.a.columns() > 0 && op.a.columns() % tile.step == 0);
+  for (const uint32_t constant : tile.constants) launch.constants(constant);
+  return launch;
+}
+
+// In one kernel, no step may write what another of them touches, but for the links between them.
+bool untouched(const Tensor& written, std::initializer_list<Tensor> others) {
+  return std::ranges::none_of(others, [&](const Tensor& other) { return overlap(written, other); });
+}
+
+// What fused.glsl declares beside the pool, which also grows to hold the normalised rows.
+uint32_t fused_shared_bytes(const Tile& tile, int64_t norm_columns) {
+  const auto pool = static_cast<uint32_t>(tile.rows * (norm_columns + tile.columns) * 4);
+  return std::max(tile.shared_bytes, pool) + (tile.rows * 64);
+}
+
+bool absorbs(const Capabilities& can, const Tile& tile, const LayerNorm& norm, const Matmul& op) {
+  const int64_t columns = op.a.columns();
+  const int64_t most_columns = 16 * int64_t{tile.threads};  // They wait in registers.
+  return same_view(norm.out, op.a) && columns % panel_width == 0 && columns <= most_columns &&
+         fused_shared_bytes(tile, columns) <= can.shared_bytes &&
+         untouched(norm.out, {op.bias, op.add}) &&
+         untouched(op.out, {norm.x, norm.norm.gain, norm.norm.bias});
+}
+
+// The first column of `part` in `whole`, if it is a band of its columns.
+std::optional<int64_t> column_within(const Tensor& part, const Tensor& whole) {
+  const int64_t first = part.offset - whole.offset;
+  if (first < 0 || first + part.columns() > whole.columns() ||
+      !same_view(part, whole.slice(-1, first, part.columns()))) {
+    return std::nullopt;
+  }
+  return first;
+}
+
+bool absorbs(const Matmul& op, const CacheWrite& write, const LayerNorm& norm) {
+  const auto apart = [&](const Tensor& cache) {
+    return untouched(cache,
+                     {op.a, op.bias, op.add, op.out, norm.x, norm.norm.gain, norm.norm.bias});
+  };
+  return is_aligned(op.out) && column_within(write.k, op.out) && column_within(write.v, op.out) &&
+         apart(write.cache.keys) && apart(write.cache.values) && untouched(op.out, {write.cells});
+}
+
+// An absent norm or write has no tensors.
+Launch launch_fused(const Capabilities& can, Matmul op, Tile tile, const LayerNorm& norm,
+                    const CacheWrite& write) {
+  if (norm.x) op.a = norm.x;
+  tile.shader = Shader::matmul_fused;
+  Launch launch = launch_product(can, op, tile);
+  launch.reads(norm.norm.gain).reads(norm.norm.bias);
+  launch.reads(write.cells).writes(write.cache.keys).writes(write.cache.values);
+  launch.constants(norm.x ? op.a.columns() / 4 : 0);
+  launch.words(norm.norm.gain.offset, norm.norm.bias.offset).real(norm.norm.epsilon);
+  return launch.words(write.cells.offset, write.cache.keys.offset, write.cache.values.offset,
+                      write.k.offset - op.out.offset, write.v.offset - op.out.offset,
+                      write.k.columns());
+}
+
+template <typename Op>
+const Op* step_as(std::span<const Step> steps, size_t index) {
+  return index < steps.size() ? std::get_if<Op>(&steps[index].operation) : nullptr;
+}
+
+}  // namespace
+
+std::vector<Variant> variants(const Capabilities& can, const Matmul& op) {
+  std::vector<Variant> all;
+  for (const Tile& tile : tiles_for(can, op)) {
+    all.push_back({tile.name, tile.on_units() ? Precision::f16 : Precision::f32});
+  }
+  return all;
+}
+
+Launches plan(const Capabilities& can, const Matmul& op, const std::string& variant) {
+  Launch launch = launch_product(can, op, tile_named(can, op, variant));
+  launch.words(op.out.shape[1]);
+  for (const Tensor* tensor : {&op.a, &op.b, &op.bias, &op.add, &op.out}) {
+    for (int axis = 0; axis < 2; ++axis) {
+      launch.words(tensor->shape[axis] > 1 ? tensor->strides[axis] : 0);
+    }
+  }
+  return {launch};
+}
+
+std::optional<Stage> fuse(const Capabilities& can, std::span<const Step> steps) {
+  const auto* norm = steps[0].feeds_only_next ? step_as<LayerNorm>(steps, 0) : nullptr;
+  const size_t at = norm != nullptr ? 1 : 0;
+  const auto* op = step_as<Matmul>(steps, at);
+  const auto* write = step_as<CacheWrite>(steps, at + 1);
+  if (can.bindings < fused_bindings || op == nullptr || (norm == nullptr && write == nullptr) ||
+      !op->weights || op->out.shape[0] * op->out.shape[1] > 1) {
+    return std::nullopt;
+  }
+  const Tile tile = tile_named(can, *op, steps[at].variant);
+  if (tile.shader != Shader::matmul_streamed || fused_shared_bytes(tile, 0) > can.shared_bytes ||
+      (norm != nullptr && !absorbs(can, tile, *norm, *op))) {
+    return std::nullopt;
+  }
+  const LayerNorm before = norm != nullptr ? *norm : LayerNorm{};
+  const bool caches = write != nullptr && absorbs(*op, *write, before);
+  if (norm == nullptr && !caches) return std::nullopt;
+  return Stage{.steps = at + (caches ? 2 : 1),
+               .launches = {launch_fused(can, *op, tile, before, caches ? *write : CacheWrite{})}};
+}
+
+}  // namespace harken::kernels::vulkan

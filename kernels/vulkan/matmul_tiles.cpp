@@ -1,0 +1,155 @@
+#include "vulkan/matmul_tiles.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "vulkan/panels.h"
+
+namespace harken::kernels::vulkan {
+namespace {
+
+// The fields of these shapes are the constants of their shaders.
+struct Streamed {
+  uint32_t threads, teams, outputs;
+};
+
+struct Tiled {
+  uint32_t m, n, k, quads_m, quads_n, buffers;
+};
+
+struct Cooperative {
+  uint32_t m, n, k, down, across, deep, buffers;
+};
+
+// Within a family, larger tiles come first. The shapes were chosen on an H100, but for those that
+// serve GPUs with fewer registers or less shared memory.
+constexpr Streamed streamed_shapes[]{{128, 4, 4}, {128, 4, 2}, {320, 10, 2}};
+constexpr Tiled tiled_shapes[]{
+    {128, 128, 32, 2, 2, 1}, {64, 64, 16, 1, 2, 1}, {32, 32, 16, 1, 1, 2}};
+constexpr Cooperative cooperative_shapes[]{{128, 128, 64, 2, 2, 1, 1}, {128, 128, 32, 2, 4, 1, 2},
+                                           {64, 64, 128, 2, 2, 2, 1},  {64, 64, 32, 2, 4, 1, 2},
+                                           {32, 32, 256, 1, 1, 8, 1},  {16, 32, 256, 1, 1, 8, 1},
+                                           {16, 16, 512, 1, 1, 8, 1}};
+
+constexpr int64_t most_streamed_rows = 8;
+
+Tile tile_of(const Streamed& shape, const Matmul& op) {
+  const int64_t passes = divide_up(op.out.rows(), most_streamed_rows);
+  const auto rows = static_cast<uint32_t>(divide_up(op.out.rows(), passes));
+  const uint32_t pieces = 8 / Weights(op.weights, {}).piece_octets();
+  const uint32_t band = shape.threads / shape.teams / pieces * shape.outputs;
+  // As many loads in flight as registers allow, in rounds of equal length.
+  const int64_t most_depth = std::min(10 / shape.outputs, 5U);
+  const int64_t panels = std::max<int64_t>(divide_up(op.a.columns(), panel_width * shape.teams), 1);
+  const auto depth = static_cast<uint32_t>(divide_up(panels, divide_up(panels, most_depth)));
+  return {.name = fmt::format("streamed_{}x{}_t{}", shape.teams, shape.outputs, shape.threads),
+          .shader = Shader::matmul_streamed,
+          .threads = shape.threads,
+          .rows = rows,
+          .columns = band,
+          .shared_bytes = rows * band * ((shape.teams * pieces) + 5) * 4,
+          .step = static_cast<uint32_t>(depth * shape.teams * panel_width),
+          .constants = {rows, shape.teams, shape.outputs, depth}};
+}
+
+Tile tile_of(const Tiled& shape) {
+  const uint32_t threads = shape.m * shape.n / (16 * shape.quads_m * shape.quads_n);
+  return {.name = fmt::format("tiled_{}x{}x{}_t{}{}", shape.m, shape.n, shape.k, threads,
+                              shape.buffers == 2 ? "_double" : ""),
+          .shader = Shader::matmul_tiled,
+          .threads = threads,
+          .rows = shape.m,
+          .columns = shape.n,
+          .shared_bytes = shape.buffers * (((shape.m + shape.n) * shape.k * 4) + 128),
+          .step = shape.k,
+          .needs_many_registers = shape.quads_m * shape.quads_n > 2,
+          .constants = {shape.m, shape.n, shape.k, shape.quads_m, shape.quads_n, shape.buffers}};
+}
+
+Tile tile_of(const Cooperative& shape, const MatrixUnits& unit) {
+  const uint32_t subgroups = shape.down * shape.across * shape.deep;
+  const uint32_t units = shape.m * shape.n / (shape.down * shape.across * unit.m * unit.n);
+  const uint32_t stages = shape.buffers * (shape.m + shape.n) * ((shape.k / 8) + 1);
+  const uint32_t strips = shape.deep * shape.down * unit.m * ((shape.n / 4) + 1);
+  return {.name = fmt::format("coopmat_{}x{}x{}_s{}{}", shape.m, shape.n, shape.k, subgroups,
+                              shape.buffers == 2 ? "_double" : ""),
+          .shader = Shader::matmul_coopmat,
+          .threads = subgroups * unit.subgroup,
+          .rows = shape.m,
+          .columns = shape.n,
+          .shared_bytes = std::max(stages, strips) * 16,
+          .step = shape.k,
+          .needs_many_registers = units > 8,
+          .constants = {unit.m, unit.n, unit.k, shape.m, shape.n, shape.k, shape.down, shape.across,
+                        shape.deep, shape.buffers}};
+}
+
+// Whether the subgroups get whole units, and the threads equal numbers of whole rows to load.
+bool divides(const Cooperative& shape, const MatrixUnits& unit) {
+  const uint32_t threads = shape.down * shape.across * shape.deep * unit.subgroup;
+  const uint32_t octets = shape.k / 8;
+  return shape.m % (shape.down * unit.m) == 0 && shape.n % (shape.across * unit.n) == 0 &&
+         shape.k % (shape.deep * unit.k) == 0 && threads % octets == 0 &&
+         std::min(shape.m, shape.n) * octets % threads == 0;
+}
+
+// Matrix units round to f16, which those who chose f32 weights do not want.
+bool suits_units(const Matmul& op) {
+  return op.weights ? op.weights->format().format != WeightFormat::f32 : op.b.type == DType::f16;
+}
+
+// The first tile of a family that gives most cores a work-group, or else the one that gives most.
+const Tile* largest_that_fills(const Capabilities& can, const Matmul& op,
+                               const std::vector<Tile>& tiles, Shader family) {
+  const Tile* best = nullptr;
+  for (const Tile& tile : tiles) {
+    if (tile.shader != family || (tile.needs_many_registers && !can.many_registers)) continue;
+    const bool mostly_used = op.out.rows() * 2 > tile.rows || tile.rows <= 16;
+    // A streamed band is so little work that a core needs two.
+    const int64_t enough = family == Shader::matmul_streamed ? 2 * can.cores : can.cores * 3 / 5;
+    if (mostly_used && tile.groups(op) >= enough) return &tile;
+    if (best == nullptr || tile.groups(op) >= best->groups(op)) best = &tile;
+  }
+  return best;
+}
+
+const Tile* default_tile(const Capabilities& can, const Matmul& op,
+                         const std::vector<Tile>& tiles) {
+  const Tile* on_units = largest_that_fills(can, op, tiles, Shader::matmul_coopmat);
+  if (op.out.rows() <= (on_units != nullptr ? 5 : 32)) {
+    return largest_that_fills(can, op, tiles, Shader::matmul_streamed);
+  }
+  return on_units != nullptr ? on_units : largest_that_fills(can, op, tiles, Shader::matmul_tiled);
+}
+
+}  // namespace
+
+int64_t Tile::groups(const Matmul& op) const {
+  return op.out.shape[0] * op.out.shape[1] * divide_up(op.out.rows(), rows) *
+         divide_up(op.out.columns(), columns);
+}
+
+std::vector<Tile> tiles_for(const Capabilities& can, const Matmul& op) {
+  std::vector<Tile> tiles;
+  const auto offer = [&](Tile tile) {
+    if (tile.threads > can.threads || tile.shared_bytes > can.shared_bytes) return;
+    tiles.push_back(std::move(tile));
+  };
+  for (const Streamed& shape : streamed_shapes) {
+    // One thread stores each quad of results.
+    Tile tile = tile_of(shape, op);
+    if (tile.rows * tile.columns <= 4 * tile.threads) offer(std::move(tile));
+  }
+  for (const Tiled& shape : tiled_shapes) offer(tile_of(shape));
+  if (can.units && suits_units(op)) {
+    for (const Cooperative& shape : cooperative_shapes) {
+      if (divides(shape, *can.units)) offer(tile_of(shape, *can.units));
+    }
+  }
+  const auto chosen = tiles.begin() + (default_tile(can, op, tiles) - tiles.data());
+  std::rotate(tiles.begin(), chosen, chosen + 1);
+  return tiles;
+}
+
+}  // namespace harken::kernels::vulkan

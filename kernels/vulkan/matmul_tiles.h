@@ -1,0 +1,32 @@
+// The shapes of the product kernels, and which of them suits a product.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/operations.h"
+#include "vulkan/adapter.h"
+#include "vulkan/launch.h"
+
+namespace harken::kernels::vulkan {
+
+// One product kernel, fitted to an operation.
+struct Tile {
+  std::string name;
+  Shader shader{};
+  uint32_t threads = 0;
+  uint32_t rows = 0;  // Of the outputs that a work-group owns.
+  uint32_t columns = 0;
+  uint32_t shared_bytes = 0;
+  uint32_t step = 0;  // How much of K it takes at a time.
+  bool needs_many_registers = false;
+  std::vector<uint32_t> constants;  // Its specialisation constants from id 9 on.
+
+  [[nodiscard]] bool on_units() const { return shader == Shader::matmul_coopmat; }
+  [[nodiscard]] int64_t groups(const Matmul& op) const;
+};
+
+// Those that the device can run, the default first.
+std::vector<Tile> tiles_for(const Capabilities& can, const Matmul& op);
+
+}  // namespace harken::kernels::vulkan

@@ -1,0 +1,116 @@
+// out = gelu(a b + bias) + add on cooperative matrices: f16 operands, f32 sums.
+//
+// A work-group owns a TILE_M by TILE_N tile and walks K in steps of TILE_K. Both operands are
+// staged in shared memory as padded rows of octets, while the next step's wait in registers. The
+// subgroups form a DOWN by ACROSS by DEEP grid; those that differ in depth share a step's K, which
+// keeps small tiles busy. Sums leave through the same shared memory, a strip at a time.
+#version 450
+#include "coopmat.glsl"
+#include "product.glsl"
+
+layout(constant_id = 12) const uint TILE_M = 64;
+layout(constant_id = 13) const uint TILE_N = 64;
+layout(constant_id = 14) const uint TILE_K = 32;
+layout(constant_id = 15) const uint DOWN = 2;
+layout(constant_id = 16) const uint ACROSS = 2;
+layout(constant_id = 17) const uint DEEP = 1;
+layout(constant_id = 18) const uint BUFFERS = 1;
+
+const uint UNITS_M = TILE_M / DOWN / UNIT_M;
+const uint UNITS_N = TILE_N / ACROSS / UNIT_N;
+const uint UNITS_K = TILE_K / DEEP / UNIT_K;
+const uint OCTETS = TILE_K / 8;
+const uint PITCH = OCTETS + 1;
+const uint STAGE = (TILE_M + TILE_N) * PITCH;
+const uint LOADS_A = TILE_M * OCTETS / THREADS;
+const uint LOADS_B = TILE_N * OCTETS / THREADS;
+const uint QUADS = TILE_N / 4;
+const uint STRIP_PITCH = QUADS + 1;
+const uint STRIP = DOWN * UNIT_M * STRIP_PITCH;
+const uint STORES = (DOWN * UNIT_M * QUADS + THREADS - 1) / THREADS;
+
+shared uvec4 stage[BUFFERS * STAGE > DEEP * STRIP ? BUFFERS * STAGE : DEEP * STRIP];
+
+Raw next_a[LOADS_A];
+Raw next_b[LOADS_B];
+SumUnit sums[UNITS_M][UNITS_N];
+
+uint load_row(uint i) { return THREAD / OCTETS + i * (THREADS / OCTETS); }
+
+void fetch_step(uvec2 corner, uint step) {
+  const uint k = step + THREAD % OCTETS * 8;
+  UNROLLED(i, LOADS_A) next_a[i] = fetch_left(corner.x + load_row(i), k);
+  UNROLLED(i, LOADS_B) next_b[i] = fetch_right(corner.y + load_row(i), k, false);
+}
+
+void stage_step(uint base) {
+  const uint first = base + THREAD % OCTETS;
+  UNROLLED(i, LOADS_A) stage[first + load_row(i) * PITCH] = narrow_a(next_a[i]);
+  UNROLLED(i, LOADS_B) stage[first + (TILE_M + load_row(i)) * PITCH] = narrow_weights(next_b[i]);
+}
+
+void multiply_step(uint base, uvec3 seat) {
+  const uint first = base + seat.z * (OCTETS / DEEP);
+  const uint first_a = first + seat.x * (TILE_M / DOWN) * PITCH;
+  const uint first_b = first + (TILE_M + seat.y * (TILE_N / ACROSS)) * PITCH;
+  UNROLLED(k, UNITS_K) {
+    RightUnit right[UNITS_N];
+    UNROLLED(j, UNITS_N) {
+      coopMatLoad(right[j], stage, first_b + j * UNIT_N * PITCH + k * UNIT_K / 8, PITCH, BY_COLUMNS);
+    }
+    UNROLLED(i, UNITS_M) {
+      LeftUnit left;
+      coopMatLoad(left, stage, first_a + i * UNIT_M * PITCH + k * UNIT_K / 8, PITCH, BY_ROWS);
+      UNROLLED(j, UNITS_N) sums[i][j] = coopMatMulAdd(left, right[j], sums[i][j]);
+    }
+  }
+}
+
+// Where a quad of a strip belongs in the output; below the last row if the strip has no such quad.
+uvec2 target_of(uvec2 corner, uint strip, uint quad) {
+  const uint row = quad / QUADS;
+  const uint m = corner.x + row / UNIT_M * (TILE_M / DOWN) + strip * UNIT_M + row % UNIT_M;
+  return uvec2(row < DOWN * UNIT_M ? m : M, corner.y + quad % QUADS * 4);
+}
+
+void store_tile(uvec2 corner, uvec3 seat) {
+  const uint first = seat.z * STRIP + seat.x * UNIT_M * STRIP_PITCH + seat.y * (QUADS / ACROSS);
+  UNROLLED(strip, UNITS_M) {
+    Addends addends[STORES];
+    UNROLLED(i, STORES) {
+      const uvec2 target = target_of(corner, strip, THREAD + i * THREADS);
+      addends[i] = fetch_addends(target.x, target.y);
+    }
+    barrier();
+    UNROLLED(j, UNITS_N) coopMatStore(sums[strip][j], stage, first + j * UNIT_N / 4, STRIP_PITCH, BY_ROWS);
+    barrier();
+    UNROLLED(i, STORES) {
+      const uint quad = THREAD + i * THREADS;
+      const uvec2 target = target_of(corner, strip, quad);
+      if (target.x < M) {
+        const uint at = quad / QUADS * STRIP_PITCH + quad % QUADS;
+        vec4 total = uintBitsToFloat(stage[at]);
+        UNROLLED(part, DEEP - 1) total += uintBitsToFloat(stage[at + (part + 1) * STRIP]);
+        finish_quad(target.x, target.y, total, addends[i]);
+      }
+    }
+  }
+}
+
+void main() {
+  const uvec2 corner = enter_tile(TILE_M, TILE_N, M < N);
+  const uint subgroup = gl_SubgroupID;
+  const uvec3 seat = uvec3(subgroup % DOWN, subgroup / DOWN % ACROSS, subgroup / (DOWN * ACROSS) % DEEP);
+  UNROLLED(i, UNITS_M) UNROLLED(j, UNITS_N) sums[i][j] = SumUnit(0.0);
+  fetch_step(corner, 0);
+  uint base = 0;
+  for (uint k = 0; k < K; k += TILE_K) {
+    stage_step(base);
+    barrier();
+    fetch_step(corner, next_step(k, TILE_K));
+    multiply_step(base, seat);
+    if (BUFFERS == 1) barrier();
+    else base = STAGE - base;
+  }
+  store_tile(corner, seat);
+}
