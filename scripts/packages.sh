@@ -66,6 +66,7 @@ use_unpacked_packages() {
   case :$PATH: in *":$usr/bin:"*) return ;; esac
   export PATH=$PATH:$usr/bin
   export CMAKE_PREFIX_PATH=$usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+  export PYTHONPATH=$usr/lib/python3/dist-packages${PYTHONPATH:+:$PYTHONPATH}
   export CPATH=$usr/include${CPATH:+:$CPATH}
   for folder in "$usr"/lib/*-linux-gnu*/{,pulseaudio,blas,lapack} "$usr/lib"; do
     export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
