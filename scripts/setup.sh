@@ -8,10 +8,11 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 build=${HARKEN_BUILD:-$root/build}
-cache=${HARKEN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/harken}
+cache=${HARKEN_CACHE:-${XDG_CACHE_HOME:-~/.cache}/harken}
 tools=$cache/tools
 venv=$cache/venv
 testing=0
+full=0
 cmake_options=()
 
 say() { printf 'harken: %s\n' "$*" >&2; }
@@ -59,8 +60,8 @@ choose_packages() {
   want ca-certificates libboost-dev libcli11-dev libfmt-dev libhwy-dev libmpg123-dev \
     libogg-dev libpcre2-dev libsndfile1-dev libsoxr-dev libutf8proc-dev nettle-dev nlohmann-json3-dev \
     portaudio19-dev zlib1g-dev
-  want_for_tests chromium espeak-ng libasound2-plugins libgmock-dev libgtest-dev nginx-light \
-    openssl pulseaudio sox time
+  want_for_tests chromium espeak-ng libgmock-dev libgtest-dev nginx-light openssl sox time
+  if [ $full = 1 ]; then want libasound2-plugins pulseaudio; fi
   python3 -c 'import ensurepip' 2>/dev/null || want_for_tests python3-venv
   run_hooks packages
 }
@@ -89,7 +90,7 @@ changed_since() {
 
 # Packages and CMake, unless they are as the set-up scripts left them.
 prepare() {
-  local stamp=$build/.prepared-$testing
+  local stamp=$build/.prepared-$testing$full
   if [ -e "$build/CMakeCache.txt" ] &&
     ! changed_since "$stamp" "$root"/scripts/setup* "$root/scripts/packages.sh"; then
     return
@@ -113,7 +114,8 @@ compile() {
 
 # exclusively COMMAND...: one set-up at a time, leaving standard input and output to the program.
 exclusively() {
-  mkdir -p "$build" || die "set HARKEN_BUILD to a folder that you can write to"
+  mkdir -p "$build" 2>/dev/null || true
+  [ -w "$build" ] || die "cannot write to $build; set HARKEN_BUILD to a folder of your own"
   (
     if have flock; then flock 9; fi
     "$@" 9>&-
@@ -129,15 +131,16 @@ prepare_python() {
   fi
   if cmp -s "$requirements" "$venv/requirements.txt"; then return; fi
   say "installing the Python packages for tests into $venv"
-  quietly "$venv/bin/python" -m pip install -r "$requirements" || die "pip failed"
+  quietly "$venv/bin/python" -m pip install --no-compile -r "$requirements" || die "pip failed"
   cp "$requirements" "$venv/requirements.txt"
 }
 
 prepare_for_development() {
   prepare
+  prepare_python &
   say "building the library, the command and the tests"
-  compile all
-  prepare_python
+  (compile all) || { wait && exit 1; }
+  wait $!
 }
 
 use_unpacked_packages

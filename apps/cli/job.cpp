@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "resume_log.h"
 #include "terminal.h"
@@ -15,20 +14,6 @@ namespace {
 
 // A mark at the very end would leave nothing to resume with.
 constexpr double least_to_resume = 1;
-
-// The engine may give a warning both as it arises and in the transcript.
-class Warnings {
- public:
-  explicit Warnings(const Source& source) : name_(source.name()) {}
-
-  void say(const std::string& warning) {
-    if (said_.insert(warning).second) warn(about(name_, warning));
-  }
-
- private:
-  std::string name_;
-  std::set<std::string> said_;
-};
 
 fs::path draft_path(const Placement& placement, Format format) {
   constexpr size_t longest_name = 240;
@@ -97,21 +82,15 @@ class Writing {
          .on_progress = [this](const Progress& progress) { advance(progress); },
          .on_warning =
              [this](const std::string& warning) {
-               warnings_.say(warning);
-               log_.add_warning(warning);
+               if (say(warning)) log_.add_warning(warning);
              },
          .cancel = &interrupted(),
          .keep_segments = false});
     // Ctrl-C may have ended a decoding program, which then looks like the end of the audio.
     stop_if_interrupted();
 
-    if (summary.language.empty() && segments_ > 0) summary.language = earlier_.language;
-    std::erase_if(earlier_.warnings, [&](const std::string& warning) {
-      return std::ranges::count(summary.warnings, warning) > 0;
-    });
-    summary.warnings.insert(summary.warnings.begin(), earlier_.warnings.begin(),
-                            earlier_.warnings.end());
-    for (const std::string& warning : summary.warnings) warnings_.say(warning);
+    if (summary.language.empty() && segments_ > 0) summary.language = earlier_language_;
+    summary.warnings = warnings_;
     for (Draft& draft : drafts_) draft.finish(summary);
     for (const Draft& draft : drafts_) draft.deliver(job_.source, destinations);
     log_.finish();
@@ -125,18 +104,25 @@ class Writing {
     if (!source.stamp.empty()) {
       recipe = fingerprint(source.file_name() + source.stamp + job_.settings.recipe(options_));
     }
-    const std::optional<Progress> reached = log_.replay(
-        recipe,
-        {.on_segment = [this](const Segment& segment) { take(segment); },
-         .on_warning = [this](const std::string& text) { earlier_.warnings.push_back(text); }});
+    const std::optional<Progress> reached =
+        log_.replay(recipe, {.on_segment = [this](const Segment& segment) { take(segment); },
+                             .on_warning = [this](const std::string& text) { say(text); }});
     if (reached) {
       note(fmt::format("Resuming {} at {}", source.name(), time_text(reached->position)));
       options_.start = reached->position;
-      earlier_.language = reached->language;
+      earlier_language_ = reached->language;
       if (options_.language.empty()) options_.language = reached->language;
     }
     marked_ = options_.start;
     job_.on_progress({.position = options_.start});
+  }
+
+  // Returns false for a warning that the run before this one gave too.
+  bool say(const std::string& warning) {
+    if (std::ranges::count(warnings_, warning) > 0) return false;
+    warnings_.push_back(warning);
+    warn(about(job_.source.name(), warning));
+    return true;
   }
 
   Segment take(Segment segment) {
@@ -160,8 +146,8 @@ class Writing {
   ResumeLog& log_;
   TranscribeOptions options_;
   std::vector<Draft> drafts_;
-  Warnings warnings_{job_.source};
-  Transcript earlier_;  // The language and warnings of the run that this one resumes.
+  std::vector<std::string> warnings_;
+  std::string earlier_language_;  // Of the run that this one resumes.
   int segments_ = 0;
   double marked_ = 0;
 };
@@ -171,18 +157,16 @@ class Writing {
 Outcome Job::print() const {
   const std::unique_ptr<Writer> writer =
       make_writer(settings.output.formats.front(), settings.output.options);
-  Warnings warnings(source);
   on_progress({.position = settings.transcribe.start});
   const Transcript summary = engine.transcribe(
       source.input(), settings.options_for(settings.output.formats),
       {.on_segment = [&](const Segment& segment) { cli::print(writer->add(segment)); },
        .on_progress = on_progress,
-       .on_warning = [&](const std::string& warning) { warnings.say(warning); },
+       .on_warning = [&](const std::string& warning) { warn(about(source.name(), warning)); },
        .cancel = &interrupted(),
        .keep_segments = false});
   stop_if_interrupted();
   cli::print(writer->finish(summary));
-  for (const std::string& warning : summary.warnings) warnings.say(warning);
   if (summary.language.empty()) note(about(source.name(), "no speech was heard"));
   return {.doubtful = !summary.warnings.empty()};
 }

@@ -49,7 +49,7 @@ void print(std::string_view text) {
   if (text.empty()) return;
   const std::lock_guard lock(mutex);
   erase_bar();
-  mid_line = !text.ends_with('\n');
+  mid_line = !text.ends_with('\n') && output_is_terminal();
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw Error(ErrorCode::io,
                 "cannot write to standard output: " + std::generic_category().message(errno));

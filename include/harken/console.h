@@ -17,6 +17,8 @@ std::vector<std::string> start_console(int argc, char** argv);
 // one, or if it is still running two seconds later.
 const std::atomic<bool>& catch_interrupts();
 
+bool output_is_terminal();
+
 // The width of the terminal on standard error; 0 when it is no terminal that can redraw a line.
 int terminal_columns();
 

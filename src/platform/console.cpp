@@ -54,6 +54,8 @@ const std::atomic<bool>& catch_interrupts() {
   return interrupted;
 }
 
+bool output_is_terminal() { return _isatty(_fileno(stdout)) != 0; }
+
 int terminal_columns() {
   CONSOLE_SCREEN_BUFFER_INFO info;
   if (!GetConsoleScreenBufferInfo(GetStdHandle(STD_ERROR_HANDLE), &info)) return 0;
@@ -79,6 +81,8 @@ const std::atomic<bool>& catch_interrupts() {
   sigaction(SIGALRM, &action, nullptr);
   return interrupted;
 }
+
+bool output_is_terminal() { return isatty(STDOUT_FILENO) != 0; }
 
 int terminal_columns() {
   const char* kind = std::getenv("TERM");
