@@ -21,6 +21,7 @@ int run_models(Arguments arguments);
 int run_convert(Arguments arguments);
 int run_bench(Arguments arguments);
 int run_bench_kernels(Arguments arguments);
+int run_tune(Arguments arguments);
 
 std::string command_summary();
 

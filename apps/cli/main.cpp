@@ -27,6 +27,7 @@ constexpr std::array commands{
     Command{"models", run_models, "List, download and remove models"},
     Command{"convert", run_convert, "Save a model as one file, quantised if you like"},
     Command{"bench", run_bench, "Measure the speed of the engine or of single kernels"},
+    Command{"tune", run_tune, "Find and remember the fastest kernels for a device"},
 };
 
 int dispatch(Arguments arguments) {

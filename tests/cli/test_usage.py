@@ -111,6 +111,13 @@ def test_bench_kernels_times_a_named_case(harken):
     assert lines and all(name in r["name"] and r["seconds"] > 0 for r in map(json.loads, lines))
 
 
+@pytest.mark.full
+def test_tuning_leaves_the_words_unchanged(harken, clip, tmp_path):
+    cache = {"HARKEN_CACHE": tmp_path}
+    assert "matmul" in harken("tune", *TINY, "--batch", 1, env=cache).out.lower()
+    assert_says(harken(*TINY, clip, env=cache).out)
+
+
 def test_a_converted_model_transcribes(harken, clip, tmp_path):
     convert = ("convert", "-m", "tiny", "--weights", "int8", "-o", tmp_path / "tiny.safetensors")
     harken(*convert)
