@@ -68,7 +68,7 @@ use_unpacked_packages() {
   export CMAKE_PREFIX_PATH=$usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
   export PYTHONPATH=$usr/lib/python3/dist-packages${PYTHONPATH:+:$PYTHONPATH}
   export CPATH=$usr/include${CPATH:+:$CPATH}
-  for folder in "$usr"/lib/*-linux-gnu*/{,pulseaudio,blas,lapack} "$usr/lib"; do
+  for folder in "$usr"/lib/*-linux-gnu*/{,pulseaudio,blas,lapack} "$usr"/../lib/*-linux-gnu* "$usr/lib"; do
     export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     export LIBRARY_PATH=$folder${LIBRARY_PATH:+:$LIBRARY_PATH}
     export PKG_CONFIG_PATH=$folder/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
