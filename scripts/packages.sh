@@ -56,6 +56,8 @@ unpack_for_user() {
     if [ -e "$unpacked/root$name" ]; then name=$unpacked/root$name; fi
     ln -sfn "$name" "$link"
   done
+  find "$unpacked/root" -type f -name '*.pc' \
+    -exec sed -i -E "\\|$unpacked|! s#(=|-I|-L)/usr#\\1$unpacked/root/usr#g" {} +
   for name; do touch "$unpacked/installed/$name"; done
   use_unpacked_packages
 }
