@@ -63,21 +63,21 @@ unpack_for_user() {
 }
 
 use_unpacked_packages() {
-  local usr=$unpacked/root/usr folder
+  local usr=$unpacked/root/usr arch folder
   [ -d "$usr" ] || return 0
   case :$PATH: in *":$usr/bin:"*) return ;; esac
   export PATH=$PATH:$usr/bin
   export CMAKE_PREFIX_PATH=$usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
   export PYTHONPATH=$usr/lib/python3/dist-packages${PYTHONPATH:+:$PYTHONPATH}
   export CPATH=$usr/include${CPATH:+:$CPATH}
-  for folder in "$usr"/lib/*-linux-gnu*/{,pulseaudio,blas,lapack} "$usr"/../lib/*-linux-gnu* "$usr/lib"; do
+  arch=$("${CXX:-c++}" -dumpmachine | sed 's/-pc-/-/; s/-unknown-/-/')
+  for folder in "$usr/lib" "$unpacked/root/lib/$arch" "$usr/lib/$arch"{/pulseaudio,/blas,/lapack,}; do
     export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     export LIBRARY_PATH=$folder${LIBRARY_PATH:+:$LIBRARY_PATH}
     export PKG_CONFIG_PATH=$folder/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
   done
-  for folder in "$usr"/lib/*/espeak-ng-data; do
-    if [ -d "$folder" ]; then export ESPEAK_DATA_PATH=${folder%/*}; fi
-  done
+  # espeak-ng passes over a folder that lacks its data.
+  export ESPEAK_DATA_PATH=${ESPEAK_DATA_PATH:-$usr/lib/$arch/espeak-ng-data}
 }
 
 install_packages() {
