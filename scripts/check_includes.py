@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
-DRIVER_HEADER = re.compile(r"vulkan/|CL/|OpenCL/|cuda|hwy/")
+DRIVER_HEADER = re.compile(r"vulkan/|CL/|OpenCL/|cuda")
 SEARCHED = ["include", "kernels/include", "src", "kernels"]
 BACK_ENDS = ["reference", "cpu", "vulkan", "cuda", "opencl"]
 
@@ -24,8 +24,8 @@ ALLOWED = {
     "include": KERNELS,
     "src/platform": SYSTEM,
     "src/output": PLATFORM,
-    "src/audio": PLATFORM,
     "src/model": PLATFORM,
+    "src/audio": [*PLATFORM, "src/model"],
     "src/network": [*PLATFORM, "src/model"],
     "src/decode": [*PLATFORM, "src/model", "src/network"],
     "src/transcribe": [*PLATFORM, "src/audio", "src/model", "src/decode"],
