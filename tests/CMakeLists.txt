@@ -15,5 +15,3 @@ endforeach()
 add_executable(network_probe network/probe/main.cpp)
 target_include_directories(network_probe PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(network_probe PRIVATE harken::harken)
-
-harken_add_parts(model/probe)
