@@ -28,7 +28,7 @@ def read_pcm(path: Path) -> bytes:
     if path.suffix == ".wav":
         with wave.open(str(path)) as file:
             if file.getparams()[:3] == (1, 2, RATE):
-                return file.readframes(file.getnframes())
+                return bytes(file.readframes(file.getnframes()))
     command = ["ffmpeg", "-v", "error", "-i", str(path), "-ac", "1", "-ar", str(RATE)]
     return subprocess.run([*command, "-f", "s16le", "-"], capture_output=True, check=True).stdout
 
