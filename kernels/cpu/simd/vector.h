@@ -6,7 +6,7 @@
 #include "cpu/tiers/tables.h"
 
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
-#define HARKEN_UNROLL _Pragma("GCC unroll 16")
+#define HARKEN_UNROLL _Pragma("GCC unroll 24")
 
 HWY_BEFORE_NAMESPACE();
 namespace harken::kernels::cpu::HARKEN_TIER {
