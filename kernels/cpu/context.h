@@ -51,7 +51,7 @@ struct Context {
 };
 
 // What the operands of a product are rounded to.
-enum class Arithmetic { floats, int16, int8, int8_short };
+enum class Arithmetic { floats, int16, int8 };
 
 // `norm`, when given, is the operation that would have produced `matmul.a`.
 void execute(const Context& context, const Matmul& matmul, Arithmetic arithmetic,

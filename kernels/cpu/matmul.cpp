@@ -43,7 +43,7 @@ class Product {
         depth_(matmul.a.columns()),
         chunk_(chunk_words(width_)),
         panels_(ceil_div(matmul.out.columns(), width_)) {
-    if (arithmetic != Arithmetic::floats) choose_integers(arithmetic);
+    if (arithmetic != Arithmetic::floats) choose_integers();
     split();
     row_ = plan_.add<float>(round_up(depth_, max_group));
     block_ = plan_.add<float>(ceil_div(depth_, chunk_) * chunk_words(width_) * block_rows_);
@@ -73,13 +73,12 @@ class Product {
  private:
   [[nodiscard]] int64_t batches() const { return op_.out.shape[0] * op_.out.shape[1]; }
 
-  void choose_integers(Arithmetic arithmetic) {
-    const IntegerKernels& kernels = context_.integers;
-    integer_ = weights_->format().format == WeightFormat::int4 ? &kernels.int4
-               : arithmetic == Arithmetic::int8_short          ? &kernels.int8_short
-                                                               : &kernels.int8;
-    const int weight_group = weights_->format().group;
-    group_ = integer_->short_sums ? 32 : weight_group == 0 ? 64 : std::min(weight_group, 64);
+  void choose_integers() {
+    const Panels::Format& format = weights_->format();
+    const bool nibbles = format.format == WeightFormat::int4;
+    integer_ = nibbles ? context_.integers.multiply_int4 : context_.integers.multiply_int8;
+    group_ = nibbles ? nibble_group : byte_group;
+    if (format.group != 0) group_ = std::min(group_, format.group);
     depth_ = weights_->depth();
     chunk_ *= 4;
   }
@@ -112,17 +111,26 @@ class Product {
     return run_at(tensor, offset);
   }
 
+  // One row of `a` as dense f32, padded to the depth: where it lies, or else in `staged`.
+  const float* input_row(const Place& place, int64_t row, float* staged) const {
+    const int64_t columns = op_.a.columns();
+    if (norm_ != nullptr) {
+      normalise(context_, *norm_, row, staged);
+    } else if (columns > 0) {
+      const Run run = at(op_.a, place, row, 0);
+      if (run.type == DType::f32 && run.stride == 1 && columns == depth_) {
+        return reinterpret_cast<const float*>(run.start);
+      }
+      context_.load(run, columns, staged);
+    }
+    std::fill(staged + columns, staged + depth_, 0.0F);
+    return staged;
+  }
+
   // Lays the block's rows out as [chunk][row][chunk_words].
   void prepare(const Place& place, std::byte* scratch) const {
-    float* values = row_.in(scratch);
-    const int64_t columns = op_.a.columns();
-    std::fill(values + columns, values + depth_, 0.0F);
     for (int row = 0; row < place.rows; ++row) {
-      if (norm_ != nullptr) {
-        normalise(context_, *norm_, place.row + row, values);
-      } else if (columns > 0) {
-        context_.load(at(op_.a, place, place.row + row, 0), columns, values);
-      }
+      const float* values = input_row(place, place.row + row, row_.in(scratch));
       for (int64_t k = 0; k < depth_; k += chunk_) {
         float* to = chunk_of(place, k, scratch) + row * chunk_words(width_);
         const auto count = static_cast<int>(std::min(chunk_, depth_ - k));
@@ -136,19 +144,18 @@ class Product {
                                     .group_stride = place.rows,
                                     .count = count,
                                     .group = group_,
-                                    .bias = weights_->weights(0, 0).bias,
-                                    .headroom = integer_->headroom,
-                                    .short_sums = integer_->short_sums});
+                                    .bias = weights_->weights(0, 0).bias});
       }
-      if (weights_ != nullptr && weights_->row_offsets(0) != nullptr) sum_row(place, row, scratch);
+      if (weights_ != nullptr && weights_->row_offsets(0) != nullptr)
+        sum_row(place, row, values, scratch);
     }
   }
 
   // Whole-row offsets multiply the sum of the activations as the product saw them.
-  void sum_row(const Place& place, int row, std::byte* scratch) const {
+  void sum_row(const Place& place, int row, const float* values, std::byte* scratch) const {
     double sum = 0;
     for (int64_t k = 0; k < depth_; k += group_) {
-      sum += integer_ != nullptr ? groups_of(place, k, scratch)[row].sum : row_.in(scratch)[k];
+      sum += integer_ != nullptr ? groups_of(place, k, scratch)[row].sum : values[k];
     }
     row_sums_.in(scratch)[row] = static_cast<float>(sum);
   }
@@ -172,13 +179,13 @@ class Product {
                         decoded_.in(scratch));
         continue;
       }
-      integer_->multiply({.a = reinterpret_cast<const int8_t*>(a),
-                          .groups = groups_of(place, k, scratch),
-                          .weights = weights_->weights(place.panel, k),
-                          .sums = sums,
-                          .rows = place.rows,
-                          .depth = count,
-                          .group = group_});
+      integer_({.a = reinterpret_cast<const int8_t*>(a),
+                .groups = groups_of(place, k, scratch),
+                .weights = weights_->weights(place.panel, k),
+                .sums = sums,
+                .rows = place.rows,
+                .depth = count,
+                .group = group_});
     }
   }
 
@@ -262,7 +269,7 @@ class Product {
   const Matmul& op_;
   const LayerNorm* norm_;
   const HostPanels* weights_;
-  const IntegerProduct* integer_ = nullptr;
+  void (*integer_)(const IntegerBlock&) = nullptr;  // Null for products in f32.
   int width_;
   int group_ = 1;  // Activations that share a scale.
   int64_t depth_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/layout.h"
+#include "core/system.h"
 #include "cpu/panels.h"
 
 namespace harken::kernels::cpu {
@@ -16,7 +17,6 @@ bool has_quantised_weights(const Operation& operation) {
 
 Arithmetic arithmetic_of(const std::string& variant, bool prefers_int16) {
   if (variant == "int8") return Arithmetic::int8;
-  if (variant == "int8_short") return Arithmetic::int8_short;
   if (variant == "int16" || (variant == "like_weights" && prefers_int16)) return Arithmetic::int16;
   return Arithmetic::floats;
 }
@@ -35,17 +35,13 @@ bool can_fuse(const Step& step, const Step& next) {
 
 std::vector<Variant> variants_of(const Operation& operation, const IntegerKernels& integers) {
   const Variant floats{"float", Precision::f32};
-  if (has_quantised_weights(operation)) {
-    std::vector<Variant> variants{{"int8", Precision::int8}, floats};
-    if (integers.int8_short.multiply != nullptr &&
-        std::get<Matmul>(operation).weights->format().format == WeightFormat::int8) {
-      variants.push_back({"int8_short", Precision::int8});
-    }
-    return variants;
+  if (has_quantised_weights(operation) && !masked("int8")) {
+    return {{"int8", Precision::int8}, floats};
   }
-  if (std::holds_alternative<Attention>(operation) && integers.attend != nullptr) {
+  if (std::holds_alternative<Attention>(operation) && integers.attend != nullptr &&
+      !masked("int16")) {
     // The first is int16 in a program with quantised weights, and float in any other.
-    return {{"like_weights", Precision::f32}, floats, {"int16", Precision::f16}};
+    return {{"like_weights", Precision::f16}, floats, {"int16", Precision::f16}};
   }
   return {floats};
 }

@@ -19,6 +19,10 @@ inline constexpr int max_panel = 64;   // Columns in the widest panel.
 inline constexpr int key_block = 60;   // Keys in one step of the online softmax.
 inline constexpr int max_group = 128;  // Quantised rows are padded to a multiple of this.
 
+// How many activations share a scale, at most, when they meet int8 and int4 weights.
+inline constexpr int byte_group = 64;
+inline constexpr int nibble_group = 32;
+
 // Activations are cut into chunks of this many 4-byte words, so that the weights which meet one
 // chunk fill half of a 32 KiB first-level cache at most.
 constexpr int chunk_words(int panel) { return panel == max_panel ? 64 : 256; }
@@ -35,8 +39,8 @@ struct FloatBlock {
 // What one group of one row of quantised activations carries beside its bytes.
 struct Group {
   float scale;
-  float sum;       // Of the values that the bytes stand for.
-  uint32_t start;  // What an integer sum starts from, which cancels the weights' bias.
+  float sum;      // Of the values that the bytes stand for.
+  int32_t start;  // What an integer sum starts from, which cancels the weights' bias.
 };
 
 // Quantised weights of one panel, from some column on; see panels.h.
@@ -60,13 +64,6 @@ struct IntegerBlock {
   int group;
 };
 
-// How far activations are scaled down so that 16-bit intermediate sums stay exact.
-enum class Headroom {
-  none,
-  pairs,    // Two adjacent products with unsigned bytes never saturate.
-  sixteen,  // Nor do the 16 products that one lane sums in a group of 32 overflow.
-};
-
 struct QuantiseRow {
   const float* values;
   int8_t* bytes;
@@ -74,9 +71,7 @@ struct QuantiseRow {
   int64_t group_stride;
   int count;  // A multiple of `group`.
   int group;
-  int bias;
-  Headroom headroom;
-  bool short_sums;
+  int bias;  // Of the weights that the row will meet.
 };
 
 // out = gelu(sums * scales + bias) + add, on whole rows of a panel. Inputs but `sums` may be null.
@@ -162,20 +157,12 @@ struct FloatKernels {
   void (*spectrum)(const SpectrumBlock&);
 };
 
-// One way to multiply bytes. `multiply` is null where a tier lacks it.
-struct IntegerProduct {
-  void (*multiply)(const IntegerBlock&) = nullptr;
-  Headroom headroom = Headroom::none;
-  bool short_sums = false;  // Sums are 16 bits wide within groups of 32.
-};
-
 struct IntegerKernels {
   int weight_bias;  // Added to int8 weights when they are packed.
   void (*quantise)(const QuantiseRow&);
-  IntegerProduct int8;
-  IntegerProduct int8_short;
-  IntegerProduct int4;
-  void (*attend)(const AttentionBlock&);  // With 16-bit products; may be null.
+  void (*multiply_int8)(const IntegerBlock&);
+  void (*multiply_int4)(const IntegerBlock&);  // Takes groups of nibble_group only.
+  void (*attend)(const AttentionBlock&);  // With 16-bit products; null where they gain nothing.
 };
 
 struct Tier {

@@ -10,52 +10,25 @@
 HWY_BEFORE_NAMESPACE();
 namespace harken::kernels::cpu::HARKEN_TIER {
 
-// Lanes i and i ^ Distance trade places, for a distance of 1 or 2.
-template <int Distance, class V>
-HWY_INLINE V swapped(V v) {
-  if constexpr (Distance == 1) {
-    return hn::Shuffle2301(v);
-  } else {
-    return hn::Shuffle1032(v);
-  }
-}
-
-// Lane i gets the sum of all lanes whose index has the same bit 1.
-template <class V>
-HWY_INLINE V sum_by_half(V v) {
-  const hn::DFromV<V> d;
-  const auto low = hn::TestBit(hn::Iota(ints, 2), hn::Set(ints, 2));
-  const auto is_low = hn::RebindMask(d, low);
-  return hn::IfThenElse(is_low, hn::SumOfLanes(d, hn::IfThenElseZero(is_low, v)),
-                        hn::SumOfLanes(d, hn::IfThenZeroElse(is_low, v)));
-}
-
-// The size that is mapped to 127.
-template <Headroom Room>
-HWY_INLINE Floats full_scale(const float* values, int count) {
+// The size that is mapped to 127. Where pairs of products with biased weights are summed in 16
+// bits, it covers each pair's sum too: after rounding |a + b| <= 128, and 128 * 255 < 2^15.
+HWY_INLINE Floats full_scale(const float* values, int count, bool pairs) {
   Ints sizes = hn::Zero(ints);
-  Floats total = hn::Zero(floats);
   for (int i = 0; i < count; i += lanes) {
     const Floats x = load(values + i);
     sizes = larger_size(sizes, x);
-    // With rounding, |a + b| <= 128, and 128 * 255 < 2^15.
-    if constexpr (Room != Headroom::none) sizes = larger_size(sizes, hn::Add(x, swapped<1>(x)));
-    if constexpr (Room == Headroom::sixteen) total = hn::Add(total, hn::Abs(x));
-  }
-  if constexpr (Room == Headroom::sixteen) {
-    // With rounding, 16 sizes sum to 255 at most, and 255 * 128 < 2^15.
-    sizes = larger_size(sizes, hn::Mul(sum_by_half(total), splat(127.0F / 247.5F)));
+    if (pairs) sizes = larger_size(sizes, hn::Add(x, hn::Shuffle2301(x)));
   }
   return largest_size(sizes);
 }
 
-template <Headroom Room>
-void quantise_groups(const QuantiseRow& given) {
+inline void quantise_row(const QuantiseRow& given) {
   const QuantiseRow row = given;  // A copy, which the stores cannot alias.
   const hn::Rebind<int8_t, decltype(ints)> bytes;
+  const bool pairs = !has_dot_instruction && row.bias != 0;
   Group* group = row.groups;
   for (int begin = 0; begin < row.count; begin += row.group, group += row.group_stride) {
-    const Floats size = full_scale<Room>(row.values + begin, row.group);
+    const Floats size = full_scale(row.values + begin, row.group, pairs);
     const Floats factor = hn::Div(splat(127), size);
     Ints sums = hn::Zero(ints);
     for (int i = begin; i < begin + row.group; i += lanes) {
@@ -63,23 +36,11 @@ void quantise_groups(const QuantiseRow& given) {
       hn::StoreU(hn::DemoteTo(bytes, q), bytes, row.bytes + i);
       sums = hn::Add(sums, q);
     }
-    sums = sum_by_half(sums);
-    const auto low = static_cast<uint32_t>(hn::GetLane(sums));
-    const auto high = static_cast<uint32_t>(hn::GetLane(swapped<2>(sums)));
-    const auto minus_bias = static_cast<uint32_t>(-row.bias);
-    group->scale = hn::GetLane(size) * (1.0F / 127);
-    group->sum = group->scale * static_cast<float>(static_cast<int32_t>(low + high));
-    group->start = row.short_sums ? ((low * minus_bias) & 0xffffU) | ((high * minus_bias) << 16)
-                                  : (low + high) * minus_bias;
+    // Short, because a row with NaN gives any sum at all.
+    const auto sum = static_cast<int16_t>(hn::GetLane(hn::SumOfLanes(ints, sums)));
+    const float scale = hn::GetLane(size) * (1.0F / 127);
+    *group = {.scale = scale, .sum = scale * static_cast<float>(sum), .start = -row.bias * sum};
   }
-}
-
-inline void quantise_row(const QuantiseRow& row) {
-  if constexpr (HWY_ARCH_X86 && !has_dot_instruction) {
-    if (row.headroom == Headroom::pairs) return quantise_groups<Headroom::pairs>(row);
-    if (row.headroom == Headroom::sixteen) return quantise_groups<Headroom::sixteen>(row);
-  }
-  quantise_groups<Headroom::none>(row);
 }
 
 struct WideSums {
@@ -90,6 +51,7 @@ struct WideSums {
 };
 
 #if HWY_ARCH_X86 && !HARKEN_DOT_INSTRUCTION
+// For nibbles: the 16 products that half a lane sums in a group stay below 2^15.
 struct ShortSums {
   static HWY_INLINE Ints add(Ints sum, Ints weights, Ints a) {
     return add_byte_pairs(sum, weights, a);

@@ -12,15 +12,14 @@ namespace harken::kernels::cpu::HARKEN_TIER {
 inline constexpr IntegerKernels integer_table{
     .weight_bias = weight_bias,
     .quantise = quantise_row,
+    .multiply_int8 = ByteProduct<ByteStep<WideSums, false>>::multiply,
 #if HWY_ARCH_X86 && !HARKEN_DOT_INSTRUCTION
-    .int8 = {ByteProduct<ByteStep<WideSums, false>>::multiply, Headroom::pairs, false},
-    .int8_short = {ByteProduct<ByteStep<ShortSums, false>>::multiply, Headroom::sixteen, true},
-    .int4 = {ByteProduct<ByteStep<ShortSums, true>>::multiply, Headroom::none, true},
+    .multiply_int4 = ByteProduct<ByteStep<ShortSums, true>>::multiply,
 #else
-    .int8 = {ByteProduct<ByteStep<WideSums, false>>::multiply},
-    .int4 = {ByteProduct<ByteStep<WideSums, true>>::multiply},
+    .multiply_int4 = ByteProduct<ByteStep<WideSums, true>>::multiply,
 #endif
-#if HWY_ARCH_X86
+// Plain AVX-512 multiplies shorts no faster than floats.
+#if HWY_ARCH_X86 && (HARKEN_DOT_INSTRUCTION || HWY_TARGET != HWY_AVX3)
     .attend = BlockAttention<ShortAttention>::attend,
 #endif
 };
