@@ -40,8 +40,8 @@ std::vector<Variant> variants_of(const Operation& operation, const IntegerKernel
   }
   if (std::holds_alternative<Attention>(operation) && integers.attend != nullptr &&
       !masked("int16")) {
-    // The first is int16 in a program with quantised weights, and float in any other.
-    return {{"like_weights", Precision::f16}, floats, {"int16", Precision::f16}};
+    // The first is float, except in a program that already rounds its products to int8.
+    return {{"like_weights", Precision::f32}, floats, {"int16", Precision::f16}};
   }
   return {floats};
 }
@@ -61,10 +61,9 @@ void Task::run(const Context& context) const {
 }
 
 TaskList::TaskList(std::span<const Step> steps, const IntegerKernels& integers) {
-  const bool prefers_int16 =
-      integers.attend != nullptr && std::any_of(steps.begin(), steps.end(), [](const Step& step) {
-        return has_quantised_weights(step.operation);
-      });
+  const bool prefers_int16 = integers.attend != nullptr &&
+                             std::any_of(steps.begin(), steps.end(),
+                                         [](const Step& step) { return step.variant == "int8"; });
   for (size_t i = 0; i < steps.size(); ++i) {
     std::optional<LayerNorm> norm;
     if (i + 1 < steps.size() && can_fuse(steps[i], steps[i + 1])) {
