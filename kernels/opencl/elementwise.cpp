@@ -34,8 +34,7 @@ Launches elementwise(const Hardware& hardware, Kind kind, const Operand& x, cons
   const int64_t quads = quads_in(x);
   const int64_t row_quads = quads / rows_in(x);
   const bool specialised = worth_specialising(hardware, quads * 4);
-  const bool same_pattern = specialised && kind != Kind::copy && rows_in(x) >= 8 * items &&
-                            rows_in(first) == 1 &&
+  const bool same_pattern = kind != Kind::copy && rows_in(x) >= 8 * items && rows_in(first) == 1 &&
                             (kind == Kind::add_repeat || rows_in(second) == 1);
   const int64_t step = same_pattern ? divide_up(group, row_quads) * row_quads : group;
   const int64_t groups = divide_up(divide_up(quads, step * items) * step, group);

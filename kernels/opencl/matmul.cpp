@@ -125,9 +125,9 @@ struct Banding {
 
 // Narrow bands spread a small matrix over the device; wide ones read `a` less often. Tuned on an
 // H100.
-Banding banding_for(const Hardware& hardware, const Tensor& out, int rows) {
+Banding banding_for(const Hardware& hardware, const Tensor& out, int rows, bool raw_nibbles) {
   const int64_t bands_per_unit = tiles_of(out, rows, 32) / hardware.compute_units;
-  if (bands_per_unit >= 8) return {64, 8, 4};
+  if (bands_per_unit >= 8) return raw_nibbles ? Banding{128, 32, 2} : Banding{64, 8, 4};
   if (bands_per_unit >= 4) return {128, 8, 4};
   return {usual_group(hardware), bands_per_unit >= 1 ? 8 : 4, 1};
 }
@@ -136,12 +136,13 @@ Launches plan_rows(const Hardware& hardware, const Matmul& matmul) {
   const bool specialised = is_large(hardware, matmul);
   const int64_t m = matmul.out.rows();
   const int rows = specialised ? static_cast<int>(divide_up(m, divide_up(m, rows_per_pass))) : 4;
-  const Banding band = specialised ? banding_for(hardware, matmul.out, rows) : Banding{128, 8, 2};
   const bool whole_chunks = specialised && matmul.a.columns() % 32 == 0;
   const bool raw_nibbles = whole_chunks && rows == 1 && matmul.weights &&
                            matmul.weights->format().format == WeightFormat::int4 &&
                            hardware.has_subnormals &&
                            hardware.planned_as == DeviceKind::discrete_gpu;
+  const Banding band =
+      specialised ? banding_for(hardware, matmul.out, rows, raw_nibbles) : Banding{128, 8, 2};
   return with_arguments(
       Launch(matmul_rows_source, tiles_of(matmul.out, rows, band.lanes * band.outputs),
              band.group_size, specialised)

@@ -108,6 +108,9 @@ KERNEL matmul_rows(INPUT(a), INPUT(b), TENSOR(bias), TENSOR(add), TENSOR(out), i
     if (slice < chunks) next[j] = fetch_chunk(b, b_rows[j], slice);
   }
 
+#if RAW_NIBBLES
+#pragma unroll 2
+#endif
   for (int chunk = slice; chunk < chunks; chunk += SLICES) {
     Chunk now[OUTPUTS];
     UNROLL for (int j = 0; j < OUTPUTS; ++j) {
