@@ -73,7 +73,7 @@ configure() {
     folders="$folders$folder;"
     programs="$programs$folder/bin;"
   done
-  cmake_option -DHARKEN_TOOLS="$folders" -DCMAKE_PROGRAM_PATH="$programs" --no-warn-unused-cli
+  cmake_option -DHARKEN_TOOLS="$folders" -DCMAKE_PROGRAM_PATH="$programs"
   if [ $testing = 1 ]; then cmake_option -DHARKEN_TESTS=ON; fi
   if have ccache; then cmake_option -DCMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
   if have ninja && [ ! -e "$build/CMakeCache.txt" ]; then cmake_option -G Ninja; fi
