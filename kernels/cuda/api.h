@@ -10,11 +10,13 @@ namespace harken::kernels::cuda {
 // cuda.h turns some of these names into versioned ones, here and wherever they are used.
 #define HARKEN_CUDA_FUNCTIONS(X)                                                                   \
   X(cuInit)                                                                                        \
-  X(cuDriverGetVersion) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName)  \
-      X(cuDeviceGetUuid) X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain)   \
-          X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent) X(cuCtxPopCurrent)                      \
-              X(cuCtxGetStreamPriorityRange) X(cuModuleLoadData) X(cuModuleUnload) X(              \
-                  cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuMemGetInfo) \
+  X(cuDriverGetVersion)                                                                            \
+  X(cuGetErrorString)                                                                              \
+  X(cuDeviceGetCount)                                                                              \
+  X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDeviceGetAttribute) X(cuDeviceTotalMem) \
+      X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent)                 \
+          X(cuCtxPopCurrent) X(cuCtxGetStreamPriorityRange) X(cuModuleLoadData) X(cuModuleUnload)  \
+              X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuMemGetInfo)   \
                   X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemsetD8Async) \
                       X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpy2DAsync)                 \
                           X(cuStreamCreateWithPriority) X(cuStreamDestroy) X(cuStreamSynchronize)  \

@@ -58,8 +58,7 @@ void lower(Plan& plan, const Attention& op, const std::string& variant) {
                                  .heads = narrow(op.q.columns() / head_size),
                                  .queries = narrow(op.q.rows()),
                                  .keys = narrow(op.k.rows()),
-                                 .query_tiles = narrow(ceil_div(op.q.rows(), kernel.queries)),
-                                 .take_turns = knob("turns", 1) != 0};
+                                 .query_tiles = narrow(ceil_div(op.q.rows(), kernel.queries))};
   Grid grid{.blocks = narrow(jobs_of(op, kernel)), .threads = kernel.threads};
   if (kernel.module == Module::attention_sm90) {
     parameters.q_map = map_of(op.q, kernel.queries);
@@ -82,8 +81,8 @@ void attend_rows(Plan& plan, const Tensor& q, const Tensor& out, const Cache& ca
   parameters.heads = narrow(q.columns() / head_size);
   // Few rows want a short wait, and many want no warp idle.
   const int64_t blocks = q.rows() * parameters.heads;
-  const int64_t warps = std::clamp<int64_t>(
-      int64_t{plan.features().processors} * knob("selfwarps", 16) / blocks, 1, 8);
+  const int64_t warps =
+      std::clamp<int64_t>(int64_t{plan.features().processors} * 16 / blocks, 1, 8);
   plan.launch(Module::attention_plain,
               cache.keys.type == DType::f16 ? "attend_row_f16" : "attend_row_f32",
               {.blocks = blocks, .threads = warps * warp_size}, parameters);

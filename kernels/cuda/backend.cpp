@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include "core/self_check.h"
+#include "core/system.h"
 #include "cuda/lower.h"
 #include "cuda/stream.h"
 
@@ -19,9 +21,9 @@ CUdevice device_at(int index) {
 }
 
 // Free memory is known only within a context, and making one is slow, so it is read on opening.
-DeviceInfo describe(int index) {
+DeviceInfo describe(int index, bool general) {
   const CUdevice device = device_at(index);
-  const Features features(device);
+  const Features features(device, general);
   DeviceInfo info{.id = fmt::format("cuda:{}", index),
                   .driver = api().version,
                   .tier = features.hopper ? "hopper" : "general",
@@ -46,8 +48,9 @@ DeviceInfo describe(int index) {
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(int index)
-      : gpu_(std::make_shared<Gpu>(device_at(index))), info_(describe(index)) {
+  CudaBackend(int index, bool general, std::vector<std::string> warnings)
+      : gpu_(std::make_shared<Gpu>(device_at(index), general)), info_(describe(index, general)) {
+    info_.warnings = std::move(warnings);
     const Current current(*gpu_);
     gpu_->kernel(Module::elementwise, "gather");  // A build without code for this chip fails here.
     check(api().cuMemGetInfo(&info_.free_bytes, &info_.memory_bytes), "read a device's memory");
@@ -70,7 +73,8 @@ class CudaBackend final : public Backend {
 
   // Folding halves what a row reads, but costs three more kernels a layer, and rows share nothing.
   [[nodiscard]] bool prefers_folding(const MemorySpec& spec) const override {
-    return spec.run == 1 && spec.slots >= knob("foldslots", 16);
+    constexpr int even_slots = 16;  // Where the two forms are level on an H100, at width 1,280.
+    return spec.run == 1 && spec.slots >= even_slots;
   }
 
   std::shared_ptr<const Folding> fold(const MemoryLayer& layer) override {
@@ -117,7 +121,7 @@ std::vector<DeviceInfo> list() {
   std::vector<DeviceInfo> devices;
   for (int index = 0; index < count; ++index) {
     try {
-      devices.push_back(describe(index));
+      devices.push_back(describe(index, masked("sm90")));
     } catch (const Error& error) {
       devices.push_back(unusable(index, error.what()));
     }
@@ -126,7 +130,21 @@ std::vector<DeviceInfo> list() {
 }
 
 std::shared_ptr<Backend> open(int index, const DeviceOptions& /*options*/) {
-  return std::make_shared<CudaBackend>(index);
+  std::shared_ptr<Backend> backend =
+      std::make_shared<CudaBackend>(index, masked("sm90"), std::vector<std::string>{});
+  std::string fault = self_check(backend);
+  if (!fault.empty() && backend->info().tier != "general") {
+    const std::string warning =
+        fmt::format("the Hopper kernels failed a check ({}), so slower ones are used", fault);
+    backend = std::make_shared<CudaBackend>(index, true, std::vector{warning});
+    fault = self_check(backend);
+  }
+  if (!fault.empty()) {
+    throw Error(
+        ErrorCode::no_device,
+        fmt::format("cuda:{} failed a check ({}); update the driver, or use vulkan", index, fault));
+  }
+  return backend;
 }
 
 }  // namespace

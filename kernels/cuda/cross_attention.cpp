@@ -6,7 +6,7 @@ namespace {
 
 constexpr const char* shared_pass = "cross_mma";
 constexpr const char* row_by_row = "cross_f32";
-constexpr int max_folded_heads = 24;
+
 constexpr int max_parts = 32;
 
 Parts parts_in_workspace(Plan& plan, int64_t count, int64_t items, const Tensor& values) {
@@ -22,7 +22,7 @@ void merge(Plan& plan, const Parts& parts, const Tensor& out, int64_t heads) {
                                    .out = view_of(out),
                                    .heads = narrow(heads),
                                    .width = narrow(out.columns() / heads)};
-  plan.launch(Module::cross_attention, "merge_attention", one_thread_each(out.elements() / 8),
+  plan.launch(Module::cross_attention, "merge_attention", one_thread_each(out.elements() / 4),
               parameters);
 }
 
@@ -34,9 +34,8 @@ Parts lower_cached(Plan& plan, const CrossAttention& op, const Matmul* reader) {
   const int64_t passes = ceil_div(rows, run) * heads;
   // Frames are split until every multiprocessor has a block, but no further than a load for each
   // warp.
-  const int64_t warps = passes > 2 * features.processors ? knob("crosswarps", 4) : cross_max_warps;
-  const int64_t wanted = std::clamp<int64_t>(
-      features.processors * knob("crossfill", 150) / 100 / passes, 1, max_parts);
+  const int64_t warps = passes > 2 * features.processors ? 4 : cross_max_warps;
+  const int64_t wanted = std::clamp<int64_t>(features.processors / passes, 1, max_parts);
   const int64_t part_frames = round_up(ceil_div(frames, wanted), warps * cross_keys);
   const int64_t count = ceil_div(frames, part_frames);
 
@@ -64,23 +63,25 @@ Parts lower_cached(Plan& plan, const CrossAttention& op, const Matmul* reader) {
                .shared_bytes = warps * cross_warp_floats * 4},
               parameters);
   if (count == 1) return {};
-  if (reader != nullptr && can_fuse_merge(features, parameters.parts.count, *reader))
+  if (reader != nullptr && can_run_resident(features, *reader, {.parts = parameters.parts}))
     return parameters.parts;
   merge(plan, parameters.parts, op.out, heads);
   return {};
 }
 
 struct FoldedLayout {
-  int padded_heads, warps, stages, shared_bytes;
+  int most_heads, warps, stages, shared_bytes;
 };
 
 FoldedLayout folded_layout(const Features& features, int64_t width) {
-  FoldedLayout layout{.padded_heads = narrow(round_up(width / head_size, 8)),
+  const int padded_heads = narrow(round_up(width / head_size, 8));
+  FoldedLayout layout{.most_heads = std::min(padded_heads, folded_max_heads),
                       .warps = narrow(width / folded_columns)};
-  const int fixed = layout.padded_heads *
-                    ((((layout.warps * folded_score_pitch) + 1) * 4) + (folded_weight_pitch * 2));
-  const int stage_bytes = layout.warps * folded_frames * folded_columns * 2;
-  layout.stages = std::min((features.shared_bytes - fixed) / stage_bytes, knob("foldstages", 4));
+  const int score_bytes = layout.most_heads / 2 * folded_frames * folded_max_heads * 4;
+  const int fixed = score_bytes + (padded_heads * (4 + (folded_weight_pitch * 2)));
+  const int stage_bytes = folded_frames * folded_row_bytes(narrow(width));
+  // More than three stages are no faster on an H100.
+  layout.stages = std::min((features.shared_bytes - fixed) / stage_bytes, 3);
   layout.shared_bytes = fixed + (layout.stages * stage_bytes);
   return layout;
 }
@@ -89,7 +90,7 @@ FoldedLayout folded_layout(const Features& features, int64_t width) {
 int64_t folded_part_frames(const Features& features, const FoldedLayout& layout, int64_t rows,
                            int64_t frames) {
   // What a block's start and end and the merging cost, in frames; fitted on an H100.
-  const int64_t block_cost = knob("foldcost", 80), merge_cost = 50;
+  constexpr int64_t block_cost = 80, merge_cost = 50;
   const int64_t resident =
       std::max(std::min(features.shared_bytes / layout.shared_bytes, 12 / layout.warps), 1);
   int64_t best = frames, best_cost = INT64_MAX;
@@ -142,11 +143,10 @@ void lower_folded(Plan& plan, const CrossAttention& op) {
       .frames = narrow(memory.spec.frames),
       .part_frames = narrow(part_frames),
       .stages = layout.stages,
-      .streaming = op.run == 1 && rows * memory.spec.frames * width > plan.features().cache_bytes &&
-                   knob("evict", 1) != 0};
+      .streaming = op.run == 1 && rows * memory.spec.frames * width > plan.features().cache_bytes};
   plan.reads_early(*memory.sequences.buffer);
   plan.reads_early(*op.slots.buffer);
-  plan.launch(Module::folded_attention, "folded_attention_" + std::to_string(layout.padded_heads),
+  plan.launch(Module::folded_attention, "folded_attention_" + std::to_string(layout.most_heads),
               {.blocks = rows,
                .layers = count,
                .threads = layout.warps * warp_size,
@@ -187,7 +187,8 @@ Parts lower(Plan& plan, const CrossAttention& op, const std::string& variant,
 bool can_fold(const Features& features, const MemorySpec& spec) {
   const int64_t width = spec.layers.front().key.columns;
   return features.folding && spec.type == DType::f16 && width % folded_columns == 0 &&
-         width <= max_folded_heads * head_size && folded_layout(features, width).stages >= 2;
+         width <= folded_max_heads * head_size && spec.frames * width < (int64_t{1} << 30) &&
+         folded_layout(features, width).stages >= 2;
 }
 
 std::shared_ptr<DeviceFolding> fold(Plan& plan, const MemoryLayer& layer) {

@@ -19,15 +19,6 @@ Extent extent_of(const std::array<int64_t, 4>& shape, int64_t packet_width) {
           .columns = shape[3]};
 }
 
-// For kernels whose threads each write 16 bytes of `written`.
-Extent extent_of(const std::array<int64_t, 4>& shape, const Tensor& written) {
-  return extent_of(shape, written.type == DType::f16 ? 8 : 4);
-}
-
-std::string kernel_for(const char* name, const Tensor& written) {
-  return std::string(name) + (written.type == DType::f16 ? "_f16" : "_f32");
-}
-
 Pattern pattern_of(const Tensor& tensor) {
   const auto& shape = tensor.shape;
   return {view_of(tensor),
@@ -35,16 +26,16 @@ Pattern pattern_of(const Tensor& tensor) {
 }
 
 void launch_repeat(Plan& plan, const char* name, const Tensor& x, RepeatParameters parameters) {
-  parameters.extent = extent_of(x.shape, x);
+  parameters.extent = extent_of(x.shape, 8);
   parameters.x = view_of(x);
-  plan.launch(Module::elementwise, kernel_for(name, x), one_thread_each(parameters.extent.packets),
-              parameters);
+  plan.launch(Module::elementwise, name, one_thread_each(parameters.extent.packets), parameters);
 }
 
 // Up to two copies of one shape and type.
 void launch_copies(Plan& plan, std::initializer_list<Copy> copies, const Tensor& indices) {
   const Copy& first = *copies.begin();
-  CopyParameters parameters{.extent = extent_of(first.from.shape, first.to),
+  const bool half = first.to.type == DType::f16;  // Either way a thread writes 16 bytes.
+  CopyParameters parameters{.extent = extent_of(first.from.shape, half ? 8 : 4),
                             .indices = pointer<int32_t>(indices)};
   Grid grid = one_thread_each(parameters.extent.packets);
   grid.layers = 0;
@@ -52,7 +43,7 @@ void launch_copies(Plan& plan, std::initializer_list<Copy> copies, const Tensor&
     parameters.from[grid.layers] = view_of(copy.from);
     parameters.to[grid.layers++] = view_of(copy.to);
   }
-  plan.launch(Module::elementwise, kernel_for("copy", first.to), grid, parameters);
+  plan.launch(Module::elementwise, half ? "copy_f16" : "copy_f32", grid, parameters);
 }
 
 // Moves the rows of a matrix to the outermost axis.

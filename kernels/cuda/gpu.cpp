@@ -5,24 +5,31 @@
 #include <array>
 
 #include "core/system.h"
-#include "cuda/knob.h"
 
 extern "C" const unsigned char harken_cuda_attention_mma[], harken_cuda_attention_plain[],
     harken_cuda_attention_sm90[], harken_cuda_cross_attention[], harken_cuda_elementwise[],
     harken_cuda_folded_attention[], harken_cuda_layer_norm[], harken_cuda_matmul_few_rows[],
-    harken_cuda_matmul_mma[], harken_cuda_matmul_plain[], harken_cuda_matmul_sm90[],
-    harken_cuda_pick[], harken_cuda_spectrum[];
+    harken_cuda_matmul_mma[], harken_cuda_matmul_plain[], harken_cuda_matmul_resident[],
+    harken_cuda_matmul_sm90[], harken_cuda_pick[], harken_cuda_spectrum[];
 
 namespace harken::kernels::cuda {
 namespace {
 
 // In the order of Module.
-constexpr std::array images{
-    +harken_cuda_attention_mma,   +harken_cuda_attention_plain, +harken_cuda_attention_sm90,
-    +harken_cuda_cross_attention, +harken_cuda_elementwise,     +harken_cuda_folded_attention,
-    +harken_cuda_layer_norm,      +harken_cuda_matmul_few_rows, +harken_cuda_matmul_mma,
-    +harken_cuda_matmul_plain,    +harken_cuda_matmul_sm90,     +harken_cuda_pick,
-    +harken_cuda_spectrum};
+constexpr std::array images{+harken_cuda_attention_mma,
+                            +harken_cuda_attention_plain,
+                            +harken_cuda_attention_sm90,
+                            +harken_cuda_cross_attention,
+                            +harken_cuda_elementwise,
+                            +harken_cuda_folded_attention,
+                            +harken_cuda_layer_norm,
+                            +harken_cuda_matmul_few_rows,
+                            +harken_cuda_matmul_mma,
+                            +harken_cuda_matmul_plain,
+                            +harken_cuda_matmul_resident,
+                            +harken_cuda_matmul_sm90,
+                            +harken_cuda_pick,
+                            +harken_cuda_spectrum};
 
 }  // namespace
 
@@ -32,21 +39,21 @@ int attribute(CUdevice device, CUdevice_attribute which) {
   return value;
 }
 
-Features::Features(CUdevice device)
+Features::Features(CUdevice device, bool general)
     : capability((attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10) +
                  attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
       processors(attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
       shared_bytes(attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)),
       cache_bytes(attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
-      hopper(capability == 90 && !masked("sm90")),
-      dependent_launch(capability >= 90 && !masked("sm90") && !masked("pdl")),
+      hopper(capability == 90 && !general),
+      dependent_launch(capability >= 90 && !general && !masked("pdl")),
       fusion(!masked("fusion")),
       folding(!masked("folding")) {
   constexpr int turing_shared_bytes = 64 << 10;
   if (masked("shared")) shared_bytes = turing_shared_bytes;
 }
 
-Gpu::Gpu(CUdevice device) : device_(device), features_(device) {
+Gpu::Gpu(CUdevice device, bool general) : device_(device), features_(device, general) {
   check(api().cuDevicePrimaryCtxRetain(&context_, device), "open the device");
 }
 
@@ -76,9 +83,6 @@ CUfunction Gpu::kernel(Module module, const std::string& name) {
   check(api().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                  features_.shared_bytes - fixed_bytes),
         "give a kernel shared memory");
-  if (knob("carve", -1) >= 0 && module != Module::elementwise)
-    api().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-                             knob("carve", -1));
   return kernels_[name] = function;
 }
 

@@ -25,6 +25,7 @@ enum class Module {
   matmul_few_rows,
   matmul_mma,
   matmul_plain,
+  matmul_resident,
   matmul_sm90,
   pick,
   spectrum,
@@ -41,14 +42,15 @@ struct Features {
   bool fusion = false;
   bool folding = false;
 
-  explicit Features(CUdevice device);
+  // `general` keeps a Hopper chip to the general tier.
+  Features(CUdevice device, bool general);
 };
 
 int attribute(CUdevice device, CUdevice_attribute which);
 
 class Gpu {
  public:
-  explicit Gpu(CUdevice device);
+  Gpu(CUdevice device, bool general);
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
   ~Gpu();

@@ -18,11 +18,11 @@ class Upcoming {
     return index < steps_.size() ? std::get_if<Op>(&steps_[index].operation) : nullptr;
   }
 
-  // The second step, if it is a few-rows product and the only reader of `output`, the first's.
+  // The second step, if it is a resident product and the only reader of `output`, the first's.
   [[nodiscard]] const Matmul* sole_reader(const Tensor& output) const {
     const auto* product = find<Matmul>(1);
     const bool fits = product != nullptr && steps_[0].feeds_only_next &&
-                      steps_[1].variant == few_rows_variant && same_view(product->a, output);
+                      steps_[1].variant == resident_variant && same_view(product->a, output);
     return fits ? product : nullptr;
   }
 
@@ -39,20 +39,18 @@ class Upcoming {
 size_t lower_few_rows_with(Plan& plan, const Upcoming& steps, Fused fused) {
   const Matmul& op = *steps.find<Matmul>(0);
   const auto* write = steps.find<CacheWrite>(1);
-  if (write != nullptr && can_fuse(op, *write)) fused.cache_write = write;
-  lower_few_rows(plan, op, fused);
+  if (write != nullptr && can_mirror(op, *write)) fused.cache_write = write;
+  if (steps[0].variant == resident_variant) {
+    lower_resident(plan, op, fused);
+  } else {
+    lower_few_rows(plan, op, fused.cache_write);
+  }
   return fused.cache_write != nullptr ? 2 : 1;
 }
 
-// The product after a norm, if the norm should be fused into it.
-const Matmul* fusing_reader(const Plan& plan, const Upcoming& steps) {
-  const LayerNorm& norm = *steps.find<LayerNorm>(0);
-  const Matmul* reader = steps.sole_reader(norm.out);
-  return reader != nullptr && can_fuse(plan.features(), norm, *reader) ? reader : nullptr;
-}
-
 size_t lower_first(Plan& plan, const Upcoming& steps, const LayerNorm& op) {
-  if (fusing_reader(plan, steps) != nullptr) {
+  const Matmul* reader = steps.sole_reader(op.out);
+  if (reader != nullptr && can_run_resident(plan.features(), *reader, {.norm = &op})) {
     return 1 + lower_few_rows_with(plan, steps.after_first(), {.norm = &op});
   }
   lower(plan, op);
@@ -60,7 +58,9 @@ size_t lower_first(Plan& plan, const Upcoming& steps, const LayerNorm& op) {
 }
 
 size_t lower_first(Plan& plan, const Upcoming& steps, const Matmul& op) {
-  if (steps[0].variant == few_rows_variant) return lower_few_rows_with(plan, steps, {});
+  if (steps[0].variant == few_rows_variant || steps[0].variant == resident_variant) {
+    return lower_few_rows_with(plan, steps, {});
+  }
   const auto* norm = steps.find<LayerNorm>(1);
   if (norm != nullptr && !can_absorb(*norm, op)) norm = nullptr;
   lower(plan, op, steps[0].variant, norm);
@@ -104,7 +104,6 @@ void lower(Plan& plan, std::span<const Step> steps) {
     done += count;
     plan.end_step(done - 1);
   }
-  plan.arrange_lookahead();
 }
 
 }  // namespace harken::kernels::cuda

@@ -46,20 +46,25 @@ Ending ending_of(const Matmul& op);
 
 // matmul_few_rows.cpp
 inline constexpr const char* few_rows_variant = "few_rows_mma";
+bool can_run_few_rows(const Features& features, const Matmul& op);
+bool prefers_few_rows(const Features& features, const Matmul& op);
+// Whether a product with few rows can write to the cache as well.
+bool can_mirror(const Matmul& op, const CacheWrite& write);
+CacheMirror mirror_of(const Matmul& op, const CacheWrite* write);
+void lower_few_rows(Plan& plan, const Matmul& op, const CacheWrite* write);
 
-// Work of the neighbouring steps that a few-rows product takes on.
+// matmul_resident.cpp
+inline constexpr const char* resident_variant = "few_rows_resident";
+
+// Work of the neighbouring steps that the product takes on.
 struct Fused {
   const LayerNorm* norm = nullptr;  // Its output is the product's input.
   Parts parts{};                    // Likewise, once merged.
   const CacheWrite* cache_write = nullptr;
 };
 
-bool can_run_few_rows(const Features& features, const Matmul& op);
-bool prefers_few_rows(const Features& features, const Matmul& op);
-bool can_fuse(const Features& features, const LayerNorm& before, const Matmul& op);
-bool can_fuse_merge(const Features& features, int parts, const Matmul& op);
-bool can_fuse(const Matmul& op, const CacheWrite& after);
-void lower_few_rows(Plan& plan, const Matmul& op, const Fused& fused);
+bool can_run_resident(const Features& features, const Matmul& op, const Fused& fused = {});
+void lower_resident(Plan& plan, const Matmul& op, const Fused& fused);
 
 // attention.cpp
 std::vector<Variant> attention_variants(const Features& features, const Attention& op);
@@ -71,7 +76,7 @@ void attend_rows(Plan& plan, const Tensor& q, const Tensor& out, const Cache& ca
 
 // cross_attention.cpp
 std::vector<Variant> cross_variants(const CrossAttention& op);
-// Where `reader`, a few-rows product, can merge the parts of the result, it returns them unmerged.
+// Where `reader`, a resident product, can merge the parts of the result, it returns them unmerged.
 Parts lower(Plan& plan, const CrossAttention& op, const std::string& variant, const Matmul* reader);
 bool can_fold(const Features& features, const MemorySpec& spec);
 // Fills the folding's matrices when the plan runs.

@@ -54,6 +54,7 @@ void launch_tiled(Plan& plan, const Matmul& op, const Tiling& tiling) {
       .column_tiles = narrow(ceil_div(shape.columns, tile.columns)),
       .stages = tiling.stages,
       .cluster = tiling.cluster,
+      .box_rows = std::min<int>(tile.rows, round_up(shape.rows, 8)),
       .rows_first = shape.rows < shape.columns};
   Grid grid{.blocks = narrow(int64_t{parameters.row_tiles} * parameters.column_tiles *
                              shape.batches * tiling.cluster),
@@ -61,12 +62,10 @@ void launch_tiled(Plan& plan, const Matmul& op, const Tiling& tiling) {
             .shared_bytes = tiling.shared_bytes,
             .cluster = tiling.cluster};
   if (tile.hopper) {
-    parameters.a_map = map_of(op.a, tile.rows);
+    parameters.a_map = map_of(op.a, parameters.box_rows);
     parameters.b_map = map_of(op.b, tile.columns / tiling.cluster);
-    const int64_t resident = tile.large
-                                 ? 1
-                                 : std::min(plan.features().shared_bytes / tiling.shared_bytes,
-                                            tile.threads * tile.columns > 160 * 64 ? 2 : 3);
+    const int64_t resident =
+        std::min(plan.features().shared_bytes / tiling.shared_bytes, tile.resident);
     grid.blocks = std::min(
         grid.blocks, resident * (plan.features().processors / tiling.cluster * tiling.cluster));
   }
@@ -153,7 +152,7 @@ Ending ending_of(const Matmul& op) {
           .out = view_of(op.out),
           .gelu = op.gelu,
           .paired = is_aligned(op.out, 2) && op.out.columns() % 2 == 0,
-          .accumulate = op.add && same_view(op.add, op.out) && knob("red", 1) != 0};
+          .accumulate = op.add && same_view(op.add, op.out)};
 }
 
 std::vector<Variant> product_variants(const Features& features, const Matmul& op) {
@@ -170,6 +169,8 @@ std::vector<Variant> product_variants(const Features& features, const Matmul& op
     rounding.insert(prefers_few_rows(features, op) ? rounding.begin() : rounding.end(),
                     {few_rows_variant, Precision::f16});
   }
+  if (can_run_resident(features, op))
+    rounding.insert(rounding.begin(), {resident_variant, Precision::f16});
   // An f32 operand is rounded only on request.
   const bool wide_b =
       op.weights ? op.weights->format().format == WeightFormat::f32 : op.b.type == DType::f32;

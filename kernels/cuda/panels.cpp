@@ -99,8 +99,6 @@ DevicePanels::DevicePanels(const std::shared_ptr<Gpu>& gpu, const HostMatrix& ma
   check(api().cuStreamSynchronize(stream), "upload weights");
 }
 
-Lookahead DevicePanels::extent() const { return {weights_.data, static_cast<int64_t>(bytes())}; }
-
 Tensor DevicePanels::tensor() const {
   const DType type = weights_.format == WeightFormat::f32 ? DType::f32 : DType::f16;
   const auto padded_columns = static_cast<int64_t>(weights_.pitch / size_of(type));

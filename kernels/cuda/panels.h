@@ -14,7 +14,7 @@ class DevicePanels final : public Panels {
   [[nodiscard]] size_t bytes() const override { return buffer_->bytes(); }
   [[nodiscard]] const Weights& weights() const { return weights_; }
   [[nodiscard]] const Buffer& buffer() const { return *buffer_; }
-  [[nodiscard]] Lookahead extent() const;
+
   // [rows, columns] of f32 or f16 panels.
   [[nodiscard]] Tensor tensor() const;
 

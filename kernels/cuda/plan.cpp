@@ -70,33 +70,21 @@ void Plan::reads_early(const Buffer& buffer) {
   must_wait_ = must_wait_ || written_.contains(&buffer) || busy_.contains(&buffer);
 }
 
-Launch& Plan::append(Module module, const std::string& kernel, const Grid& grid,
-                     std::span<const std::byte> parameters) {
+void Plan::append(Module module, const std::string& kernel, const Grid& grid,
+                  std::span<const std::byte> parameters) {
   narrow(grid.blocks);
   if (must_wait_) written_.clear();
   const bool overlaps = features().dependent_launch && !must_wait_;
   must_wait_ = false;
-  return launches_.emplace_back(Launch{.function = workspace_->gpu()->kernel(module, kernel),
-                                       .grid = grid,
-                                       .parameters = {parameters.begin(), parameters.end()},
-                                       .overlaps = overlaps});
+  launches_.push_back({.function = workspace_->gpu()->kernel(module, kernel),
+                       .grid = grid,
+                       .parameters = {parameters.begin(), parameters.end()},
+                       .overlaps = overlaps});
 }
 
 void Plan::end_step(size_t step) {
   for (; charged_ < launches_.size(); ++charged_) launches_[charged_].step = step;
   busy_.clear();
-}
-
-void Plan::arrange_lookahead() {
-  const size_t distance = knob("look", 1);
-  for (size_t i = 0; i + distance < launches_.size() && distance > 0; ++i) {
-    Launch& launch = launches_[i];
-    Lookahead range = launches_[i + distance].streamed;
-    range.bytes =
-        std::min<int64_t>(range.bytes, int64_t{features().cache_bytes} * knob("lookpc", 30) / 100);
-    if (launch.lookahead_offset)
-      std::memcpy(&launch.parameters[*launch.lookahead_offset], &range, sizeof(range));
-  }
 }
 
 View view_of(const Tensor& tensor) {

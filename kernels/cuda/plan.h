@@ -13,7 +13,6 @@
 #include "core/backend.h"
 #include "cuda/device/parameters.h"
 #include "cuda/gpu.h"
-#include "cuda/knob.h"
 
 namespace harken::kernels::cuda {
 
@@ -34,8 +33,6 @@ struct Launch {
   std::vector<std::byte> parameters;
   bool overlaps = false;  // It may start before the previous launch has finished.
   size_t step = 0;
-  Lookahead streamed{};                    // Weights that are worth fetching ahead of it.
-  std::optional<size_t> lookahead_offset;  // Where its parameters name what it should fetch.
 
   void queue(CUstream stream, bool may_overlap) const;
 };
@@ -78,22 +75,17 @@ class Plan {
   void note_write(const Buffer& buffer) { written_.insert(&buffer); }
 
   template <typename Parameters>
-  Launch& launch(Module module, const std::string& kernel, const Grid& grid,
-                 const Parameters& parameters) {
-    Launch& added = append(module, kernel, grid, std::as_bytes(std::span(&parameters, 1)));
-    if constexpr (requires { parameters.lookahead; })
-      added.lookahead_offset = offsetof(Parameters, lookahead);
-    return added;
+  void launch(Module module, const std::string& kernel, const Grid& grid,
+              const Parameters& parameters) {
+    append(module, kernel, grid, std::as_bytes(std::span(&parameters, 1)));
   }
 
   // Charges the launches since the last call to `step`.
   void end_step(size_t step);
-  // Tells each launch which later one's weights to fetch.
-  void arrange_lookahead();
 
  private:
-  Launch& append(Module module, const std::string& kernel, const Grid& grid,
-                 std::span<const std::byte> parameters);
+  void append(Module module, const std::string& kernel, const Grid& grid,
+              std::span<const std::byte> parameters);
 
   std::shared_ptr<Workspace> workspace_;
   std::set<std::shared_ptr<Buffer>> held_;

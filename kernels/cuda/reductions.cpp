@@ -22,12 +22,22 @@ int64_t packet_threads(const LayerNorm& op, int vectors) {
   return packets ? round_up(ceil_div(op.x.columns() / 4, vectors), warp_size) : max_threads + 1;
 }
 
+void launch_few_rows(Plan& plan, const LayerNorm& op, const NormParameters& parameters) {
+  plan.reads_early(*op.norm.gain.buffer);
+  plan.reads_early(*op.norm.bias.buffer);
+  plan.launch(Module::layer_norm, "layer_norm_few_rows",
+              {.blocks = op.x.rows(), .threads = packet_threads(op, 1)}, parameters);
+}
+
 }  // namespace
 
 void lower(Plan& plan, const LayerNorm& op) {
+  if (op.x.rows() <= 4 * plan.features().processors && packet_threads(op, 1) <= max_threads) {
+    return launch_few_rows(plan, op, parameters_of(op));
+  }
   const int64_t threads = packet_threads(op, norm_vectors);
   const bool packets = threads <= max_threads;
-  plan.launch(Module::layer_norm, packets ? "layer_norm_packets" : "layer_norm_plain",
+  plan.launch(Module::layer_norm, packets ? "layer_norm_many_rows" : "layer_norm_plain",
               {.blocks = op.x.rows(), .threads = packets ? threads : plain_threads},
               parameters_of(op));
 }
@@ -44,8 +54,7 @@ void lower_absorbing(Plan& plan, const LayerNorm& op, const Matmul& product, con
   parameters.sums = pointer<float>(sums);
   parameters.bias = pointer<float>(product.bias);
   parameters.parts = parts;
-  plan.launch(Module::layer_norm, "layer_norm_absorbing",
-              {.blocks = op.x.rows(), .threads = packet_threads(op, 1)}, parameters);
+  launch_few_rows(plan, op, parameters);
 }
 
 void lower(Plan& plan, const LogSpectrum& op) {

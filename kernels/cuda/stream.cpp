@@ -151,8 +151,8 @@ class DeviceStream final : public Stream {
     constexpr int64_t cycles_per_launch = 15000;
     Plan plan(workspace_);
     plan.launch(Module::elementwise, "hold_stream", {.threads = 1},
-                static_cast<int64_t>(launches + 2) * cycles_per_launch)
-        .queue(stream_.get(), false);
+                static_cast<int64_t>(launches + 2) * cycles_per_launch);
+    plan.launches().front().queue(stream_.get(), false);
   }
 
   std::shared_ptr<Workspace> workspace_;

@@ -13,7 +13,7 @@ struct Tile {
   const char* name;  // Of the kernel and of the variant.
   int rows, columns, threads;
   bool hopper;
-  bool large;  // A block has a multiprocessor to itself.
+  int resident;  // The most blocks on one multiprocessor, as registers allow.
 };
 
 struct Tiling {

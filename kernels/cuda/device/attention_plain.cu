@@ -13,7 +13,7 @@ struct Running {
   float sums[Width] = {};
 
   INLINE void raise_peak(float top) {
-    const float shrink = exp2f(peak - top);
+    const float shrink = fast_exp2(peak - top);
     peak = top;
     total *= shrink;
 #pragma unroll
@@ -26,41 +26,47 @@ struct Running {
   }
 
   INLINE void store(const View& out, int64_t at) {
-    const float scale = total == 0 ? 0 : 1 / total;
+    const float scale = total == 0 ? 0 : __fdividef(1, total);
 #pragma unroll
     for (float& sum : sums) sum *= scale;
     store_packet(out, at, sums);
   }
 };
 
-// Joins the four streams of each warp, then the warps. Lanes 0 to 7 of warp 0 hold the result.
-INLINE void join(Running<8>& running) {
-  __shared__ __align__(16) float shared[8][head_size + 4];
-  running.raise_peak(lane_max(running.peak));
+// Joins the four streams of each warp, then the warps, and stores the head.
+INLINE void finish(Running<8>& running, const View& out, int64_t at) {
+  constexpr int max_warps = 8;
+  __shared__ __align__(16) float shared[max_warps][head_size + 4];
+  running.raise_peak(lane_max<warp_size, 8>(running.peak));
+  running.total = lane_sum<warp_size, 8>(running.total);
 #pragma unroll
-  for (int d = 8; d < warp_size; d *= 2) {
-    running.total += __shfl_xor_sync(all_lanes, running.total, d);
-#pragma unroll
-    for (float& sum : running.sums) sum += __shfl_xor_sync(all_lanes, sum, d);
+  for (float& sum : running.sums) sum = lane_sum<warp_size, 8>(sum);
+  const int lane = lane_index();
+  if (warp_count() == 1) {
+    if (lane < 8) running.store(out, at + lane * 8);
+    return;
   }
-  if (warp_count() == 1) return;
-  const int column = lane_index() % 8 * 8;
   float* mine = shared[threadIdx.x / warp_size];
-  if (lane_index() < 8) store_packet(mine + column, running.sums);
-  if (lane_index() == 0) store_packet(mine + head_size, {running.peak, running.total});
+  if (lane < 8) store_packet(mine + lane * 8, running.sums);
+  if (lane == 0) store_packet(mine + head_size, {running.peak, running.total});
   __syncthreads();
-  if (threadIdx.x >= 8) return;
-  float top = running.peak;
-  for (int warp = 1; warp < warp_count(); ++warp) top = fmaxf(top, shared[warp][head_size]);
-  running.raise_peak(top);
-#pragma unroll 4
-  for (int warp = 1; warp < warp_count(); ++warp) {
-    const float weight = exp2f(shared[warp][head_size] - top);
-    float sums[8];
-    load_packet(shared[warp] + column, sums);
-    running.total += weight * shared[warp][head_size + 1];
-    running.add(weight, sums);
+  if (threadIdx.x >= warp_size) return;
+  Running<2> joined;
+  float states[max_warps][2], sums[max_warps][2];
+#pragma unroll
+  for (int warp = 0; warp < max_warps; ++warp) {
+    const float* from = shared[min(warp, warp_count() - 1)];
+    load_packet(from + head_size, states[warp]);
+    load_packet(from + lane * 2, sums[warp]);
+    joined.peak = fmaxf(joined.peak, states[warp][0]);
   }
+#pragma unroll
+  for (int warp = 0; warp < max_warps; ++warp) {
+    const float weight = warp < warp_count() ? fast_exp2(states[warp][0] - joined.peak) : 0;
+    joined.total += weight * states[warp][1];
+    joined.add(weight, sums[warp]);
+  }
+  joined.store(out, at + lane * 2);
 }
 
 // A block of up to 8 warps takes one head of one row, and each 8 lanes take a key at a time.
@@ -92,7 +98,6 @@ INLINE void attend_row(const RowAttentionParameters& p) {
     for (const int64_t place : places)
       prefetch((lane_index() % 2 == 0 ? keys : values) + place * head_size);
   }
-  prefetch(p.lookahead);
   wait_for_inputs();
 
   Running<8> running;
@@ -103,9 +108,9 @@ INLINE void attend_row(const RowAttentionParameters& p) {
       k[i] = *reinterpret_cast<const Packet<T, 8>*>(keys + places[i] * head_size);
       v[i] = *reinterpret_cast<const Packet<T, 8>*>(values + places[i] * head_size);
     }
-    locate(first + keys_in_flight * streams);
     float q[8], scores[keys_in_flight];
     load_packet(p.q, row * p.q.strides[2] + head * head_size + column, q);
+    if (first + keys_in_flight * streams < count) locate(first + keys_in_flight * streams);
     float top = running.peak;
 #pragma unroll
     for (int i = 0; i < keys_in_flight; ++i) {
@@ -119,15 +124,14 @@ INLINE void attend_row(const RowAttentionParameters& p) {
     running.raise_peak(top);
 #pragma unroll
     for (int i = 0; i < keys_in_flight; ++i) {
-      const float weight = exp2f(scores[i] - top);
+      const float weight = fast_exp2(scores[i] - top);
       float value[8];
       load_packet(v[i].values, value);
       running.total += weight;
       running.add(weight, value);
     }
   }
-  join(running);
-  if (threadIdx.x < 8) running.store(p.out, row * p.out.strides[2] + head * head_size + column);
+  finish(running, p.out, row * p.out.strides[2] + head * head_size);
 }
 
 }  // namespace
@@ -175,7 +179,7 @@ KERNEL __launch_bounds__(plain_threads)
       for (int i = 0; i < width; ++i) dot += q[i] * row[i];
       const float score = __fmul_rn(lane_sum<4>(dot), score_scale);
       if (score > running.peak) running.raise_peak(score);
-      const float weight = exp2f(score - running.peak);
+      const float weight = fast_exp2(score - running.peak);
       load_packet(values[key][quarter], row);
       running.total += weight;
       running.add(weight, row);

@@ -118,7 +118,7 @@ class Flash {
 
   INLINE void consume(int group) const {
     const int next_group = group + 1 == Groups ? 0 : group + 1;
-    if (p_.take_turns && next_group == 0) give_turn(0);
+    if (next_group == 0) give_turn(0);
     RingPlace slot, at;
     for (int index = blockIdx.x; index < jobs_; index += gridDim.x, slot.advance(2)) {
       const uint64_t q = describe_tile(queries_ + slot.stage * query_bytes + group * 64 * 128);
@@ -138,10 +138,10 @@ class Flash {
         const int previous = at.stage;
         at.advance(flash_stages);
         full(at.stage).wait(at.parity);
-        if (p_.take_turns) await_turn(group);
+        await_turn(group);
         start_scores(scores, q, at.stage);
         start_values(sums, weights, previous);
-        if (p_.take_turns) give_turn(next_group);
+        give_turn(next_group);
         wait_for_products<1>();
         pin(scores);
         mask_scores(scores, p_.keys - key);
@@ -162,7 +162,7 @@ class Flash {
       at.advance(flash_stages);
       softmax.finish(p_, work.clip, work.head, work.query + warp_index() * 16, sums);
     }
-    if (p_.take_turns && group == 0) await_turn(0);  // Takes up the last turn given.
+    if (group == 0) await_turn(0);  // Takes up the last turn given.
   }
 
   const AttentionParameters& p_;

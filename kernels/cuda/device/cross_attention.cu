@@ -61,7 +61,8 @@ struct Frames {
 // How many rows from `row` on, stepping by `direction`, are in `slot`; at most 32.
 INLINE int count_alike(const CrossParameters& p, int row, int direction, int slot) {
   const int mine = row + direction * lane_index();
-  const bool alike = mine >= 0 && mine < p.rows && p.slots[mine] == slot;
+  const int theirs = p.slots[min(max(mine, 0), p.rows - 1)];
+  const bool alike = mine >= 0 && mine < p.rows && theirs == slot;
   return __clz(__brev(~__ballot_sync(all_lanes, alike)));
 }
 
@@ -100,16 +101,20 @@ INLINE void finish(const CrossParameters& p, int row, int rows, int head, const 
     const int mine = i / (head_size / 2), column = i % (head_size / 2) * 2;
     const float* first = shared + mine * row_floats;
     float peak = no_score, total = 0, pair[2] = {};
-#pragma unroll 4
-    for (int w = 0; w < warp_count(); ++w)
-      peak = fmaxf(peak, first[w * cross_warp_floats + head_size]);
-#pragma unroll 4
-    for (int w = 0; w < warp_count(); ++w) {
-      const float* from = first + w * cross_warp_floats;
-      const float weight = fast_exp2(from[head_size] - peak);
-      total += weight * from[head_size + 1];
-      pair[0] += weight * from[column];
-      pair[1] += weight * from[column + 1];
+    float2 states[cross_max_warps], terms[cross_max_warps];
+#pragma unroll
+    for (int w = 0; w < cross_max_warps; ++w) {
+      const auto* from = reinterpret_cast<const float2*>(first + w * cross_warp_floats);
+      states[w] = w < warp_count() ? from[head_size / 2] : float2{no_score, 0};
+      terms[w] = w < warp_count() ? from[column / 2] : float2{};
+      peak = fmaxf(peak, states[w].x);
+    }
+#pragma unroll
+    for (int w = 0; w < cross_max_warps; ++w) {
+      const float weight = fast_exp2(states[w].x - peak);
+      total += weight * states[w].y;
+      pair[0] += weight * terms[w].x;
+      pair[1] += weight * terms[w].y;
     }
     const float scale = total == 0 ? 0 : __fdividef(1, total);
     __half* to = row_of<__half>(p.out, row + mine) + head * head_size;
@@ -138,6 +143,7 @@ INLINE void attend(const CrossParameters& p, int row, int rows, int head, int sl
     q[i / 2][i % 2] = *reinterpret_cast<const uint4*>(
         row_of<const __half>(p.q, mine) + head * head_size + i % 2 * 32 + lane_index() % 4 * 8);
   }
+
   Softmax softmax;
   float sums[8][4] = {};
   while (first < end) {
@@ -156,10 +162,8 @@ INLINE void attend(const CrossParameters& p, int row, int rows, int head, int sl
 }  // namespace
 
 // A block serves the teams that begin among its `run` rows.
-KERNEL __launch_bounds__(cross_max_warps* warp_size)
-    cross_attention(const __grid_constant__ CrossParameters p) {
+KERNEL __maxnreg__(144) cross_attention(const __grid_constant__ CrossParameters p) {
   release_next_kernel();
-  prefetch(p.lookahead);
   const int head = blockIdx.x % p.heads;
   const int begin = blockIdx.x / p.heads * p.run;
   const int end = min(begin + p.run, p.rows);
@@ -171,17 +175,48 @@ KERNEL __launch_bounds__(cross_max_warps* warp_size)
   }
 }
 
+// Averages the parts, weighted by their sums. All loads of eight parts are in flight at once.
 KERNEL merge_attention(const __grid_constant__ MergeParameters p) {
-  begin_kernel();
-  const int64_t at = thread_index() * 8;
+  constexpr int batch = 8;
+  const Parts& parts = p.parts;
+  const int64_t at = thread_index() * 4;
   const int item = at / p.width;
-  if (item >= p.parts.items) return;
-  float values[8];
-  merge_parts(reinterpret_cast<const __half*>(p.parts.values) + at,
-              int64_t{p.parts.items} * p.width, p.parts.log_sums + item, p.parts.items,
-              p.parts.count, values);
-  store_packet(row_of<__half>(p.out, item / p.heads) + item % p.heads * p.width + at % p.width,
-               values);
+  __half* out = row_of<__half>(p.out, item / p.heads) + item % p.heads * p.width + at % p.width;
+  begin_kernel();
+  if (item >= parts.items) return;
+  float peak = no_score, total = 0, sums[4] = {};
+  for (int first = 0; first < parts.count; first += batch) {
+    uint2 values[batch];
+    float logs[batch];
+    float top = peak;
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+      const int64_t start = int64_t{first + i} * parts.items;
+      const bool present = first + i < parts.count;
+      values[i] =
+          present ? *reinterpret_cast<const uint2*>(parts.values + start * p.width + at) : uint2{};
+      logs[i] = present ? parts.log_sums[start + item] : -INFINITY;
+    }
+#pragma unroll
+    for (const float log : logs) top = fmaxf(top, log);
+    const float shrink = fast_exp2(peak - top);
+    peak = top;
+    total *= shrink;
+#pragma unroll
+    for (float& sum : sums) sum *= shrink;
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+      const float weight = fast_exp2(logs[i] - peak);
+      const float2 low = unpack_halves(values[i].x), high = unpack_halves(values[i].y);
+      const float terms[4] = {low.x, low.y, high.x, high.y};
+      total += weight;
+#pragma unroll
+      for (int j = 0; j < 4; ++j) sums[j] += weight * terms[j];
+    }
+  }
+#pragma unroll
+  for (float& sum : sums) sum = __fdividef(sum, total);
+  store_packet(out, sums);
 }
 
 }  // namespace harken::kernels::cuda

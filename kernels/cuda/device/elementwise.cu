@@ -1,7 +1,7 @@
 // Operations that visit each element once, on tensors of any strides.
 //
-// A thread takes a packet of neighbouring columns, 16 bytes of its output. A packet that is whole,
-// contiguous and aligned moves in one access, and any other an element at a time.
+// A thread takes a packet of four or eight neighbouring columns. A packet that is whole,
+// contiguous and aligned moves in wide accesses, and any other an element at a time.
 #include "cuda/device/elements.cuh"
 
 namespace harken::kernels::cuda {
@@ -72,27 +72,51 @@ INLINE void add_from(const View& view, int64_t at, int count, float (&to)[Width]
   for (int i = 0; i < Width; ++i) to[i] += term[i];
 }
 
-template <int Width>
-INLINE void read_pattern(const Pattern& pattern, const Place& place, float (&to)[Width]) {
-  const View& view = pattern.view;
-  const int64_t row =
-      offset_of(view, modulo(place.outer, pattern.shape[0]), modulo(place.inner, pattern.shape[1]),
-                modulo(place.row, pattern.shape[2]), 0);
-  const auto columns = static_cast<int64_t>(pattern.shape[3].value);
-  if (columns == 1) {
-    const float value = load(view, row);
-#pragma unroll
-    for (int i = 0; i < Width; ++i) to[i] = value;
-    return;
+// The eight values of a pattern that belong to a place.
+class PatternPacket {
+ public:
+  INLINE PatternPacket(const Pattern& pattern, const Place& place)
+      : view_(pattern.view),
+        row_(offset_of(view_, modulo(place.outer, pattern.shape[0]),
+                       modulo(place.inner, pattern.shape[1]), modulo(place.row, pattern.shape[2]),
+                       0)),
+        column_(modulo(place.column, pattern.shape[3])),
+        columns_(pattern.shape[3].value) {}
+
+  // Whether they are two aligned runs of four f32.
+  INLINE bool in_fours() const {
+    return !view_.half && columns_ % 4 == 0 && is_packet<4>(view_, row_, 4);
   }
-  int64_t column = modulo(place.column, pattern.shape[3]);
-  if (column + Width <= columns) return read(view, row + column * view.strides[3], Width, to);
+
+  INLINE void read_fours(float (&to)[8]) const {
+    const float* row = static_cast<const float*>(view_.data) + row_;
+    float halves[2][4];
+    load_packet(row + column_, halves[0]);
+    load_packet(row + (column_ + 4 == columns_ ? 0 : column_ + 4), halves[1]);
 #pragma unroll
-  for (int i = 0; i < Width; ++i) {
-    to[i] = load(view, row + column * view.strides[3]);
-    if (++column == columns) column = 0;
+    for (int i = 0; i < 8; ++i) to[i] = halves[i / 4][i % 4];
   }
-}
+
+  INLINE void read_any(float (&to)[8]) const {
+    if (columns_ == 1) {
+      const float value = load(view_, row_);
+#pragma unroll
+      for (float& copy : to) copy = value;
+      return;
+    }
+    if (column_ + 8 <= columns_) return read(view_, row_ + column_ * view_.strides[3], 8, to);
+    int64_t column = column_;
+#pragma unroll
+    for (float& value : to) {
+      value = load(view_, row_ + column * view_.strides[3]);
+      if (++column == columns_) column = 0;
+    }
+  }
+
+ private:
+  const View& view_;
+  int64_t row_, column_, columns_;
+};
 
 template <int Width>
 INLINE void copy(const CopyParameters& p) {
@@ -113,15 +137,20 @@ INLINE void prefetch_element(const View& view, int64_t at) {
   prefetch(static_cast<const uint8_t*>(view.data) + at * (view.half ? 2 : 4));
 }
 
-template <int Width>
-INLINE void add_repeat(const RepeatParameters& p) {
+}  // namespace
+
+KERNEL copy_f32(const __grid_constant__ CopyParameters p) { copy<4>(p); }
+KERNEL copy_f16(const __grid_constant__ CopyParameters p) { copy<8>(p); }
+
+KERNEL add_repeat(const __grid_constant__ RepeatParameters p) {
   begin_kernel();
-  const Place place = locate<Width>(p.extent);
+  const Place place = locate<8>(p.extent);
   if (place.count == 0) return;
   const int64_t at = place.in(p.x);
   prefetch_element(p.x, at);
-  float values[Width];
-  read_pattern(p.add, place, values);
+  float values[8];
+  const PatternPacket pattern(p.add, place);
+  pattern.in_fours() ? pattern.read_fours(values) : pattern.read_any(values);
   add_from(p.residual, place.in(p.residual), place.count, values);
   add_from(p.x, at, place.count, values);
 #pragma unroll
@@ -133,30 +162,26 @@ INLINE void add_repeat(const RepeatParameters& p) {
   write(p.x, at, place.count, values);
 }
 
-template <int Width>
-INLINE void fma_repeat(const RepeatParameters& p) {
+KERNEL fma_repeat(const __grid_constant__ RepeatParameters p) {
   begin_kernel();
-  const Place place = locate<Width>(p.extent);
+  const Place place = locate<8>(p.extent);
   if (place.count == 0) return;
   const int64_t at = place.in(p.x);
   prefetch_element(p.x, at);
-  float values[Width], mul[Width], add[Width];
-  read_pattern(p.mul, place, mul);
-  read_pattern(p.add, place, add);
+  float values[8], mul[8], add[8];
+  const PatternPacket factors(p.mul, place), terms(p.add, place);
+  if (factors.in_fours() && terms.in_fours()) {
+    factors.read_fours(mul);
+    terms.read_fours(add);
+  } else {
+    factors.read_any(mul);
+    terms.read_any(add);
+  }
   read(p.x, at, place.count, values);
 #pragma unroll
-  for (int i = 0; i < Width; ++i) values[i] = __fadd_rn(__fmul_rn(values[i], mul[i]), add[i]);
+  for (int i = 0; i < 8; ++i) values[i] = __fadd_rn(__fmul_rn(values[i], mul[i]), add[i]);
   write(p.x, at, place.count, values);
 }
-
-}  // namespace
-
-KERNEL copy_f32(const __grid_constant__ CopyParameters p) { copy<4>(p); }
-KERNEL copy_f16(const __grid_constant__ CopyParameters p) { copy<8>(p); }
-KERNEL add_repeat_f32(const __grid_constant__ RepeatParameters p) { add_repeat<4>(p); }
-KERNEL add_repeat_f16(const __grid_constant__ RepeatParameters p) { add_repeat<8>(p); }
-KERNEL fma_repeat_f32(const __grid_constant__ RepeatParameters p) { fma_repeat<4>(p); }
-KERNEL fma_repeat_f16(const __grid_constant__ RepeatParameters p) { fma_repeat<8>(p); }
 
 // A copy whose source is contiguous down its columns. A block turns a 32 by 32 tile in shared
 // memory, and the extent's `per_row` counts tiles.

@@ -78,7 +78,7 @@ class Product {
   }
 
   INLINE void fetch_b(const TilePlace& tile, int step, int stage) const {
-    full_[stage].arrive_expecting(stage_bytes);
+    full_[stage].arrive_expecting(p_.box_rows * 128 + b_bytes);
     const uint32_t to = ring_ + stage * stage_bytes + a_bytes + rank_ * (b_bytes / 2);
     const int4 at = corner(p_.b, tile, step, tile.column * Columns + rank_ * (Columns / 2));
     if (p_.cluster > 1) {
@@ -179,6 +179,5 @@ PRODUCT(wgmma_128x64, 288, 2, 1, 64, Teamwork::sharing)
 PRODUCT(wgmma_128x128, 384, 1, 2, 128, Teamwork::in_turn)
 PRODUCT(wgmma_128x160, 384, 1, 2, 160, Teamwork::in_turn)
 PRODUCT(wgmma_128x192, 384, 1, 2, 192, Teamwork::in_turn)
-PRODUCT(wgmma_128x256, 384, 1, 1, 256, Teamwork::sharing)
 
 }  // namespace harken::kernels::cuda

@@ -45,12 +45,6 @@ struct Weights {
   int group_shift;              // The base-2 logarithm of a group's size.
 };
 
-// Bytes that a later kernel will read, to be brought into the L2 cache meanwhile.
-struct Lookahead {
-  const uint8_t* data;
-  int64_t bytes;
-};
-
 // Attention over separate runs of keys, each normalised by its own sum.
 struct Parts {
   uint16_t* values;  // f16 [count, items, width of an item]; an item is one head of one row.
@@ -189,12 +183,13 @@ struct TiledProductParameters {
   int row_tiles, column_tiles;  // A cluster's tiles count as one.
   int stages;
   int cluster;      // Blocks that share each tile of b.
+  int box_rows;     // Of a: fewer than a tile has, where the product has fewer.
   bool rows_first;  // Consecutive tiles go down the rows.
 };
 
 inline constexpr int few_rows_limit = 16;  // For each block.
 inline constexpr int few_rows_tile = 8;    // Outputs for each warp.
-inline constexpr int few_rows_max_warps = 16;
+inline constexpr int few_rows_max_warps = 8;
 
 // Loads of 16 bytes that a thread of the few-rows kernel keeps in flight.
 constexpr int few_rows_loads(WeightFormat format) { return format == WeightFormat::f16 ? 10 : 5; }
@@ -215,17 +210,33 @@ struct CacheMirror {
 
 struct FewRowsParameters {
   Weights weights;
-  View x;              // f16, or f32 to be normalised; absent with parts.
-  Normalisation norm;  // Optional.
-  Parts parts;         // Optional.
+  View x;  // f16
   Ending ending;
   CacheMirror mirror;
-  Lookahead lookahead;
   int rows, block_rows;
-  int steps;                    // Along a row of weights.
-  int splits, tiles;            // Warps along the depth and along the outputs.
-  int x_pitch;                  // In shared memory, in bytes.
-  int sums_offset, raw_offset;  // Likewise.
+  int steps;          // Along a row of weights.
+  int splits, tiles;  // Warps along the depth and along the outputs.
+  int x_pitch;        // In shared memory, in bytes.
+  int sums_offset;    // Likewise.
+};
+
+inline constexpr int resident_rows = 8;
+inline constexpr int resident_max_warps = 10;
+inline constexpr int resident_header_bytes = 128;  // A barrier, and the moments of a norm.
+
+struct ResidentParameters {
+  const uint8_t* weights;  // Dense f16.
+  View x;                  // f16, or f32 to be normalised; unused with parts.
+  Normalisation norm;
+  Parts parts;
+  Ending ending;
+  CacheMirror mirror;
+  int rows, outputs, depth;
+  int band;         // Outputs for each block.
+  int band_offset;  // In shared memory, in bytes.
+  float inverse_depth;
+  bool patient;  // The next kernel may start only once x has been asked for.
+  bool bulk;     // The copy engine fetches the weights.
 };
 
 inline constexpr int flash_keys = 128;  // For each stage of the Hopper kernel.
@@ -236,7 +247,6 @@ struct AttentionParameters {
   View q, k, v, out;
   int clips, heads, queries, keys;
   int query_tiles;
-  bool take_turns;
 };
 
 // One query per row and head, against cells of a cache or the frames of a slot.
@@ -246,7 +256,6 @@ struct RowAttentionParameters {
   const int32_t *table, *starts, *positions;  // With cells.
   const int32_t* slots;                       // With frames.
   int heads, frames;
-  Lookahead lookahead;
 };
 
 inline constexpr int cross_keys = 32;  // That a warp takes at a time.
@@ -261,7 +270,6 @@ struct CrossParameters {
   const int32_t* slots;
   int rows, heads, frames;
   int run, part_frames;
-  Lookahead lookahead;
 };
 
 struct MergeParameters {
@@ -272,8 +280,12 @@ struct MergeParameters {
 
 inline constexpr int folded_frames = 16;    // For each stage.
 inline constexpr int folded_columns = 128;  // For each warp.
-inline constexpr int folded_score_pitch = folded_frames + 4;
+inline constexpr int folded_max_heads = 20;
+
 inline constexpr int folded_weight_pitch = folded_frames + 8;
+
+// Padded, so that eight frames use every bank once.
+constexpr int folded_row_bytes(int width) { return (width * 2) + 16; }
 
 struct FoldedParameters {
   const uint16_t* queries;  // [rows, heads, width]
@@ -283,6 +295,7 @@ struct FoldedParameters {
   const float* bias;
   float* row_bias;  // [rows, width]: the bias, or zeros for a padding row.
   int heads, frames, part_frames, stages;
+
   bool streaming;  // No other row is expected to read the same slot.
 };
 

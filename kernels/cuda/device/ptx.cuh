@@ -47,14 +47,10 @@ INLINE void prefetch(const void* pointer) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(pointer));
 }
 
-// The whole grid shares the work.
-INLINE void prefetch(const Lookahead& range) {
-  constexpr int line = 128;
-  const int64_t block = blockIdx.x + (blockIdx.y + int64_t{blockIdx.z} * gridDim.y) * gridDim.x;
-  const int64_t step = int64_t{gridDim.x} * gridDim.y * gridDim.z * blockDim.x * line;
-  for (int64_t at = (block * blockDim.x + threadIdx.x) * line; at < range.bytes; at += step) {
-    prefetch(range.data + at);
-  }
+// (bits & mask) | others in one instruction, which the compiler finds only for one constant.
+INLINE uint32_t masked_into(uint32_t bits, uint32_t mask, uint32_t others) {
+  asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(bits) : "r"(mask), "r"(others));
+  return bits;
 }
 
 // For data that is read once and that nothing writes while the kernel runs.
@@ -112,13 +108,13 @@ INLINE void commit_copies() {
 #endif
 }
 
-// Waits until at most `pending` (0 to 3) of this thread's committed groups are unfinished.
+// Waits until at most `pending` (0 to 2) of this thread's committed groups are unfinished.
 INLINE void wait_for_copies([[maybe_unused]] int pending) {
 #if __CUDA_ARCH__ >= 800
   if (pending == 0) asm volatile("cp.async.wait_group 0;" ::: "memory");
   if (pending == 1) asm volatile("cp.async.wait_group 1;" ::: "memory");
   if (pending == 2) asm volatile("cp.async.wait_group 2;" ::: "memory");
-  if (pending == 3) asm volatile("cp.async.wait_group 3;" ::: "memory");
+
 #endif
 }
 
@@ -167,25 +163,22 @@ INLINE __half2 halves_of(uint32_t bits) { return reinterpret_cast<const __half2&
 INLINE uint32_t pack_halves(float low, float high) { return bits_of(__floats2half2_rn(low, high)); }
 INLINE float2 unpack_halves(uint32_t bits) { return __half22float2(halves_of(bits)); }
 
-// Over aligned runs of `Lanes` lanes.
-template <int Lanes = warp_size>
+// Over every `Step`-th lane of aligned runs of `Lanes` lanes.
+template <int Lanes = warp_size, int Step = 1>
 INLINE float lane_sum(float value) {
 #pragma unroll
-  for (int d = 1; d < Lanes; d *= 2) value += __shfl_xor_sync(all_lanes, value, d);
+  for (int d = Step; d < Lanes; d *= 2) value += __shfl_xor_sync(all_lanes, value, d);
   return value;
 }
 
-template <int Lanes = warp_size>
+template <int Lanes = warp_size, int Step = 1>
 INLINE float lane_max(float value) {
 #pragma unroll
-  for (int d = 1; d < Lanes; d *= 2) value = fmaxf(value, __shfl_xor_sync(all_lanes, value, d));
+  for (int d = Step; d < Lanes; d *= 2) value = fmaxf(value, __shfl_xor_sync(all_lanes, value, d));
   return value;
 }
 
-// Where piece `piece` (16 bytes) of a row lies, so that 8 rows of one piece use every bank once.
-template <int RowBytes = 128>
-INLINE uint32_t swizzled(int row, int piece) {
-  return row * RowBytes + (piece ^ (row % 8)) * 16;
-}
+// Where piece `piece` (16 bytes) of a 128-byte row lies, so that 8 rows use every bank once.
+INLINE uint32_t swizzled(int row, int piece) { return row * 128 + (piece ^ (row % 8)) * 16; }
 
 }  // namespace harken::kernels::cuda

@@ -97,6 +97,14 @@ INLINE void prefetch_map(const CUtensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
+INLINE void copy_bytes(uint32_t to, const void* from, int bytes, Barrier done, uint64_t policy) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], "
+      "[%1], %2, [%3], %4;" ::"r"(to),
+      "l"(from), "r"(bytes), "r"(done.address), "l"(policy)
+      : "memory");
+}
+
 // Copies the box at (column, row, inner, outer); what lies outside the tensor becomes zeros.
 INLINE void copy_box(uint32_t to, const CUtensorMap& map, int4 at, Barrier done) {
   asm volatile(
@@ -145,10 +153,6 @@ INLINE void pin(float (&sums)[Tiles][4]) {
 #define NAMES_128 NAMES_96 ",%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63,%64,%65,%66"
 #define NAMES_160 NAMES_128 ",%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79,%80,%81,%82"
 #define NAMES_192 NAMES_160 ",%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95,%96,%97,%98"
-#define NAMES_224 \
-  NAMES_192 ",%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111,%112,%113,%114"
-#define NAMES_256 \
-  NAMES_224 ",%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127,%128,%129,%130"
 #define TILE(t) "+f"(sums[t][0]), "+f"(sums[t][1]), "+f"(sums[t][2]), "+f"(sums[t][3])
 #define FOUR_TILES(t) TILE(t), TILE(t + 1), TILE(t + 2), TILE(t + 3)
 #define SUMS_32 FOUR_TILES(0)
@@ -157,8 +161,6 @@ INLINE void pin(float (&sums)[Tiles][4]) {
 #define SUMS_128 SUMS_96, FOUR_TILES(12)
 #define SUMS_160 SUMS_128, FOUR_TILES(16)
 #define SUMS_192 SUMS_160, FOUR_TILES(20)
-#define SUMS_224 SUMS_192, FOUR_TILES(24)
-#define SUMS_256 SUMS_224, FOUR_TILES(28)
 
 // sums [64, N] = a [64, 16] b [N, 16]^T, plus the old sums if `keep`. Each warp holds 16 rows in
 // the layout of `mma`.
@@ -176,7 +178,6 @@ DEFINE_WGMMA(64)
 DEFINE_WGMMA(128)
 DEFINE_WGMMA(160)
 DEFINE_WGMMA(192)
-DEFINE_WGMMA(256)
 
 // sums [64, 64] += a [64, 16] b [16, 64], with a in registers and b stored row by row.
 INLINE void wgmma(float (&sums)[8][4], const uint32_t (&a)[4], uint64_t b) {

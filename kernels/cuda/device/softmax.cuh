@@ -1,4 +1,4 @@
-// Online softmax on scores in the layout of `mma`, and the joining of its partial results.
+// Online softmax on scores in the layout of `mma`.
 #pragma once
 
 #include "cuda/device/tiles.cuh"
@@ -79,29 +79,6 @@ INLINE void pack_weights(const float (&weights)[Tiles][4], int k, uint32_t (&to)
   for (int i = 0; i < 4; ++i) {
     to[i] = pack_halves(weights[2 * k + i / 2][i % 2 * 2], weights[2 * k + i / 2][i % 2 * 2 + 1]);
   }
-}
-
-// Averages `Width` values over parts, weighted by the parts' sums. Steps are between parts.
-template <int Width>
-INLINE void merge_parts(const __half* values, int64_t value_step, const float* log_sums,
-                        int sum_step, int count, float (&to)[Width]) {
-  float peak = no_score;
-  for (int part = 0; part < count; ++part) peak = fmaxf(peak, log_sums[part * sum_step]);
-  float total = 0;
-#pragma unroll
-  for (float& value : to) value = 0;
-#pragma unroll 2
-  for (int part = 0; part < count; ++part) {
-    float term[Width];
-    load_packet(values + part * value_step, term);
-    const float weight = fast_exp2(log_sums[part * sum_step] - peak);
-    total += weight;
-#pragma unroll
-    for (int i = 0; i < Width; ++i) to[i] += weight * term[i];
-  }
-  const float scale = __fdividef(1, total);
-#pragma unroll
-  for (float& value : to) value *= scale;
 }
 
 }  // namespace harken::kernels::cuda
