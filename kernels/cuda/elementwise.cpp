@@ -28,7 +28,16 @@ Pattern pattern_of(const Tensor& tensor) {
 void launch_repeat(Plan& plan, const char* name, const Tensor& x, RepeatParameters parameters) {
   parameters.extent = extent_of(x.shape, 8);
   parameters.x = view_of(x);
-  plan.launch(Module::elementwise, name, one_thread_each(parameters.extent.packets), parameters);
+  Grid grid = one_thread_each(parameters.extent.packets);
+  // Each part of a tall pattern serves all its repeats while it is in the cache.
+  const Pattern& pattern = parameters.add;
+  const auto period =
+      static_cast<int64_t>(pattern.shape[2].value * parameters.extent.per_row.value);
+  constexpr int64_t max_layers = 65535;
+  if (pattern.shape[3].value > 1)
+    grid.layers = std::min({ceil_div(period, plain_threads), grid.blocks, max_layers});
+  grid.blocks = ceil_div(grid.blocks, grid.layers);
+  plan.launch(Module::elementwise, name, grid, parameters);
 }
 
 // Up to two copies of one shape and type.

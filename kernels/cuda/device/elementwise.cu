@@ -29,8 +29,7 @@ struct Place {
 };
 
 template <int Width>
-INLINE Place locate(const Extent& extent) {
-  uint64_t index = thread_index();
+INLINE Place locate(const Extent& extent, uint64_t index = thread_index()) {
   if (index >= extent.packets) return {};
   Place place;
   place.column = divide(index, extent.per_row) * Width;
@@ -132,6 +131,11 @@ INLINE void copy(const CopyParameters& p) {
   if (target >= 0) write(to, place.in(to), place.count, values);
 }
 
+// Blocks that run together lie gridDim.y apart, where they find the same part of a large pattern.
+INLINE uint64_t interleaved_index() {
+  return (uint64_t{blockIdx.x} * gridDim.y + blockIdx.y) * blockDim.x + threadIdx.x;
+}
+
 // Asks for x before the patterns are read, so that the two waits overlap.
 INLINE void prefetch_element(const View& view, int64_t at) {
   prefetch(static_cast<const uint8_t*>(view.data) + at * (view.half ? 2 : 4));
@@ -144,7 +148,7 @@ KERNEL copy_f16(const __grid_constant__ CopyParameters p) { copy<8>(p); }
 
 KERNEL add_repeat(const __grid_constant__ RepeatParameters p) {
   begin_kernel();
-  const Place place = locate<8>(p.extent);
+  const Place place = locate<8>(p.extent, interleaved_index());
   if (place.count == 0) return;
   const int64_t at = place.in(p.x);
   prefetch_element(p.x, at);
@@ -164,7 +168,7 @@ KERNEL add_repeat(const __grid_constant__ RepeatParameters p) {
 
 KERNEL fma_repeat(const __grid_constant__ RepeatParameters p) {
   begin_kernel();
-  const Place place = locate<8>(p.extent);
+  const Place place = locate<8>(p.extent, interleaved_index());
   if (place.count == 0) return;
   const int64_t at = place.in(p.x);
   prefetch_element(p.x, at);
