@@ -78,6 +78,7 @@ class Mp3Decoder : public Decoder {
     block.rate = rate_;
     block.channels = channels_;
     block.samples.clear();
+    block.samples.reserve(decoded_block_samples + longest_frame);
     while (has_frame_ && block.rate == rate_ && block.channels == channels_ &&
            block.samples.size() < decoded_block_samples) {
       if (silence_ > 0) {
@@ -152,6 +153,7 @@ class Mp3Decoder : public Decoder {
   }
 
   static constexpr size_t feed_size = 16384;
+  static constexpr size_t longest_frame = 2 * 1152;
 
   const DecoderContext& context_;
   Handle handle_ = make_handle();

@@ -163,6 +163,8 @@ class Batched {
   void finish(const Piece& piece) {
     const Window& window = piece.window.audio;
     const WindowResult& result = *piece.result;
+    // A scrap that the model first passed over and now cannot make out is a breath or an "um".
+    if (piece.attempt > 1 && result.doubtful && window.speech_seconds() < brief_speech) return;
     const Tokenizer& tokenizer = job_.recogniser.tokenizer();
     const bool last_chance = piece.plain || piece.attempt == most_attempts;
     const auto [phrases, missed] =
