@@ -31,7 +31,7 @@ foreach(name attention_tiled cross_attention elementwise gather layer_norm log_s
              matmul_streamed matmul_tiled pack pick scatter self_attention unfold)
   harken_shader(${name} ${name} 1.1)
 endforeach()
-harken_shader(matmul_fused matmul_streamed 1.1 -DFUSED)
+harken_shader(matmul_streamed_fused matmul_streamed 1.1 -DFUSED)
 
 execute_process(COMMAND ${HARKEN_GLSLC} --target-env=vulkan1.3 -o ${CMAKE_CURRENT_BINARY_DIR}/probe.spv
                         ${CMAKE_CURRENT_SOURCE_DIR}/shaders/attention_coopmat2.comp
@@ -45,4 +45,5 @@ else()
   foreach(name attention_coopmat attention_coopmat2 matmul_coopmat)
     harken_shader(${name} ${name} 1.3)
   endforeach()
+  harken_shader(matmul_coopmat_fused matmul_coopmat 1.3 -DFUSED)
 endif()

@@ -166,7 +166,7 @@ Adapter describe(VkPhysicalDevice handle, size_t index) {
   read_identity(adapter, properties, extensions);
   read_limits(adapter, properties.limits, extensions);
   constexpr uint32_t nvidia = 0x10de;
-  adapter.capabilities.many_registers = properties.vendorID == nvidia && !masked("limits");
+  adapter.capabilities.nvidia = properties.vendorID == nvidia && !masked("limits");
   read_memory(adapter, extensions);
   choose_family(adapter);
   const bool may_have_units =

@@ -28,7 +28,7 @@ struct Capabilities {
   uint32_t cores = 0;     // Multiprocessors or compute units; a guess where it is not reported.
   // Whether a work-group can see what another of the same dispatch has fenced. Metal need not.
   bool device_fences = true;
-  bool many_registers = false;  // A thread may keep 128 sums and more.
+  bool nvidia = false;  // The largest tiles are defaults only there, where they were measured.
   std::optional<MatrixUnits> units;
 };
 

@@ -62,14 +62,14 @@ void add_coopmat2(std::vector<Tiling>& all, const MatrixUnits& unit, uint32_t su
 std::vector<Tiling> tilings(const Capabilities& can, const Attention& op) {
   std::vector<Tiling> all;
   if (can.units && op.q.type == DType::f16) {
-    if (can.many_registers) {
+    if (can.nvidia) {
       add_coopmat2(all, *can.units, 4, 32, 64);
       add_coopmat(all, *can.units, 4, 32, 32);
     }
     add_coopmat2(all, *can.units, 4, 16, 32);
     add_coopmat(all, *can.units, 4, 16, 32);
   }
-  if (can.many_registers) all.push_back(tiled(128, 4, 32));
+  if (can.nvidia) all.push_back(tiled(128, 4, 32));
   all.push_back(tiled(64, 4, 32));
   all.push_back(tiled(64, 2, 32));
   std::erase_if(all, [&](const Tiling& tiling) {
@@ -91,10 +91,10 @@ struct Division {
 Division divide(const Capabilities& can, const CrossAttention& op, const std::string& variant) {
   // More than five rows would cost more registers than they save traffic.
   const int64_t room = can.shared_bytes / ((share_bytes * row_threads / 8) + 256 + 4);
-  const int64_t rows = variant == "apart" ? 1 : std::min<int64_t>({op.run, op.q.rows(), 5, room});
+  const int64_t rows = std::min<int64_t>({op.run, op.q.rows(), 5, room});
   if (variant == "whole") return {rows, 1};
   constexpr int64_t most_splits = 16;
-  const int64_t groups = can.cores * (variant == "split2" ? 2 : variant == "split1" ? 1 : 4);
+  const int64_t groups = can.cores * 2;
   const int64_t passes = divide_up(op.q.rows(), rows) * op.q.columns() / head_width;
   const int64_t steps = divide_up(op.memory->spec.frames, row_threads);
   const int64_t wanted = std::clamp<int64_t>(groups / passes, 1, most_splits);
@@ -141,7 +141,7 @@ Launches plan(const SelfAttention& op) {
 
 std::vector<Variant> variants(const Capabilities& can, const CrossAttention& /*op*/) {
   if (!can.device_fences) return {{"whole"}};
-  return {{"split"}, {"apart"}, {"split2"}, {"split1"}, {"whole"}};
+  return {{"split"}, {"whole"}};
 }
 
 Launches plan(const Capabilities& can, const CrossAttention& op, const std::string& variant) {

@@ -39,7 +39,7 @@ struct Stage {
   double cost = 0;  // Roughly in floating-point operations.
 };
 
-// Joins the first few steps if they are a streamed product with a norm before it, a cache write
+// Joins the first few steps if they are a product with a norm before it, a cache write
 // after it, or both.
 std::optional<Stage> fuse(const Capabilities& can, std::span<const Step> steps);
 

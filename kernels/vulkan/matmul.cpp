@@ -33,18 +33,21 @@ bool untouched(const Tensor& written, std::initializer_list<Tensor> others) {
   return std::ranges::none_of(others, [&](const Tensor& other) { return overlap(written, other); });
 }
 
-// What fused.glsl declares beside the pool, which also grows to hold the normalised rows.
-uint32_t fused_shared_bytes(const Tile& tile, int64_t norm_columns) {
-  const auto pool = static_cast<uint32_t>(tile.rows * (norm_columns + tile.columns) * 4);
-  return std::max(tile.shared_bytes, pool) + (tile.rows * 64);
+// What a fused kernel declares for its norm, beside its other shared memory.
+constexpr uint32_t norm_bytes_per_row = 64;
+
+bool has_room_for_norm(const Capabilities& can, const Tile& tile, const Matmul& op) {
+  // Every work-group measures the rows anew, which pays only while they are few.
+  if (tile.on_units()) return op.out.rows() <= 16 && tile.threads % tile.rows == 0;
+  // The rows wait in registers, and then in shared memory.
+  const int64_t columns = op.a.columns();
+  const int64_t bytes = tile.rows * (((columns + tile.columns) * 4) + norm_bytes_per_row);
+  return columns <= 16 * int64_t{tile.threads} && bytes <= can.shared_bytes;
 }
 
 bool absorbs(const Capabilities& can, const Tile& tile, const LayerNorm& norm, const Matmul& op) {
-  const int64_t columns = op.a.columns();
-  const int64_t most_columns = 16 * int64_t{tile.threads};  // They wait in registers.
-  return same_view(norm.out, op.a) && columns % panel_width == 0 && columns <= most_columns &&
-         fused_shared_bytes(tile, columns) <= can.shared_bytes &&
-         untouched(norm.out, {op.bias, op.add}) &&
+  return same_view(norm.out, op.a) && op.a.columns() % panel_width == 0 &&
+         has_room_for_norm(can, tile, op) && untouched(norm.out, {op.bias, op.add}) &&
          untouched(op.out, {norm.x, norm.norm.gain, norm.norm.bias});
 }
 
@@ -71,11 +74,11 @@ bool absorbs(const Matmul& op, const CacheWrite& write, const LayerNorm& norm) {
 Launch launch_fused(const Capabilities& can, Matmul op, Tile tile, const LayerNorm& norm,
                     const CacheWrite& write) {
   if (norm.x) op.a = norm.x;
-  tile.shader = Shader::matmul_fused;
+  tile.shader = tile.on_units() ? Shader::matmul_coopmat_fused : Shader::matmul_streamed_fused;
   Launch launch = launch_product(can, op, tile);
   launch.reads(norm.norm.gain).reads(norm.norm.bias);
   launch.reads(write.cells).writes(write.cache.keys).writes(write.cache.values);
-  launch.constants(norm.x ? op.a.columns() / 4 : 0);
+  if (!tile.on_units()) launch.constants(norm.x ? op.a.columns() / 4 : 0);
   launch.words(norm.norm.gain.offset, norm.norm.bias.offset).real(norm.norm.epsilon);
   return launch.words(write.cells.offset, write.cache.keys.offset, write.cache.values.offset,
                       write.k.offset - op.out.offset, write.v.offset - op.out.offset,
@@ -118,7 +121,8 @@ std::optional<Stage> fuse(const Capabilities& can, std::span<const Step> steps) 
     return std::nullopt;
   }
   const Tile tile = tile_named(can, *op, steps[at].variant);
-  if (tile.shader != Shader::matmul_streamed || fused_shared_bytes(tile, 0) > can.shared_bytes ||
+  if (tile.shader == Shader::matmul_tiled ||
+      tile.shared_bytes + (tile.rows * norm_bytes_per_row) > can.shared_bytes ||
       (norm != nullptr && !absorbs(can, tile, *norm, *op))) {
     return std::nullopt;
   }

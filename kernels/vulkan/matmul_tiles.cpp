@@ -24,7 +24,7 @@ struct Cooperative {
 
 // Within a family, larger tiles come first. The shapes were chosen on an H100, but for those that
 // serve GPUs with fewer registers or less shared memory.
-constexpr Streamed streamed_shapes[]{{128, 4, 4}, {128, 4, 2}, {320, 10, 2}};
+constexpr Streamed streamed_shapes[]{{160, 5, 4}, {128, 4, 4}, {320, 10, 2}, {128, 4, 2}};
 constexpr Tiled tiled_shapes[]{
     {128, 128, 32, 2, 2, 1}, {64, 64, 16, 1, 2, 1}, {32, 32, 16, 1, 1, 2}};
 constexpr Cooperative cooperative_shapes[]{{128, 128, 64, 2, 2, 1, 1}, {128, 128, 32, 2, 4, 1, 2},
@@ -39,8 +39,9 @@ Tile tile_of(const Streamed& shape, const Matmul& op) {
   const auto rows = static_cast<uint32_t>(divide_up(op.out.rows(), passes));
   const uint32_t pieces = 8 / Weights(op.weights, {}).piece_octets();
   const uint32_t band = shape.threads / shape.teams / pieces * shape.outputs;
-  // As many loads in flight as registers allow, in rounds of equal length.
-  const int64_t most_depth = std::min(10 / shape.outputs, 5U);
+  // As many loads in flight as registers allow, in rounds of equal length. With many rows the code
+  // must stay short too: on an H100 a layer slows by half once it outgrows the instruction cache.
+  const int64_t most_depth = std::clamp(std::min(10U, 40 / rows) / shape.outputs, 1U, 5U);
   const int64_t panels = std::max<int64_t>(divide_up(op.a.columns(), panel_width * shape.teams), 1);
   const auto depth = static_cast<uint32_t>(divide_up(panels, divide_up(panels, most_depth)));
   return {.name = fmt::format("streamed_{}x{}_t{}", shape.teams, shape.outputs, shape.threads),
@@ -50,6 +51,7 @@ Tile tile_of(const Streamed& shape, const Matmul& op) {
           .columns = band,
           .shared_bytes = rows * band * ((shape.teams * pieces) + 5) * 4,
           .step = static_cast<uint32_t>(depth * shape.teams * panel_width),
+          .favours_nvidia = shape.threads % 64 != 0,
           .constants = {rows, shape.teams, shape.outputs, depth}};
 }
 
@@ -63,7 +65,7 @@ Tile tile_of(const Tiled& shape) {
           .columns = shape.n,
           .shared_bytes = shape.buffers * (((shape.m + shape.n) * shape.k * 4) + 128),
           .step = shape.k,
-          .needs_many_registers = shape.quads_m * shape.quads_n > 2,
+          .favours_nvidia = shape.quads_m * shape.quads_n > 2,
           .constants = {shape.m, shape.n, shape.k, shape.quads_m, shape.quads_n, shape.buffers}};
 }
 
@@ -80,7 +82,7 @@ Tile tile_of(const Cooperative& shape, const MatrixUnits& unit) {
           .columns = shape.n,
           .shared_bytes = std::max(stages, strips) * 16,
           .step = shape.k,
-          .needs_many_registers = units > 8,
+          .favours_nvidia = units > 8,
           .constants = {unit.m, unit.n, unit.k, shape.m, shape.n, shape.k, shape.down, shape.across,
                         shape.deep, shape.buffers}};
 }
@@ -104,12 +106,14 @@ const Tile* largest_that_fills(const Capabilities& can, const Matmul& op,
                                const std::vector<Tile>& tiles, Shader family) {
   const Tile* best = nullptr;
   for (const Tile& tile : tiles) {
-    if (tile.shader != family || (tile.needs_many_registers && !can.many_registers)) continue;
+    if (tile.shader != family || (tile.favours_nvidia && !can.nvidia)) continue;
     const bool mostly_used = op.out.rows() * 2 > tile.rows || tile.rows <= 16;
-    // A streamed band is so little work that a core needs two.
-    const int64_t enough = family == Shader::matmul_streamed ? 2 * can.cores : can.cores * 3 / 5;
+    // Streamed bands hide each other's waits, so they are best many and narrow.
+    const bool streamed = family == Shader::matmul_streamed;
+    if (streamed && tile.columns > 32) continue;
+    const int64_t enough = streamed ? can.cores * 3 / 2 : can.cores * 3 / 5;
     if (mostly_used && tile.groups(op) >= enough) return &tile;
-    if (best == nullptr || tile.groups(op) >= best->groups(op)) best = &tile;
+    if (best == nullptr || tile.groups(op) > best->groups(op)) best = &tile;
   }
   return best;
 }
@@ -117,7 +121,7 @@ const Tile* largest_that_fills(const Capabilities& can, const Matmul& op,
 const Tile* default_tile(const Capabilities& can, const Matmul& op,
                          const std::vector<Tile>& tiles) {
   const Tile* on_units = largest_that_fills(can, op, tiles, Shader::matmul_coopmat);
-  if (op.out.rows() <= (on_units != nullptr ? 5 : 32)) {
+  if (op.out.rows() <= (on_units != nullptr ? 2 : 32)) {
     return largest_that_fills(can, op, tiles, Shader::matmul_streamed);
   }
   return on_units != nullptr ? on_units : largest_that_fills(can, op, tiles, Shader::matmul_tiled);

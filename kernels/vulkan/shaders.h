@@ -9,10 +9,10 @@ namespace harken::kernels::vulkan {
 // clang-format off
 #define HARKEN_BASE_SHADERS(X)                                                            \
   X(attention_tiled) X(cross_attention) X(elementwise) X(gather) X(layer_norm)            \
-  X(log_spectrum) X(matmul_fused) X(matmul_streamed) X(matmul_tiled) X(pack) X(pick)      \
+  X(log_spectrum) X(matmul_streamed) X(matmul_streamed_fused) X(matmul_tiled) X(pack) X(pick)      \
   X(scatter) X(self_attention) X(unfold)
 #define HARKEN_COOPMAT_SHADERS(X) \
-  X(attention_coopmat) X(attention_coopmat2) X(matmul_coopmat)
+  X(attention_coopmat) X(attention_coopmat2) X(matmul_coopmat) X(matmul_coopmat_fused)
 // clang-format on
 
 enum class Shader {

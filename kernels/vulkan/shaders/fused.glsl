@@ -1,26 +1,9 @@
-// The neighbours that matmul_streamed.comp absorbs: a layer norm before it, a cache write after it.
+// The neighbours that a product can absorb: a layer norm before it, a cache write after it.
 INPUT(gain, 5)
 INPUT(shift, 6)
 INDICES(cells, 7)
 OUTPUT(keys, 8)
 OUTPUT(values, 9)
-
-const uint NORM_LOADS = NORM_QUADS == 0 ? 1 : (NORM_QUADS + THREADS - 1) / THREADS;
-const uint NORM_ROWS = NORM_QUADS == 0 ? 1 : ROWS;
-const uint NORM_THREADS = NORM_QUADS < THREADS ? NORM_QUADS : THREADS;
-
-shared vec2 moments[NORM_ROWS][8];
-
-// Within a panel, quads are ordered so that neighbouring threads read neighbouring ones.
-uint pool_place(uint r, uint quad) {
-  const uint piece = quad % 16 / (2 * PIECE_OCTETS), within = quad % (2 * PIECE_OCTETS);
-  return r * NORM_QUADS + quad / 16 * 16 + within * PIECES + piece;
-}
-
-Octet normalised_octet(uint r, uint k) {
-  if (inputs_left(k) <= 0) return Octet(0);
-  return Octet(pool[pool_place(r, k / 4)], pool[pool_place(r, k / 4 + 1)]);
-}
 
 // Both moments are taken in one pass. Measuring from the median of three elements keeps their
 // difference accurate however large the mean is.
@@ -29,45 +12,16 @@ float pivot_of(uint row) {
   return max(min(x, y), min(max(x, y), z));
 }
 
-void normalise_rows(uint first_row) {
-  vec4 gains[NORM_LOADS], shifts[NORM_LOADS], x[NORM_ROWS][NORM_LOADS];
-  float pivots[NORM_ROWS];
-  UNROLLED(i, NORM_LOADS) {
-    const uint k = min(THREAD + i * THREADS, NORM_QUADS - 1) * 4;
-    gains[i] = read4_gain(gain_offset + k, 1, 4);
-    shifts[i] = read4_shift(shift_offset + k, 1, 4);
-    UNROLLED(r, NORM_ROWS) x[r][i] = read4_a(place(A, min(first_row + r, M - 1), 0) + k, 1, 4);
-  }
-  UNROLLED(r, NORM_ROWS) pivots[r] = pivot_of(place(A, min(first_row + r, M - 1), 0));
-  UNROLLED(r, NORM_ROWS) {
-    vec2 moment = vec2(0);
-    UNROLLED(i, NORM_LOADS) {
-      x[r][i] -= pivots[r];
-      if (THREAD + i * THREADS < NORM_QUADS) moment += vec2(sum_of(x[r][i]), dot(x[r][i], x[r][i]));
-    }
-    if (THREAD < NORM_THREADS) pool[r * NORM_QUADS + THREAD].xy = moment;
-  }
-  barrier();
-  if (THREAD < NORM_ROWS * 8) {
-    vec2 moment = vec2(0);
-    UNROLLED(i, NORM_THREADS / 8) moment += pool[THREAD / 8 * NORM_QUADS + THREAD % 8 + 8 * i].xy;
-    moments[THREAD / 8][THREAD % 8] = moment;
-  }
-  barrier();
-  UNROLLED(r, NORM_ROWS) {
-    vec2 moment = vec2(0);
-    UNROLLED(i, 8) moment += moments[r][i];
-    moment /= float(K);
-    const float scale = inversesqrt(max(moment.y - moment.x * moment.x, 0) + epsilon);
-    UNROLLED(i, NORM_LOADS) {
-      const uint quad = THREAD + i * THREADS;
-      if (quad < NORM_QUADS) pool[pool_place(r, quad)] = (x[r][i] - moment.x) * scale * gains[i] + shifts[i];
-    }
-  }
-  barrier();
+// From the sums of the elements and of their squares: their mean, and what scales them to variance 1.
+vec2 mean_and_scale(vec2 moments) {
+  moments /= float(K);
+  return vec2(moments.x, inversesqrt(max(moments.y - moments.x * moments.x, 0) + epsilon));
 }
 
-void cache_quad(uint cell, uint n, vec4 quad) {
+int cell_of(uint m) { return cells_present && m < M ? cells[cells_offset + m] : -1; }
+
+void cache_quad(int cell, uint n, vec4 quad) {
+  if (cell < 0) return;
   if (result_half) quad = unpack_quad(pack_quad(quad));
   const uint row = cell * cache_width;
   if (n - key_column < cache_width) write4_keys(keys_offset + row + n - key_column, 1, 4, quad);

@@ -4,6 +4,9 @@
 // staged in shared memory as padded rows of octets, while the next step's wait in registers. The
 // subgroups form a DOWN by ACROSS by DEEP grid; those that differ in depth share a step's K, which
 // keeps small tiles busy. Sums leave through the same shared memory, a strip at a time.
+//
+// With FUSED, `a` may be layer-normalised as it is staged, and keys and values among the outputs may
+// also be stored in a cache.
 #version 450
 #include "coopmat.glsl"
 #include "product.glsl"
@@ -37,15 +40,58 @@ SumUnit sums[UNITS_M][UNITS_N];
 
 uint load_row(uint i) { return THREAD / OCTETS + i * (THREADS / OCTETS); }
 
+#ifdef FUSED
+#include "fused.glsl"
+
+shared vec2 norms[TILE_M];
+Raw next_gain, next_shift;
+
+void measure_rows(uint first_row) {
+  const uint SHARERS = THREADS / TILE_M;
+  const uint row = place(A, min(first_row + THREAD / SHARERS, M - 1), 0);
+  const float pivot = pivot_of(row);
+  vec2 moments = vec2(0);
+  for (uint first = THREAD % SHARERS * 4; first < K; first += 10 * 4 * SHARERS) UNROLLED(i, 10) {
+    const uint k = first + i * 4 * SHARERS;
+    const vec4 x = (read4_a(row + min(k, K - 4), 1, 4) - pivot) * float(k < K);
+    moments += vec2(sum_of(x), dot(x, x));
+  }
+  stage[THREAD].xy = floatBitsToUint(moments);
+  barrier();
+  if (THREAD % SHARERS == 0) {
+    UNROLLED(i, SHARERS - 1) moments += uintBitsToFloat(stage[THREAD + i + 1].xy);
+    norms[THREAD / SHARERS] = mean_and_scale(moments) + vec2(pivot, 0);
+  }
+  barrier();
+}
+#endif
+
+uvec4 left_halves(uint i) {
+#ifdef FUSED
+  if (gain_present) {
+    const vec2 norm = norms[load_row(i)];
+    const Octet x = (widen_a(next_a[i]) - norm.x) * norm.y;
+    return pack_octet(matrixCompMult(x, widen_gain(next_gain)) + widen_shift(next_shift));
+  }
+#endif
+  return narrow_a(next_a[i]);
+}
+
 void fetch_step(uvec2 corner, uint step) {
   const uint k = step + THREAD % OCTETS * 8;
   UNROLLED(i, LOADS_A) next_a[i] = fetch_left(corner.x + load_row(i), k);
   UNROLLED(i, LOADS_B) next_b[i] = fetch_right(corner.y + load_row(i), k, false);
+#ifdef FUSED
+  if (gain_present) {
+    next_gain = fetch_gain(gain_offset + k, 1, inputs_left(k));
+    next_shift = fetch_shift(shift_offset + k, 1, inputs_left(k));
+  }
+#endif
 }
 
 void stage_step(uint base) {
   const uint first = base + THREAD % OCTETS;
-  UNROLLED(i, LOADS_A) stage[first + load_row(i) * PITCH] = narrow_a(next_a[i]);
+  UNROLLED(i, LOADS_A) stage[first + load_row(i) * PITCH] = left_halves(i);
   UNROLLED(i, LOADS_B) stage[first + (TILE_M + load_row(i)) * PITCH] = narrow_weights(next_b[i]);
 }
 
@@ -91,7 +137,10 @@ void store_tile(uvec2 corner, uvec3 seat) {
         const uint at = quad / QUADS * STRIP_PITCH + quad % QUADS;
         vec4 total = uintBitsToFloat(stage[at]);
         UNROLLED(part, DEEP - 1) total += uintBitsToFloat(stage[at + (part + 1) * STRIP]);
-        finish_quad(target.x, target.y, total, addends[i]);
+        total = finish_quad(target.x, target.y, total, addends[i]);
+#ifdef FUSED
+        cache_quad(cell_of(target.x), target.y, total);
+#endif
       }
     }
   }
@@ -103,6 +152,9 @@ void main() {
   const uvec3 seat = uvec3(subgroup % DOWN, subgroup / DOWN % ACROSS, subgroup / (DOWN * ACROSS) % DEEP);
   UNROLLED(i, UNITS_M) UNROLLED(j, UNITS_N) sums[i][j] = SumUnit(0.0);
   fetch_step(corner, 0);
+#ifdef FUSED
+  if (gain_present) measure_rows(corner.x);
+#endif
   uint base = 0;
   for (uint k = 0; k < K; k += TILE_K) {
     stage_step(base);

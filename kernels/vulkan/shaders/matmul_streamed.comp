@@ -29,6 +29,7 @@ shared vec4 totals[ROWS * BAND / 4];
 
 #ifdef FUSED
 #include "fused.glsl"
+#include "streamed_norm.glsl"
 #endif
 
 Raw weights[DEPTH][OUTPUTS];
@@ -100,7 +101,7 @@ void main() {
   const uint n = corner.y + THREAD % (BAND / 4) * 4;
   const Addends addends = fetch_addends(m, n);
 #ifdef FUSED
-  const int cell = cells_present && m < M ? cells[cells_offset + m] : -1;
+  const int cell = cell_of(m);
   if (NORM_QUADS > 0) normalise_rows(corner.x);
 #endif
 
@@ -116,7 +117,7 @@ void main() {
   if (stores) {
     const vec4 quad = finish_quad(m, n, totals[THREAD], addends);
 #ifdef FUSED
-    if (cell >= 0) cache_quad(cell, n, quad);
+    cache_quad(cell, n, quad);
 #endif
   }
 }
