@@ -33,7 +33,8 @@ foreach(name attention_tiled cross_attention elementwise gather layer_norm log_s
 endforeach()
 harken_shader(matmul_streamed_fused matmul_streamed 1.1 -DFUSED)
 
-execute_process(COMMAND ${HARKEN_GLSLC} --target-env=vulkan1.3 -o ${CMAKE_CURRENT_BINARY_DIR}/probe.spv
+execute_process(COMMAND ${HARKEN_GLSLC} --target-env=vulkan1.3
+                        -o ${CMAKE_CURRENT_BINARY_DIR}/probe.spv
                         ${CMAKE_CURRENT_SOURCE_DIR}/shaders/attention_coopmat2.comp
                 RESULT_VARIABLE too_old OUTPUT_QUIET ERROR_QUIET)
 file(STRINGS ${headers}/vulkan/vulkan_core.h declared REGEX "define VK_NV_cooperative_matrix2 ")

@@ -37,8 +37,10 @@ bool untouched(const Tensor& written, std::initializer_list<Tensor> others) {
 constexpr uint32_t norm_bytes_per_row = 64;
 
 bool has_room_for_norm(const Capabilities& can, const Tile& tile, const Matmul& op) {
-  // Every work-group measures the rows anew, which pays only while they are few.
-  if (tile.on_units()) return op.out.rows() <= 16 && tile.threads % tile.rows == 0;
+  // Every work-group measures the rows anew, which pays only while both are few.
+  if (tile.on_units()) {
+    return op.out.rows() <= 16 && tile.groups(op) <= can.cores && tile.threads % tile.rows == 0;
+  }
   // The rows wait in registers, and then in shared memory.
   const int64_t columns = op.a.columns();
   const int64_t bytes = tile.rows * (((columns + tile.columns) * 4) + norm_bytes_per_row);

@@ -32,16 +32,15 @@ constexpr Cooperative cooperative_shapes[]{{128, 128, 64, 2, 2, 1, 1}, {128, 128
                                            {32, 32, 256, 1, 1, 8, 1},  {16, 32, 256, 1, 1, 8, 1},
                                            {16, 16, 512, 1, 1, 8, 1}};
 
-constexpr int64_t most_streamed_rows = 8;
-
-Tile tile_of(const Streamed& shape, const Matmul& op) {
-  const int64_t passes = divide_up(op.out.rows(), most_streamed_rows);
+Tile tile_of(const Streamed& shape, const Matmul& op, const Capabilities& can) {
+  // Code for more rows outgrows an H100's instruction cache, which costs more than a second pass
+  // over weights that are still in its data cache.
+  const int64_t passes = divide_up(op.out.rows(), can.nvidia ? 3 : 5);
   const auto rows = static_cast<uint32_t>(divide_up(op.out.rows(), passes));
   const uint32_t pieces = 8 / Weights(op.weights, {}).piece_octets();
   const uint32_t band = shape.threads / shape.teams / pieces * shape.outputs;
-  // As many loads in flight as registers allow, in rounds of equal length. With many rows the code
-  // must stay short too: on an H100 a layer slows by half once it outgrows the instruction cache.
-  const int64_t most_depth = std::clamp(std::min(10U, 40 / rows) / shape.outputs, 1U, 5U);
+  // As many loads in flight as registers allow, in rounds of equal length.
+  const int64_t most_depth = std::min(10 / shape.outputs, 5U);
   const int64_t panels = std::max<int64_t>(divide_up(op.a.columns(), panel_width * shape.teams), 1);
   const auto depth = static_cast<uint32_t>(divide_up(panels, divide_up(panels, most_depth)));
   return {.name = fmt::format("streamed_{}x{}_t{}", shape.teams, shape.outputs, shape.threads),
@@ -121,7 +120,7 @@ const Tile* largest_that_fills(const Capabilities& can, const Matmul& op,
 const Tile* default_tile(const Capabilities& can, const Matmul& op,
                          const std::vector<Tile>& tiles) {
   const Tile* on_units = largest_that_fills(can, op, tiles, Shader::matmul_coopmat);
-  if (op.out.rows() <= (on_units != nullptr ? 2 : 32)) {
+  if (op.out.rows() <= (on_units != nullptr ? 4 : 96)) {
     return largest_that_fills(can, op, tiles, Shader::matmul_streamed);
   }
   return on_units != nullptr ? on_units : largest_that_fills(can, op, tiles, Shader::matmul_tiled);
@@ -142,7 +141,7 @@ std::vector<Tile> tiles_for(const Capabilities& can, const Matmul& op) {
   };
   for (const Streamed& shape : streamed_shapes) {
     // One thread stores each quad of results.
-    Tile tile = tile_of(shape, op);
+    Tile tile = tile_of(shape, op, can);
     if (tile.rows * tile.columns <= 4 * tile.threads) offer(std::move(tile));
   }
   for (const Tiled& shape : tiled_shapes) offer(tile_of(shape));

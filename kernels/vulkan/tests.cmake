@@ -26,9 +26,11 @@ endforeach()
 
 # harken_vulkan_test(NAME FILTER LABEL ENVIRONMENT...)
 function(harken_vulkan_test name filter label)
-  add_test(NAME kernels_vulkan_${name} COMMAND kernel_tests --gtest_brief=1 --gtest_filter=${filter})
+  add_test(NAME kernels_vulkan_${name}
+           COMMAND kernel_tests --gtest_brief=1 --gtest_filter=${filter})
   set(environment HARKEN_TEST_DEVICE=vulkan HARKEN_CACHE=${CMAKE_CURRENT_BINARY_DIR}/vulkan-cache
-      VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LOADER_DEBUG=layer GALLIVM_PERF=nopt ${ARGN})
+      VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LOADER_DEBUG=layer
+      GALLIVM_PERF=nopt ${ARGN})
   set_tests_properties(kernels_vulkan_${name} PROPERTIES
     ENVIRONMENT "${environment}" LABELS "${label}" TIMEOUT 7200
     PASS_REGULAR_EXPRESSION "Insert instance layer .?VK_LAYER_KHRONOS_validation.*PASSED"
@@ -36,8 +38,8 @@ function(harken_vulkan_test name filter label)
 endfunction()
 
 string(JOIN : layers device.* encoder_layer.clips_f16_f16 decoder_layers.beams_int4*)
-string(JOIN : products ${layers} decoder_layers.one_row_f16_f16 linear.primes_int8 linear.odd_tiles_int4*
-       matmul.f16_odd attention.primes_f16)
+string(JOIN : products ${layers} decoder_layers.one_row_f16_f16 linear.primes_int8
+       linear.odd_tiles_int4* matmul.f16_odd attention.primes_f16)
 string(JOIN : others queue.* pack.f32_to_f16 matmul.batches copy.f16_odd *_repeat.not_dividing
        layer_norm.outliers_to_f16 gather.int4_g32_offsets unfold.stride_two log_spectrum.odd
        self_attention.longest cross_attention.uneven_runs_cached pick.*)
@@ -49,10 +51,12 @@ function(harken_vulkan_tier name sample)
 endfunction()
 
 harken_vulkan_tier(base ${products}:${others} ${driver} HARKEN_MASK=coopmat HARKEN_TEST_TIER=base)
-harken_vulkan_tier(limits ${layers}:queue.* ${driver} HARKEN_MASK=limits,unified HARKEN_TEST_TIER=base)
+harken_vulkan_tier(limits ${layers}:queue.* ${driver} HARKEN_MASK=limits,unified
+                   HARKEN_TEST_TIER=base)
 if(recent_driver)
   harken_vulkan_tier(coopmat ${products} ${driver} HARKEN_TEST_TIER=coopmat2)
   harken_vulkan_test(plain_coopmat device.*:attention.primes_f16 "" ${driver} HARKEN_MASK=coopmat2
                      HARKEN_TEST_VARIANT=default "HARKEN_TEST_TIER=coopmat 8x")
-  harken_vulkan_test(system_driver * full ${system_driver} HARKEN_TEST_VARIANT=default HARKEN_MASK=coopmat)
+  harken_vulkan_test(system_driver * full ${system_driver} HARKEN_TEST_VARIANT=default
+                     HARKEN_MASK=coopmat)
 endif()

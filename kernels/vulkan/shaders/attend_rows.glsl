@@ -1,8 +1,8 @@
 // out = softmax(q k^T / 8) v for up to ROWS queries of one head, at the speed of memory.
 //
 // Each step loads THREADS keys and their values straight into registers. Four neighbours score a
-// key. Then teams of eight threads each add eight values, keeping a running softmax of their own, so
-// that nothing is reduced across the work-group until the end.
+// key. Then teams of eight threads each add eight values, keeping a running softmax of their own,
+// so that nothing is reduced across the work-group until the end.
 //
 // The including file defines ROWS and `uint key_place(uint key)`, where a key starts in its tensor.
 const uint TEAMS = THREADS / 8;
@@ -70,7 +70,8 @@ void attend(vec4 query, uint rows, uint begin, uint end) {
     UNROLLED(j, 4) key_places[j] = key_place(min(first + THREAD / 4 + j * (THREADS / 4), end - 1));
     UNROLLED(j, 8) value_places[j] = key_place(min(first + THREAD / 8 + j * TEAMS, end - 1));
     Raw keys[4][2], values[8];
-    UNROLLED(j, 4) UNROLLED(i, 2) keys[j][i] = fetch_k(k_offset + key_places[j] + i * 32 + THREAD % 4 * 8, 1, 8);
+    UNROLLED(j, 4)
+      UNROLLED(i, 2) keys[j][i] = fetch_k(k_offset + key_places[j] + i * 32 + THREAD % 4 * 8, 1, 8);
     UNROLLED(j, 8) values[j] = fetch_v(v_offset + value_places[j] + THREAD % 8 * 8, 1, 8);
     barrier();
     score_keys(keys, rows);

@@ -38,5 +38,6 @@ Raw fetch_value(uint row, uint octet) {
 }
 
 void store_quad(uint row, uint column, vec4 quad) {
-  if (first_query + row < query_count) write4_result(place(result_view, first_query + row, column), 1, 4, quad);
+  if (first_query + row < query_count)
+    write4_result(place(result_view, first_query + row, column), 1, 4, quad);
 }

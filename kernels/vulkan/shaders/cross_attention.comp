@@ -45,11 +45,13 @@ uint rows_served() {
 }
 
 void store_quad(uint r, Share share) {
-  write4_result(result_matrix.offset + (row + r) * result_matrix.row + head * 64 + THREAD % 16 * 4, 1, 4,
-                slot < 0 ? vec4(0) : share.sum / share.total);
+  write4_result(result_matrix.offset + (row + r) * result_matrix.row + head * 64 + THREAD % 16 * 4,
+                1, 4, slot < 0 ? vec4(0) : share.sum / share.total);
 }
 
-uint share_place(uint r, uint split) { return (((row + r) * heads + head) * SPLITS + split) * SHARE; }
+uint share_place(uint r, uint split) {
+  return (((row + r) * heads + head) * SPLITS + split) * SHARE;
+}
 
 void join_spans(uint rows) {
   memoryBarrierBuffer();
@@ -81,7 +83,8 @@ void main() {
   row = GROUP / SPLITS / heads;
   slot = slots[slots_offset + row];
   const uint query_row = min(row + THREAD / 16 % ROWS, row_count - 1);
-  const vec4 query = read4_q(q_matrix.offset + query_row * q_matrix.row + head * 64 + THREAD % 16 * 4, 1, 4);
+  const vec4 query =
+      read4_q(q_matrix.offset + query_row * q_matrix.row + head * 64 + THREAD % 16 * 4, 1, 4);
   const uint rows = rows_served();
   if (rows == 0) return;
   attend(query, rows, split * span, slot < 0 ? 0 : min(split * span + span, frames));

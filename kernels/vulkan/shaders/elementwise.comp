@@ -61,7 +61,8 @@ void main() {
   if (index >= runs) return;
   const uint across = divide_up(shape[3], 4 * QUADS);
   uvec4 at = uvec4(0, 0, index / across, index % across * 4 * QUADS);
-  if (BATCHED) at.xyz = uvec3(at.z / shape[2] / shape[1], at.z / shape[2] % shape[1], at.z % shape[2]);
+  if (BATCHED)
+    at.xyz = uvec3(at.z / shape[2] / shape[1], at.z / shape[2] % shape[1], at.z % shape[2]);
   const int left = remaining(shape[3], at.w);
 
   Octet value = Octet(0), other = Octet(0);
@@ -71,7 +72,8 @@ void main() {
   UNROLLED(h, QUADS) {
     precise vec4 quad = pattern[h];
     if (OPERATION == FMA_REPEAT) quad = value[h] * quad + other[h];
-    if (OPERATION == ADD_REPEAT) quad = (value[h] + (second_present ? quad + other[h] : quad)) * scale;
+    if (OPERATION == ADD_REPEAT)
+      quad = (value[h] + (second_present ? quad + other[h] : quad)) * scale;
     value[h] = GELU ? gelu(quad) : quad;
   }
   if (x_half) write8_x(place(x_view, at), x_view.strides[3], left, value);

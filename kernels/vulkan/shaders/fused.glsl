@@ -12,7 +12,8 @@ float pivot_of(uint row) {
   return max(min(x, y), min(max(x, y), z));
 }
 
-// From the sums of the elements and of their squares: their mean, and what scales them to variance 1.
+// From the sums of the elements and of their squares: their mean, and what scales them to
+// variance 1.
 vec2 mean_and_scale(vec2 moments) {
   moments /= float(K);
   return vec2(moments.x, inversesqrt(max(moments.y - moments.x * moments.x, 0) + epsilon));
@@ -25,5 +26,6 @@ void cache_quad(int cell, uint n, vec4 quad) {
   if (result_half) quad = unpack_quad(pack_quad(quad));
   const uint row = cell * cache_width;
   if (n - key_column < cache_width) write4_keys(keys_offset + row + n - key_column, 1, 4, quad);
-  if (n - value_column < cache_width) write4_values(values_offset + row + n - value_column, 1, 4, quad);
+  if (n - value_column < cache_width)
+    write4_values(values_offset + row + n - value_column, 1, 4, quad);
 }

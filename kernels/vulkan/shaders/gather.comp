@@ -1,4 +1,5 @@
-// out[r] = table[indices[r] - first_row] + add[r], zeros outside the table. A thread owns one octet.
+// out[r] = table[indices[r] - first_row] + add[r], zeros outside the table. A thread owns one
+// octet.
 #version 450
 #include "tensor.glsl"
 #include "panels.glsl"

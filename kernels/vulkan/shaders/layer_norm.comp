@@ -23,7 +23,9 @@ REDUCTION(group_sum, float, PLUS)
 
 uint column_of(uint i) { return (THREAD + i * THREADS) * 4; }
 int left_of(uint i) { return remaining(columns, column_of(i)); }
-vec4 quad_of(uint i) { return read4_x(x_matrix.offset + GROUP * x_matrix.row + column_of(i), 1, left_of(i)); }
+vec4 quad_of(uint i) {
+  return read4_x(x_matrix.offset + GROUP * x_matrix.row + column_of(i), 1, left_of(i));
+}
 vec4 gain_of(uint i) { return read4_gain(gain_offset + column_of(i), 1, left_of(i)); }
 vec4 shift_of(uint i) { return read4_shift(shift_offset + column_of(i), 1, left_of(i)); }
 
@@ -33,7 +35,8 @@ float squares_of(uint i, vec4 deviations) {
 }
 
 void store(uint i, vec4 quad) {
-  write4_result(result_matrix.offset + GROUP * result_matrix.row + column_of(i), 1, left_of(i), quad);
+  write4_result(result_matrix.offset + GROUP * result_matrix.row + column_of(i), 1, left_of(i),
+                quad);
 }
 
 void main() {
@@ -54,5 +57,6 @@ void main() {
   const float scale = inversesqrt(group_sum(squares) / columns + epsilon);
 
   UNROLLED(i, KEPT) store(i, (kept[i] - mean) * scale * gains[i] + shifts[i]);
-  for (uint i = KEPT; left_of(i) > 0; ++i) store(i, (quad_of(i) - mean) * scale * gain_of(i) + shift_of(i));
+  for (uint i = KEPT; left_of(i) > 0; ++i)
+    store(i, (quad_of(i) - mean) * scale * gain_of(i) + shift_of(i));
 }

@@ -1,7 +1,8 @@
 // The logarithm of each frame's filtered power spectrum, in two launches.
 //
-// In the first a work-group owns four frames, side by side in a vec4: it tapers them, takes a direct
-// Fourier transform, applies the filters and raises the clip's maximum. The second clamps and scales.
+// In the first a work-group owns four frames, side by side in a vec4: it tapers them, takes a
+// direct Fourier transform, applies the filters and raises the clip's maximum. The second clamps
+// and scales.
 #version 450
 #include "tensor.glsl"
 #include "reduce.glsl"
@@ -33,8 +34,9 @@ vec2 turn(uint i) {
   const uint quarter = (4 * i + window / 2) / window;
   const float x = 1.57079633 * float(int(4 * i - quarter * window)) / float(window);
   const float s = x * x;
-  const vec2 near = vec2(1 + s * (-1.0 / 2 + s * (1.0 / 24 + s * (-1.0 / 720 + s * (1.0 / 40320 - s / 3628800)))),
-                         x + x * s * (-1.0 / 6 + s * (1.0 / 120 + s * (-1.0 / 5040 + s / 362880))));
+  const vec2 near =
+      vec2(1 + s * (-1.0 / 2 + s * (1.0 / 24 + s * (-1.0 / 720 + s * (1.0 / 40320 - s / 3628800)))),
+           x + x * s * (-1.0 / 6 + s * (1.0 / 120 + s * (-1.0 / 5040 + s / 362880))));
   const vec2 turned = quarter % 2 == 0 ? near : vec2(-near.y, near.x);
   return quarter % 4 < 2 ? turned : -turned;
 }
@@ -60,7 +62,9 @@ vec4 power_at(uint frequency) {
 void transform(uint clip, uint first_frame) {
   for (uint i = THREAD; i < window; i += THREADS) {
     vec4 four;
-    UNROLLED(f, 4) four[f] = reflected_sample(clip, int(min(first_frame + f, frames - 1) * hop + i - window / 2));
+    UNROLLED(f, 4)
+      four[f] =
+          reflected_sample(clip, int(min(first_frame + f, frames - 1) * hop + i - window / 2));
     signal[i] = four * read1_taper(taper_offset + i);
     turns[i] = turn(i);
   }
@@ -74,7 +78,8 @@ void transform(uint clip, uint first_frame) {
   float peak = MINUS_INFINITY;
   for (uint bin = THREAD; bin < bins; bin += THREADS) {
     vec4 power = vec4(0);
-    for (uint i = 0; i < frequencies; ++i) power += signal[i] * read1_filters(filters_offset + bin * frequencies + i);
+    for (uint i = 0; i < frequencies; ++i)
+      power += signal[i] * read1_filters(filters_offset + bin * frequencies + i);
     const vec4 level = log2(max(power, power_floor)) * 0.301029996;
     peak = max(peak, largest_of(level));
     UNROLLED(f, 4) if (first_frame + f < frames) {

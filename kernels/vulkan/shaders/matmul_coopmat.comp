@@ -5,8 +5,8 @@
 // subgroups form a DOWN by ACROSS by DEEP grid; those that differ in depth share a step's K, which
 // keeps small tiles busy. Sums leave through the same shared memory, a strip at a time.
 //
-// With FUSED, `a` may be layer-normalised as it is staged, and keys and values among the outputs may
-// also be stored in a cache.
+// With FUSED, `a` may be layer-normalised as it is staged, and keys and values among the outputs
+// may also be stored in a cache.
 #version 450
 #include "coopmat.glsl"
 #include "product.glsl"
@@ -102,7 +102,8 @@ void multiply_step(uint base, uvec3 seat) {
   UNROLLED(k, UNITS_K) {
     RightUnit right[UNITS_N];
     UNROLLED(j, UNITS_N) {
-      coopMatLoad(right[j], stage, first_b + j * UNIT_N * PITCH + k * UNIT_K / 8, PITCH, BY_COLUMNS);
+      coopMatLoad(right[j], stage, first_b + j * UNIT_N * PITCH + k * UNIT_K / 8, PITCH,
+                  BY_COLUMNS);
     }
     UNROLLED(i, UNITS_M) {
       LeftUnit left;
@@ -128,7 +129,8 @@ void store_tile(uvec2 corner, uvec3 seat) {
       addends[i] = fetch_addends(target.x, target.y);
     }
     barrier();
-    UNROLLED(j, UNITS_N) coopMatStore(sums[strip][j], stage, first + j * UNIT_N / 4, STRIP_PITCH, BY_ROWS);
+    UNROLLED(j, UNITS_N)
+      coopMatStore(sums[strip][j], stage, first + j * UNIT_N / 4, STRIP_PITCH, BY_ROWS);
     barrier();
     UNROLLED(i, STORES) {
       const uint quad = THREAD + i * THREADS;
@@ -149,7 +151,8 @@ void store_tile(uvec2 corner, uvec3 seat) {
 void main() {
   const uvec2 corner = enter_tile(TILE_M, TILE_N, M < N);
   const uint subgroup = gl_SubgroupID;
-  const uvec3 seat = uvec3(subgroup % DOWN, subgroup / DOWN % ACROSS, subgroup / (DOWN * ACROSS) % DEEP);
+  const uvec3 seat =
+      uvec3(subgroup % DOWN, subgroup / DOWN % ACROSS, subgroup / (DOWN * ACROSS) % DEEP);
   UNROLLED(i, UNITS_M) UNROLLED(j, UNITS_N) sums[i][j] = SumUnit(0.0);
   fetch_step(corner, 0);
 #ifdef FUSED

@@ -40,7 +40,8 @@ uint line_of(uint output_index) { return THREAD / PIECES % LINES + output_index 
 
 void fetch_panels(uint first_output, uint first_panel) {
   UNROLLED(d, DEPTH) UNROLLED(j, OUTPUTS) {
-    weights[d][j] = fetch_right(first_output + line_of(j), column_of(first_panel + d * TEAMS), true);
+      weights[d][j] =
+          fetch_right(first_output + line_of(j), column_of(first_panel + d * TEAMS), true);
   }
 }
 

@@ -36,7 +36,8 @@ bool inside(uint load, uint rows) { return rows * OCTETS % THREADS == 0 || load 
 void fetch_step(uvec2 corner, uint k) {
   UNROLLED(i, LOADS_A) {
     const uint load = THREAD + i * THREADS;
-    if (inside(load, TILE_M)) next_a[i] = fetch_left(corner.x + load / OCTETS, k + load % OCTETS * 8);
+    if (inside(load, TILE_M))
+      next_a[i] = fetch_left(corner.x + load / OCTETS, k + load % OCTETS * 8);
   }
   UNROLLED(i, LOADS_B) {
     const uint load = THREAD + i * THREADS;

@@ -51,7 +51,8 @@ vec4 bytes_of(uint word) {
 Octet levels_of(Raw raw, uint octet) {
   if (FORMAT == STRIDED) return widen_b(raw);
   if (FORMAT < INT8) return widen(raw, FORMAT == F16);
-  if (FORMAT == INT8) return Octet(bytes_of(raw.low[2 * octet % 4]), bytes_of(raw.low[(2 * octet + 1) % 4]));
+  if (FORMAT == INT8)
+    return Octet(bytes_of(raw.low[2 * octet % 4]), bytes_of(raw.low[(2 * octet + 1) % 4]));
   const uint word = raw.low[octet];
   const vec4 first = vec4(nibble_pair(word << 6), nibble_pair(word << 2));
   const vec4 second = vec4(nibble_pair(word >> 2), nibble_pair(word >> 6));

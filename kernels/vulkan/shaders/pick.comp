@@ -14,7 +14,8 @@ INPUT(scores, 0)
 INDICES(rules, 1)
 INDICES(masks, 2)
 layout(binding = 3) buffer Result { int result[]; };
-// For each row and chunk: the peaks (then 1 after a NaN or infinity), the totals, k pairs of candidates.
+// For each row and chunk: the peaks (then 1 after a NaN or infinity), the totals, k pairs of
+// candidates.
 layout(binding = 4) buffer Summaries { uvec4 summaries[]; };
 
 layout(push_constant) uniform Parameters {
@@ -25,16 +26,20 @@ layout(push_constant) uniform Parameters {
 };
 
 // The words of a PickRule.
-const uint MASK = 0, FIRST = 1, SECOND = 3, PREFER_SECOND = 5, TEMPERATURE = 6, KEY = 7, WATCHED = 8;
+const uint MASK = 0, FIRST = 1, SECOND = 3, PREFER_SECOND = 5, TEMPERATURE = 6, KEY = 7,
+           WATCHED = 8;
 const uint RULE_WORDS = 10;
 
 uint row;
 
 int rule(uint word) { return rules[rules_offset + row * RULE_WORDS + word]; }
-float score_of(uint column) { return read1_scores(scores_matrix.offset + row * scores_matrix.row + column); }
+float score_of(uint column) {
+  return read1_scores(scores_matrix.offset + row * scores_matrix.row + column);
+}
 uint summary(uint chunk) { return (row * chunks + chunk) * (2 + k); }
 
-// A candidate is its ordered merit and the complement of its column: larger is better, zero is none.
+// A candidate is its ordered merit and the complement of its column: larger is better, zero is
+// none.
 bool beats(uvec2 a, uvec2 b) { return a.x > b.x || (a.x == b.x && a.y > b.y); }
 uvec2 better(uvec2 a, uvec2 b) { return beats(a, b) ? a : b; }
 uvec2 runner_up(uvec2 best, uvec2 candidate, uvec2 taken) {
@@ -54,16 +59,20 @@ uint mix_bits(uint x) {
 
 // Winners have u near 1, where a GPU's logarithm has few correct digits; a series takes over there.
 float noise_of(uint column) {
-  const float u = (float(mix_bits(uint(rule(KEY)) ^ mix_bits(column + 0x9e3779b9u)) >> 9) + 0.5) / 8388608.0;
+  const float u =
+      (float(mix_bits(uint(rule(KEY)) ^ mix_bits(column + 0x9e3779b9u)) >> 9) + 0.5) / 8388608.0;
   const float z = (1 - u) / (1 + u), s = z * z;
   return -log(u > 0.7 ? 2 * z * (1 + s * (1.0 / 3 + s * (1.0 / 5 + s / 7))) : -log(u));
 }
 
-bool within(uint range, uint column) { return int(column) >= rule(range) && int(column) < rule(range + 1); }
+bool within(uint range, uint column) {
+  return int(column) >= rule(range) && int(column) < rule(range + 1);
+}
 
 bool masked(uint column) {
   if (rule(MASK) < 0) return false;
-  return (masks[masks_offset + rule(MASK) * divide_up(columns, 32) + column / 32] >> (column % 32) & 1) != 0;
+  return (masks[masks_offset + rule(MASK) * divide_up(columns, 32) + column / 32] >> (column % 32) &
+          1) != 0;
 }
 
 void summarise(uint chunk) {
@@ -80,7 +89,8 @@ void summarise(uint chunk) {
     if (!finite && bits != 0xff800000u) peaks.w = 1;
     const bool live = finite && column < columns;
     const bool allowed = !masked(min(column, columns - 1)) && live;
-    counts[i] = bvec4(live, allowed && within(FIRST, column), allowed && within(SECOND, column), false);
+    counts[i] =
+        bvec4(live, allowed && within(FIRST, column), allowed && within(SECOND, column), false);
     peaks = mix(peaks, max(peaks, own[i]), counts[i]);
     const float merit = temperature > 0 ? own[i] / temperature + noise_of(column) : own[i];
     candidates[i] = uvec2(merit == 0 ? 0x80000000u : ordered(merit), ~column);
@@ -117,12 +127,14 @@ void join() {
   }
   peaks = group_max(peaks);
   for (uint chunk = THREAD; chunk < chunks; chunk += THREADS) {
-    totals += rebased(uintBitsToFloat(summaries[summary(chunk) + 1]), uintBitsToFloat(summaries[summary(chunk)]), peaks);
+    totals += rebased(uintBitsToFloat(summaries[summary(chunk) + 1]),
+                      uintBitsToFloat(summaries[summary(chunk)]), peaks);
   }
   totals = group_sum(totals);
 
   const bool sound = peaks.w == 0;
-  const bool second_only = rule(PREFER_SECOND) != 0 && totals.z > 0 && log(totals.z) > peaks.y - peaks.z;
+  const bool second_only =
+      rule(PREFER_SECOND) != 0 && totals.z > 0 && log(totals.z) > peaks.y - peaks.z;
   const float peak = second_only ? peaks.z : max(peaks.y, peaks.z);
   const vec4 shares = rebased(totals, peaks, vec4(peak));
   const float total = second_only ? shares.z : shares.y + shares.z;
@@ -143,10 +155,12 @@ void join() {
   const uint first = result_offset + row * (2 * k + 1);
   if (THREAD < k) {
     result[first + THREAD] = int(~own.y);
-    result[first + k + THREAD] = floatBitsToInt(own.y == 0 ? MINUS_INFINITY : score_of(~own.y) - peak - log(total));
+    result[first + k + THREAD] =
+        floatBitsToInt(own.y == 0 ? MINUS_INFINITY : score_of(~own.y) - peak - log(total));
   } else if (THREAD == k) {
     const bool watching = rule(WATCHED) >= 0 && sound && totals.x > 0;
-    result[first + 2 * k] = floatBitsToInt(watching ? exp(score_of(rule(WATCHED)) - peaks.x) / totals.x : 0);
+    result[first + 2 * k] =
+        floatBitsToInt(watching ? exp(score_of(rule(WATCHED)) - peaks.x) / totals.x : 0);
   }
 }
 

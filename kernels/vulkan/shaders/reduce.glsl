@@ -22,5 +22,9 @@
 #define PLUS(a, b) ((a) + (b))
 
 // Maps floats to integers in the same order, all above zero.
-uint ordered(float x) { return floatBitsToUint(x) ^ (floatBitsToInt(x) < 0 ? 0xffffffffu : 0x80000000u); }
-float unordered(uint bits) { return uintBitsToFloat(bits ^ (int(bits) < 0 ? 0x80000000u : 0xffffffffu)); }
+uint ordered(float x) {
+  return floatBitsToUint(x) ^ (floatBitsToInt(x) < 0 ? 0xffffffffu : 0x80000000u);
+}
+float unordered(uint bits) {
+  return uintBitsToFloat(bits ^ (int(bits) < 0 ? 0x80000000u : 0xffffffffu));
+}

@@ -57,7 +57,9 @@ Octet widen(Raw raw, bool halves) {
 }
 
 #ifdef NATIVE_HALVES
-uvec2 pack_quad(vec4 v) { return uvec2(packFloat2x16(f16vec2(v.xy)), packFloat2x16(f16vec2(v.zw))); }
+uvec2 pack_quad(vec4 v) {
+  return uvec2(packFloat2x16(f16vec2(v.xy)), packFloat2x16(f16vec2(v.zw)));
+}
 #else
 // Some drivers truncate in packHalf2x16, so values are first rounded to the nearest half.
 uvec2 pack_quad(vec4 v) {
@@ -75,7 +77,8 @@ uvec4 pack_octet(Octet v) { return uvec4(pack_quad(v[0]), pack_quad(v[1])); }
 vec4 gelu(vec4 x) {
   const vec4 t = 1.0 / (1.0 + 0.231641888 * abs(x));
   const vec4 series =
-      t * (0.127414796 + t * (-0.142248368 + t * (0.7107068705 + t * (-0.7265760135 + t * 0.5307027145))));
+      t * (0.127414796 +
+           t * (-0.142248368 + t * (0.7107068705 + t * (-0.7265760135 + t * 0.5307027145))));
   const vec4 tail = series * exp2(-0.72134752 * x * x);
   return x * mix(1.0 - tail, tail, lessThan(x, vec4(0)));
 }

@@ -19,5 +19,6 @@ void main() {
   const uint source = row % output_rows * stride + line % taps - taps / 2;
   const int left = remaining(channels, channel);
   const uint at = x_offset + (row / output_rows * input_rows + source) * channels + channel;
-  write8_result(result_offset + line * channels + channel, 1, left, read8_x(at, 1, source < input_rows ? left : 0));
+  write8_result(result_offset + line * channels + channel, 1, left,
+                read8_x(at, 1, source < input_rows ? left : 0));
 }
