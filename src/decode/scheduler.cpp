@@ -185,13 +185,20 @@ void Scheduler::encode_forever() {
 }
 
 // A step costs much the same for one window as for many, so the decoder lets the encoder fill the
-// batch first. On a large GPU it keeps going once it has begun. Urgent work never waits.
+// batch first. On a large GPU it goes on beside the encoder while the batch is nearly full.
+// Urgent windows never wait for ordinary ones, but there they do wait for each other.
 bool Scheduler::may_step() const {
   if (active_.empty() && encoded_.empty()) return false;
   if (encoding_.empty() && admissible() == 0) return true;
-  const auto pressing = [](const auto& w) { return w->urgent() || w->job.cancelled(); };
-  return (overlap_ && !active_.empty()) || std::ranges::any_of(active_, pressing) ||
-         std::ranges::any_of(encoded_, pressing);
+  const auto any_ready = [&](const auto& test) {
+    return std::ranges::any_of(active_, test) || std::ranges::any_of(encoded_, test);
+  };
+  if (any_ready([](const auto& window) { return window->job.cancelled(); })) return true;
+  const bool urgent_to_come =
+      overlap_ && (!waiting_[1].empty() || std::ranges::any_of(encoding_, &Window::urgent));
+  if (!urgent_to_come && any_ready(&Window::urgent)) return true;
+  const auto ready = static_cast<int>(active_.size() + encoded_.size());
+  return overlap_ && !active_.empty() && ready * 8 >= capacity_.batch * 7;
 }
 
 void Scheduler::decode_forever() {
