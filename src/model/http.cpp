@@ -33,17 +33,21 @@ class Curl {
  public:
   Curl() { find<decltype(curl_global_init)>("curl_global_init")(CURL_GLOBAL_DEFAULT); }
 
-#define HARKEN_CURL(name) decltype(&curl_##name) name = find<decltype(curl_##name)>("curl_" #name)
-  HARKEN_CURL(easy_init);
-  HARKEN_CURL(easy_cleanup);
-  HARKEN_CURL(easy_reset);
-  HARKEN_CURL(easy_setopt);
-  HARKEN_CURL(easy_perform);
-  HARKEN_CURL(easy_getinfo);
-  HARKEN_CURL(easy_strerror);
-  HARKEN_CURL(slist_append);
-  HARKEN_CURL(slist_free_all);
-#undef HARKEN_CURL
+  decltype(&curl_easy_init) easy_init = find<decltype(curl_easy_init)>("curl_easy_init");
+  decltype(&curl_easy_cleanup) easy_cleanup =
+      find<decltype(curl_easy_cleanup)>("curl_easy_cleanup");
+  decltype(&curl_easy_reset) easy_reset = find<decltype(curl_easy_reset)>("curl_easy_reset");
+  decltype(&curl_easy_setopt) easy_setopt = find<decltype(curl_easy_setopt)>("curl_easy_setopt");
+  decltype(&curl_easy_perform) easy_perform =
+      find<decltype(curl_easy_perform)>("curl_easy_perform");
+  decltype(&curl_easy_getinfo) easy_getinfo =
+      find<decltype(curl_easy_getinfo)>("curl_easy_getinfo");
+  decltype(&curl_easy_strerror) easy_strerror =
+      find<decltype(curl_easy_strerror)>("curl_easy_strerror");
+  decltype(&curl_slist_append) slist_append =
+      find<decltype(curl_slist_append)>("curl_slist_append");
+  decltype(&curl_slist_free_all) slist_free_all =
+      find<decltype(curl_slist_free_all)>("curl_slist_free_all");
 };
 
 const Curl& curl() {

@@ -83,7 +83,7 @@ std::string repository_of(const std::string& model) {
   std::string_view id = without_margins(model);
   constexpr std::string_view page = "https://huggingface.co/";
   if (id.starts_with(page)) id.remove_prefix(page.size());
-  const std::string lower = folded(id);
+  std::string lower = folded(id);
   for (const KnownModel& known : known_models()) {
     if (known.repository == lower) return lower;
   }
