@@ -14,7 +14,13 @@ from oracle import checkpoint_folder
 from probe import Probe
 from speech_sets import clips
 
-DEVICES = ["cpu", "vulkan"]
+# A software rasteriser stands in for the GPU in CI, and is slow.
+SETUPS = [
+    ("cpu", "f32"),
+    ("cpu", "f16"),
+    ("vulkan", "f16"),
+    pytest.param("vulkan", "f32", marks=pytest.mark.full),
+]
 MEL_TOLERANCE = 1e-3
 ROUNDINGS_PER_LAYER = {"encoder": 16, "decoder": 26}
 MARGIN = 2
@@ -80,22 +86,18 @@ def check(harken, folder, device, weights, case):
     assert all(error <= limit for error, limit in errors.values()), errors
 
 
-@pytest.mark.parametrize("weights", ["f32", "f16"])
-@pytest.mark.parametrize(
-    ("model", "device"),
-    [
-        ("tiny", "cpu"),
-        ("base", "cpu"),
-        ("tiny", "vulkan"),
-        pytest.param("base", "vulkan", marks=pytest.mark.full),
-    ],
-)
-def test_real_weights_on_speech(harken, test_data, model, device, weights):
-    check(harken, checkpoint_folder(model), device, weights, speech_case)
+@pytest.mark.parametrize(("device", "weights"), SETUPS)
+def test_real_tiny_on_speech(harken, test_data, device, weights):
+    check(harken, checkpoint_folder("tiny"), device, weights, speech_case)
 
 
 @pytest.mark.parametrize("weights", ["f32", "f16"])
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", ["cpu", pytest.param("vulkan", marks=pytest.mark.full)])
+def test_real_base_on_speech(harken, test_data, device, weights):
+    check(harken, checkpoint_folder("base"), device, weights, speech_case)
+
+
+@pytest.mark.parametrize(("device", "weights"), SETUPS)
 @pytest.mark.parametrize("layout", ["turbo", "distil", "english", "sharded"])
 def test_random_weights_in_each_layout(harken, random_checkpoint, layout, device, weights):
     check(harken, random_checkpoint(layout), device, weights, noise_case)
