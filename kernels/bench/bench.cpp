@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <sstream>
+#include <utility>
 
 #include "bench/cases.h"
 #include "core/device_state.h"
@@ -90,12 +91,14 @@ class Session {
       return;
     }
     Queue queue = device.queue();
+    bool warm = false;
     const Operation& last = work.program.recording().operations.back();
     for (const Variant& variant : no_steps(device)->backend->variants(last)) {
       if (wanted == "default" ? variant.name != usual : !matches(variant.name, wanted)) continue;
       Measured measured{work_in(entry, work), variant.precision};
       try {
         const Executable executable = device.compile(work.program, {&arena, variant.name});
+        if (!std::exchange(warm, true)) raise_clocks(device.info(), queue, executable);
         measured.result.seconds =
             seconds_per_run(queue, executable, options_.seconds) / work.repeats;
       } catch (const Error& error) {

@@ -51,7 +51,8 @@ bool reachable(std::span<const Term> terms, int64_t target, int& budget) {
   if (target < 0 || target % divisor != 0) return false;
   const int64_t least = std::max<int64_t>(target - rest + first.stride - 1, 0) / first.stride;
   for (int64_t count = std::min(first.most, target / first.stride); count >= least; --count) {
-    if (--budget < 0 || reachable(terms.subspan(1), target - (count * first.stride), budget)) {
+    --budget;
+    if (budget < 0 || reachable(terms.subspan(1), target - (count * first.stride), budget)) {
       return true;
     }
   }

@@ -5,6 +5,13 @@
 
 namespace harken::kernels {
 
+void raise_clocks(const DeviceInfo& info, Queue& queue, const Executable& executable) {
+  if (info.kind < DeviceKind::integrated_gpu) return;
+  // Under Vulkan an H100 needs more than 0.2 s.
+  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+  while (std::chrono::steady_clock::now() < end) seconds_per_run(queue, executable, 0.05);
+}
+
 double seconds_per_run(Queue& queue, const Executable& executable, double budget) {
   const auto time = [&](int runs) {
     const auto start = std::chrono::steady_clock::now();

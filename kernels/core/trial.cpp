@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/device_state.h"
 #include "core/layout.h"
@@ -159,7 +160,9 @@ Executable Trial::compiled(const std::string& variant) const {
 }
 
 double Trial::seconds(const std::string& variant, double budget) {
-  return seconds_per_run(queue_, compiled(variant), budget) * static_cast<double>(unit_size_) /
+  const Executable executable = compiled(variant);
+  if (!std::exchange(warm_, true)) raise_clocks(device_.info(), queue_, executable);
+  return seconds_per_run(queue_, executable, budget) * static_cast<double>(unit_size_) /
          static_cast<double>(steps_.size());
 }
 

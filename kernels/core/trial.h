@@ -35,6 +35,7 @@ class Trial {
   Queue queue_;
   std::vector<Step> steps_;
   size_t unit_size_;
+  bool warm_ = false;
 };
 
 }  // namespace harken::kernels
