@@ -42,21 +42,26 @@ void check(PaError error, const std::string& what) {
   throw Error(ErrorCode::no_device, fmt::format("{}: {}", what, PORTAUDIO(Pa_GetErrorText)(error)));
 }
 
-void ignore_complaint(const char*, int, const char*, int, const char*, ...) {}
+void ignore_alsa(const char*, int, const char*, int, const char*, ...) {}
+void ignore_jack(const char*) {}
 
-// ALSA complains on standard error about each card that its default settings name and that is
+// While PortAudio looks for devices, ALSA and JACK complain on standard error of all that is
 // absent.
-void quieten_alsa() {
+void quieten_sound_systems() {
   static const kernels::SharedLibrary alsa{"libasound.so.2"};
+  static const kernels::SharedLibrary jack{"libjack.so.0"};
   if (void* set = alsa ? alsa.symbol("snd_lib_error_set_handler") : nullptr) {
-    reinterpret_cast<int (*)(decltype(&ignore_complaint))>(set)(ignore_complaint);
+    reinterpret_cast<int (*)(decltype(&ignore_alsa))>(set)(ignore_alsa);
+  }
+  if (void* set = jack ? jack.symbol("jack_set_error_function") : nullptr) {
+    reinterpret_cast<void (*)(decltype(&ignore_jack))>(set)(ignore_jack);
   }
 }
 
 // PortAudio looks for devices only when it starts.
 struct Session {
   Session() {
-    quieten_alsa();
+    quieten_sound_systems();
     check(PORTAUDIO(Pa_Initialize)(), "cannot start the sound system");
   }
   Session(const Session&) = delete;

@@ -102,9 +102,9 @@ def test_one_process_feeds_files_a_chat_box_and_a_page(harken, browser, tmp_path
 @contextmanager
 def sound_server(folder, environment):
     """PulseAudio, whose one source hears what is played into its one sink."""
-    modules = [f"module-native-protocol-unix socket={folder}/pulse", "module-null-sink"]
+    modules = [f"module-native-protocol-unix socket={folder}/socket", "module-null-sink"]
     command = ["pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no", "--disable-shm"]
-    (folder / "pulse").unlink(missing_ok=True)
+    (folder / "socket").unlink(missing_ok=True)
     with subprocess.Popen([*command, *(f"--load={m}" for m in modules)], env=environment) as daemon:
         try:
             info = {"args": ["pactl", "info"], "env": environment, "capture_output": True}
@@ -120,8 +120,8 @@ def test_a_microphone_that_is_unplugged_and_comes_back(harken, tmp_path):
     (tmp_path / ".asoundrc").write_text("pcm.desk_microphone { type pulse }")
     environment = {
         **os.environ,
-        "ALSA_CONFIG_PATH": str(tmp_path / ".asoundrc"),
-        "PULSE_SERVER": f"unix:{tmp_path}/pulse",
+        "ALSA_CONFIG_PATH": f"/usr/share/alsa/alsa.conf:{tmp_path}/.asoundrc",
+        "PULSE_SERVER": f"unix:{tmp_path}/socket",
         "XDG_RUNTIME_DIR": str(tmp_path),
     }
 
