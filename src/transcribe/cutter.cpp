@@ -35,10 +35,8 @@ float rescaled(double probability, double threshold) {
 // Brief, not certain, and not heard again.
 bool false_alarm(const Window& stretch, double threshold) {
   constexpr double longest = 4;
-  constexpr float certain = 0.99F;
   return stretch.seconds() < longest && stretch.speech_seconds() < brief_speech &&
-         std::ranges::max(stretch.frames, {}, &Frame::speech).speech < certain &&
-         speech_when_repeated(stretch.samples) < threshold;
+         !stretch.certain() && speech_when_repeated(stretch.samples) < threshold;
 }
 
 }  // namespace

@@ -27,9 +27,13 @@ bool invented(const Window& window, const WindowResult& result, const Phrase& ph
          mean_logprob(result, phrase) < sure_logprob;
 }
 
-// Stricter than the no-speech rule, which lets a fairly likely "You" through.
-bool doubts_speech(const WindowResult& result) {
-  return result.silent || (result.no_speech_prob > 0.8 && result.avg_logprob < sure_logprob);
+// The no-speech rule fails on brief sounds: it lets a fairly likely "You" through for a note, and
+// drops a lone word. So the surer the detector is, the surer the model must be to overrule it.
+bool doubts_brief_speech(const Window& window, const WindowResult& result, bool detector) {
+  if (detector && window.certain()) {
+    return result.no_speech_prob > 0.8 && result.avg_logprob < sure_logprob;
+  }
+  return result.silent || (detector && result.no_speech_prob > 0.6 && result.avg_logprob < -0.75);
 }
 
 // Far too little text for the speech that it claims to cover.
@@ -74,9 +78,10 @@ std::vector<FrameRange> divide(const Window& window, int parts) {
 
 Review review(const SpecialTokens& special, const Window& window, const WindowResult& result,
               const ReviewOptions& options) {
-  if (window.speech_seconds() < brief_speech && doubts_speech(result)) return {};
+  const bool brief = window.speech_seconds() < brief_speech;
+  if (brief && doubts_brief_speech(window, result, options.detector)) return {};
   std::vector<Phrase> phrases;
-  if (!result.silent) phrases = split_phrases(special, result.tokens, window.seconds());
+  if (brief || !result.silent) phrases = split_phrases(special, result.tokens, window.seconds());
   std::erase_if(phrases, [&](const Phrase& phrase) { return invented(window, result, phrase); });
 
   const bool divisible = !options.last_chance && window.seconds() >= shortest_to_divide;

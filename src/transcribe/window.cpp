@@ -27,6 +27,10 @@ bool Window::silent() const {
   return std::ranges::all_of(frames, [](const Frame& frame) { return frame.level < silent_level; });
 }
 
+bool Window::certain() const {
+  return std::ranges::any_of(frames, [](const Frame& frame) { return frame.speech >= 0.99F; });
+}
+
 int Window::frame_at(double inside) const { return std::clamp(frames_in(inside), 0, size() - 1); }
 
 Span Window::on_clock(Span inside) const {

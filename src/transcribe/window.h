@@ -49,6 +49,7 @@ struct Window {
     return frame > 0 && frames[frame].index != frames[frame - 1].index + 1;
   }
   [[nodiscard]] bool silent() const;
+  [[nodiscard]] bool certain() const;               // That some of it is speech.
   [[nodiscard]] int frame_at(double inside) const;  // The nearest that there is.
   [[nodiscard]] Span on_clock(Span inside) const;
   [[nodiscard]] Span on_clock() const { return on_clock({0, seconds()}); }

@@ -119,6 +119,19 @@ TEST(MissedSpeech, IncludesALoopAndAPhraseTooShortForItsTime) {
   }
 }
 
+TEST(MissedSpeech, IncludesALoneWordThatTheModelHalfDoubts) {
+  for (const double doubt : {0.65, 0.9}) {
+    Scripted model([&](Request request, size_t) {
+      WindowResult result = answer(request, {{0, " Morning", 1}});
+      result.no_speech_prob = doubt;
+      result.avg_logprob = -1.05;
+      result.silent = true;
+      return result;
+    });
+    EXPECT_EQ(model.run(Samples{say("Morning")}).text(), doubt < 0.8 ? " Morning" : "");
+  }
+}
+
 TEST(MissedSpeech, IsCountedInShortPartsWhenItRepeats) {
   const Signal signal = talk(5);
   Scripted model([&](Request request, size_t) {
