@@ -1,5 +1,7 @@
 #include "core/system_cpu.h"
 
+#include <memory>
+
 #if defined(__linux__)
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -9,6 +11,7 @@ namespace harken::kernels {
 
 void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] size_t bytes) {
 #if defined(__linux__)
+  if (std::align(huge_page_bytes, huge_page_bytes, start, bytes) == nullptr) return;
   madvise(start, bytes / huge_page_bytes * huge_page_bytes, MADV_HUGEPAGE);
 #endif
 }

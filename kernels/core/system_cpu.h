@@ -7,7 +7,8 @@ namespace harken::kernels {
 
 inline constexpr size_t huge_page_bytes = size_t{2} << 20;
 
-// A hint for memory that starts on a huge page: it then faults in faster and misses the TLB less.
+// A hint for the whole huge pages inside this range, which then fault in faster and miss the TLB
+// less. Give it only for memory that will all be used: one touch makes a whole page resident.
 void prefer_huge_pages(void* start, size_t bytes);
 
 bool has_arm_dot_product();

@@ -12,6 +12,7 @@ namespace harken::kernels::cpu {
 namespace {
 
 // Tuned on a Skylake Xeon.
+constexpr int64_t min_block_rows = 24;
 constexpr int64_t max_block_rows = 96;
 constexpr int64_t max_block_bytes = 384 << 10;
 constexpr int64_t tasks_per_thread = 6;
@@ -88,8 +89,9 @@ class Product {
     const int64_t threads = context_.team.threads();
     const int64_t row_bytes = std::max<int64_t>(depth_, 1) * (integer_ != nullptr ? 1 : 4);
     const int64_t most = std::clamp<int64_t>(max_block_bytes / row_bytes / tile_rows * tile_rows,
-                                             4 * tile_rows, max_block_rows);
+                                             min_block_rows, max_block_rows);
     int64_t blocks = ceil_div(rows, most);
+    if (threads > 1 && rows >= 2 * threads * min_block_rows) blocks = std::max(blocks, 2 * threads);
     if (blocks >= threads) blocks = round_up(blocks, threads);
     block_rows_ = std::min(rows, round_up(ceil_div(rows, blocks), tile_rows));
     blocks_ = ceil_div(rows, block_rows_);

@@ -4,6 +4,7 @@
 
 #include "core/layout.h"
 #include "core/system.h"
+#include "core/system_cpu.h"
 #include "cpu/panels.h"
 
 namespace harken::kernels::cpu {
@@ -29,6 +30,14 @@ bool can_fuse(const Step& step, const Step& next) {
          norm->out.type == DType::f32 && same_view(matmul->a, norm->out) &&
          !overlap(norm->x, matmul->out) && !(matmul->add && overlap(norm->out, matmul->add)) &&
          !(matmul->bias && overlap(norm->out, matmul->bias));
+}
+
+// Products write their whole output, a few columns of many rows at a time. Caches are left on small
+// pages, because most of their room is never touched.
+void hint_pages(const Operation& operation) {
+  const auto* matmul = std::get_if<Matmul>(&operation);
+  if (matmul == nullptr || !matmul->out.is_dense()) return;
+  prefer_huge_pages(data_of(matmul->out), matmul->out.elements() * size_of(matmul->out.type));
 }
 
 }  // namespace
@@ -69,6 +78,7 @@ TaskList::TaskList(std::span<const Step> steps, const IntegerKernels& integers) 
     if (i + 1 < steps.size() && can_fuse(steps[i], steps[i + 1])) {
       norm = std::get<LayerNorm>(steps[i++].operation);
     }
+    hint_pages(steps[i].operation);
     tasks.push_back({steps[i].operation, arithmetic_of(steps[i].variant, prefers_int16), norm, i});
   }
 }

@@ -18,18 +18,22 @@ Bytes allocate_bytes(size_t count) {
                 fmt::format("cannot allocate {} MB of memory; use a smaller model or batch",
                             ceil_div(count, 1'000'000)));
   }
-  if (huge) prefer_huge_pages(memory, count);
   return {static_cast<std::byte*>(memory),
           [alignment](std::byte* start) { operator delete(start, alignment); }};
 }
 
 Bytes Slabs::allocate(size_t count) {
   constexpr size_t slab_bytes = 32 * huge_page_bytes;
-  if (count < slab_bytes / 1024 || count > slab_bytes / 4) return allocate_bytes(count);
+  const auto on_huge_pages = [](size_t bytes) {
+    Bytes memory = allocate_bytes(bytes);
+    prefer_huge_pages(memory.get(), bytes);
+    return memory;
+  };
+  if (count < slab_bytes / 1024 || count > slab_bytes / 4) return on_huge_pages(count);
   const std::lock_guard lock(mutex_);
   Bytes slab = current_.lock();
   if (!slab || used_ + count > slab_bytes) {
-    slab = allocate_bytes(slab_bytes);
+    slab = on_huge_pages(slab_bytes);
     current_ = slab;
     used_ = 0;
   }

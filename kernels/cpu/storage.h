@@ -17,10 +17,10 @@ constexpr int64_t round_up(int64_t count, int64_t unit) { return ceil_div(count,
 
 using Bytes = std::shared_ptr<std::byte>;
 
-// Uninitialised, aligned to a cache line, and on huge pages when it is large.
+// Uninitialised, aligned to a cache line, or to a huge page when it is large.
 Bytes allocate_bytes(size_t count);
 
-// Packs a model's many mid-sized matrices side by side, so that they too lie on huge pages. A slab
+// Packs a model's many mid-sized matrices side by side, so that they lie on huge pages. A slab
 // is freed with the last of its pieces.
 class Slabs {
  public:
