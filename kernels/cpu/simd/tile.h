@@ -38,6 +38,9 @@ template <class Step, int Rows>
 struct Tile {
   typename Step::Sum sums[Rows][panel_vectors];
 
+  // GCC would compile an implicit constructor for the baseline, and could not inline into it.
+  HWY_INLINE Tile() {}
+
   HWY_INLINE void clear() {
     HARKEN_UNROLL
     for (int i = 0; i < Rows * panel_vectors; ++i) {
