@@ -37,7 +37,11 @@ class Settings {
     if (file.bytes().size() > model_limits::header_bytes) {
       bad_model("{} is larger than the limit of {} bytes", source_, model_limits::header_bytes);
     }
-    object_ = json::parse(json_text(file.bytes(), source_), nullptr, /*allow_exceptions=*/false);
+    try {
+      object_ = json::parse(json_text(file.bytes(), source_));
+    } catch (const json::exception& error) {
+      bad_model("{} is not a JSON object: {:.200}", source_, error.what());
+    }
     if (!object_.is_object()) bad_model("{} is damaged: it is not a JSON object", source_);
   }
 
