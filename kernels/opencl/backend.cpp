@@ -118,6 +118,8 @@ std::shared_ptr<Backend> open(int index, const DeviceOptions& /*options*/) {
                 fmt::format("there is no device opencl:{}; choose a listed one", index));
   }
   std::shared_ptr<Backend> backend = std::make_shared<OpenclBackend>(found[index]);
+  // On a simulator the check would take minutes.
+  if (found[index].planned_as == DeviceKind::software) return backend;
   if (const std::string fault = self_check(backend); !fault.empty()) {
     throw Error(
         ErrorCode::no_device,

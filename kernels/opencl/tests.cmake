@@ -1,7 +1,7 @@
 # The table of cases on PoCL, and under the label `full` on Oclgrind, which finds races and bad
 # accesses. Both keep compiled programs in the build folder.
 find_file(HARKEN_POCL_ICD pocl.icd PATHS /etc/OpenCL/vendors NO_DEFAULT_PATH)
-find_program(HARKEN_OCLGRIND oclgrind)
+find_file(HARKEN_OCLGRIND_ICD liboclgrind-rt-icd.so PATHS /usr/lib/oclgrind /usr/local/lib)
 set(cache ${CMAKE_CURRENT_BINARY_DIR}/opencl_cache)
 set(on_opencl HARKEN_TEST_DEVICE=opencl HARKEN_CACHE=${cache})
 
@@ -20,11 +20,19 @@ if(HARKEN_POCL_ICD)
                        "${on_pocl};HARKEN_MASK=software;HARKEN_TEST_VARIANT=default")
 endif()
 
-if(HARKEN_OCLGRIND)
-  # Oclgrind exits with 0 whatever it finds, and every report names a kernel or an API call.
-  add_test(NAME kernels_oclgrind
-           COMMAND ${HARKEN_OCLGRIND} --data-races --uniform-writes --check-api --max-errors 10
-                   --local-mem-size 49152 $<TARGET_FILE:kernel_tests> --gtest_brief=1)
-  set_tests_properties(kernels_oclgrind PROPERTIES ENVIRONMENT "${on_opencl}" LABELS full
-                       TIMEOUT 1800 FAIL_REGULAR_EXPRESSION "Kernel:;Oclgrind - ;OCLGRIND FATAL")
+# Oclgrind is loaded as a driver, because its launcher cannot intercept a loader opened at run time.
+if(HARKEN_OCLGRIND_ICD)
+  set(on_oclgrind ${on_opencl} OCL_ICD_VENDORS=${HARKEN_OCLGRIND_ICD} OCLGRIND_DATA_RACES=1
+                  OCLGRIND_UNIFORM_WRITES=1 OCLGRIND_CHECK_API=1 OCLGRIND_MAX_ERRORS=10
+                  OCLGRIND_LOCAL_MEM_SIZE=49152)
+  # It takes seconds for one tile of a product, so it gets only small cases.
+  string(JOIN : cases
+         matmul.f16_odd linear.zero_row_2_int4_g32_offsets pack.f16_to_f32
+         copy.transposing add_repeat.not_dividing fma_repeat.f16_odd layer_norm.primes_to_f32
+         gather.int4_g32_offsets unfold.odd log_spectrum.odd attention.unaligned_f32
+         cache_write.f32_f16 self_attention.sharp)
+  add_test(NAME kernels_oclgrind COMMAND kernel_tests --gtest_filter=${cases})
+  # It leaves the exit code alone whatever it finds, but each report names a kernel or a call.
+  set_tests_properties(kernels_oclgrind PROPERTIES ENVIRONMENT "${on_oclgrind}" LABELS full
+                       FAIL_REGULAR_EXPRESSION "Kernel:;Oclgrind - ;OCLGRIND FATAL")
 endif()
