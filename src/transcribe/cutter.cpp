@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "audio/speech_detector.h"
+#include "decode/recogniser.h"
 
 namespace harken {
 namespace {
@@ -124,7 +125,7 @@ std::optional<int> Cutter::next_cut() const {
       }
     }
   }
-  if (kept_.size() <= frames_in(30.0)) return std::nullopt;
+  if (kept_.samples.size() <= window_samples) return std::nullopt;
   return kept_.best_cut(emptiest, fullest, fullest);
 }
 

@@ -38,6 +38,8 @@ TEST(Windows, HoldNothingWithoutSpeech) {
   EXPECT_TRUE(model.requests.empty());
   model.run(Samples{loud}, {.vad = false});
   EXPECT_EQ(model.requests.size(), 3U);
+  model.run(Samples{hiss(30, 0.3F)}, {.vad = false});
+  EXPECT_EQ(length_of(model.requests.back()), 30);
 }
 
 TEST(Times, AreTrimmedToTheSpeechOnTheRecordingsClock) {
