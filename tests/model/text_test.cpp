@@ -35,9 +35,7 @@ TEST(Tokenizer, KeepsOnlyWholeCharactersAndTextTokens) {
 }
 
 TEST(Languages, AreFoundAsPeopleTypeThem) {
-  for (const char* typed : {"de", "DE", " German\r\n", "de-AT", "de_DE.UTF-8",
-                            "\xEF\xBB\xBF"
-                            "de"}) {
+  for (const char* typed : {"de", "DE", " German\r\n", "de-AT", "de_DE.UTF-8", "\uFEFFde"}) {
     EXPECT_EQ(language_code(typed), "de") << typed;
   }
   EXPECT_EQ(language_code("Haitian Creole"), "ht");
