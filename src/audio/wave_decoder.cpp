@@ -19,13 +19,13 @@ uint64_t little_endian(std::string_view bytes, size_t offset, size_t size) {
   return value;
 }
 
-using Converter = void (*)(const char* bytes, std::span<float> samples);
+using Converter = void (*)(std::string_view bytes, std::span<float> samples);
 
 template <class Stored>
-void convert(const char* bytes, std::span<float> samples) {
+void convert(std::string_view bytes, std::span<float> samples) {
   for (size_t i = 0; i < samples.size(); ++i) {
     Stored value;
-    std::memcpy(&value, bytes + i * sizeof value, sizeof value);
+    std::memcpy(&value, &bytes[i * sizeof value], sizeof value);
     samples[i] = static_cast<float>(value);
     if constexpr (std::is_same_v<Stored, uint8_t>) {
       samples[i] = samples[i] / 128 - 1;
@@ -35,8 +35,8 @@ void convert(const char* bytes, std::span<float> samples) {
   }
 }
 
-void convert_24_bits(const char* bytes, std::span<float> samples) {
-  const auto* at = reinterpret_cast<const uint8_t*>(bytes);
+void convert_24_bits(std::string_view bytes, std::span<float> samples) {
+  const auto* at = reinterpret_cast<const uint8_t*>(bytes.data());
   for (float& sample : samples) {
     const auto value = static_cast<int32_t>(at[0] << 8 | at[1] << 16 | uint32_t{at[2]} << 24);
     sample = static_cast<float>(value) * 0x1p-31F;
@@ -136,7 +136,7 @@ class WaveDecoder : public Decoder {
     block.rate = header_.rate;
     block.channels = header_.channels;
     block.samples.resize(part.size() / header_.frame_bytes * header_.channels);
-    header_.convert(part.data(), block.samples);
+    header_.convert(part, block.samples);
     return true;
   }
 
