@@ -32,12 +32,14 @@ constexpr Cooperative cooperative_shapes[]{{128, 128, 64, 2, 2, 1, 1}, {128, 128
                                            {32, 32, 256, 1, 1, 8, 1},  {16, 32, 256, 1, 1, 8, 1},
                                            {16, 16, 512, 1, 1, 8, 1}};
 
+uint32_t pieces_in_panel(const Matmul& op) { return 8 / Weights(op.weights, {}).piece_octets(); }
+
 Tile tile_of(const Streamed& shape, const Matmul& op, const Capabilities& can) {
   // Code for more rows outgrows an H100's instruction cache, which costs more than a second pass
   // over weights that are still in its data cache.
   const int64_t passes = divide_up(op.out.rows(), can.nvidia ? 3 : 5);
   const auto rows = static_cast<uint32_t>(divide_up(op.out.rows(), passes));
-  const uint32_t pieces = 8 / Weights(op.weights, {}).piece_octets();
+  const uint32_t pieces = pieces_in_panel(op);
   const uint32_t band = shape.threads / shape.teams / pieces * shape.outputs;
   // As many loads in flight as registers allow, in rounds of equal length.
   const int64_t most_depth = std::min(10 / shape.outputs, 5U);
@@ -140,7 +142,8 @@ std::vector<Tile> tiles_for(const Capabilities& can, const Matmul& op) {
     tiles.push_back(std::move(tile));
   };
   for (const Streamed& shape : streamed_shapes) {
-    // One thread stores each quad of results.
+    // Partial sums meet in whole quads, and one thread stores each quad of results.
+    if (shape.teams * pieces_in_panel(op) % 4 != 0) continue;
     Tile tile = tile_of(shape, op, can);
     if (tile.rows * tile.columns <= 4 * tile.threads) offer(std::move(tile));
   }
