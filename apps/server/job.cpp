@@ -107,7 +107,7 @@ Spool::~Spool() {
 
 void Spool::append(std::string_view bytes) {
   size_ += bytes.size();
-  if (!file_.write(bytes.data(), std::ssize(bytes)).flush()) {
+  if (!(file_ << bytes).flush()) {
     throw HttpError(507, "the server's temporary folder is full");
   }
 }

@@ -19,7 +19,7 @@ constexpr int64_t most_waiting = samples_in(300);
 constexpr int64_t worth_a_warning = samples_in(12);
 constexpr auto between_warnings = std::chrono::seconds(5);
 
-const LiveOptions& checked(const Engine& engine, const LiveOptions& options) {
+int checked_rate(const Engine& engine, const LiveOptions& options) {
   engine.check({.language = options.language,
                 .task = options.task,
                 .search = options.search,
@@ -34,7 +34,7 @@ const LiveOptions& checked(const Engine& engine, const LiveOptions& options) {
         ErrorCode::invalid_argument,
         fmt::format("the sample rate must be from 1000 to 384000, not {}", options.input_rate));
   }
-  return options;
+  return options.input_rate;
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ class LiveStream::Worker {
  public:
   Worker(const Engine& engine, const LiveOptions& options,
          std::function<void(const LiveEvent&)> on_event)
-      : rate_(checked(engine, options).input_rate),
+      : rate_(checked_rate(engine, options)),
         resampler_(std::in_place, rate_, 1),
         emit_(on_event ? std::move(on_event) : [](const LiveEvent&) {}),
         turns_(options, emit_),

@@ -59,7 +59,7 @@ class ScriptedDecoder {
       std::string text;
       for (int i = 0; i <= input.positions[row]; ++i) {
         const int token = cache_.at(input.table[input.starts[row] + i]);
-        text = token < end ? text + static_cast<char>(token) : "";
+        token < end ? text.push_back(static_cast<char>(token)) : text.clear();
       }
       answer(model(text), input.rules[pick], input.tokens[row], output);
       output.rows.push_back(pick);

@@ -57,6 +57,7 @@ WebSocket::WebSocket(HttpConnection& connection, const Request& request,
   if (state_->error) throw Disconnected();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the handlers that it runs only set flags.
 WebSocket::~WebSocket() {
   beast::error_code ignored;
   ignored = state_->socket.socket.close(ignored);
