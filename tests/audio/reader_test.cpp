@@ -25,7 +25,7 @@ fs::path make_pipe() {
 
 Recording read_through_pipe(const std::string& bytes) {
   const fs::path pipe = make_pipe();
-  const auto writer = std::async(std::launch::async, [&] { save("pipe", bytes); });
+  [[maybe_unused]] const auto writer = std::async(std::launch::async, [&] { save("pipe", bytes); });
   return read_all(pipe);
 }
 
@@ -260,8 +260,8 @@ TEST(Downmix, KeepsSpeechThatAnAverageWouldLose) {
 
 TEST(Downmix, JudgesChannelsAtAnyRate) {
   for (const std::string rate : {"8000", "44100"}) {
-    const std::string noise = "-f lavfi -i anoisesrc=r=16000:a=0.8:seed=1 ";
-    const fs::path path = convert(sentence(), noise + "-i IN -lavfi amerge -ar " + rate, "a.wav");
+    const std::string merge = "-f lavfi -i anoisesrc=r=16000:a=0.8:seed=1 -i IN -lavfi amerge -ar ";
+    const fs::path path = convert(sentence(), merge + rate, "a.wav");
     EXPECT_GT(likeness(read_all(path).samples(), sentence()), 0.95) << rate;
   }
 }

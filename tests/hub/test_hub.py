@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+# It reads HF_ENDPOINT and HF_HOME once, on import, so that must come before a test changes them.
+from huggingface_hub import hf_hub_download
+
 from stand_in_hub import COMMIT, WEIGHTS, StandInHub, safetensors, tensor_shapes
 
 MODEL = "someone/whisper-toy"
@@ -111,8 +114,6 @@ def test_list_and_remove_leave_other_kinds_of_model_alone(harken, pull):
 
 
 def test_the_cache_is_shared_with_huggingface_hub(hub, pull, tmp_path):
-    from huggingface_hub import hf_hub_download
-
     theirs = tmp_path / "theirs"
     for name in hub.files:
         hf_hub_download(MODEL, name, cache_dir=theirs, endpoint=hub.url, token=False)
