@@ -7,6 +7,7 @@ option(HARKEN_OPENCL "Build the OpenCL back end" ON)
 file(GLOB sources CONFIGURE_DEPENDS core/*.cpp reference/*.cpp bench/*.cpp)
 add_library(harken_kernels STATIC ${sources})
 add_library(harken::kernels ALIAS harken_kernels)
+set_target_properties(harken_kernels PROPERTIES EXPORT_NAME kernels)
 target_include_directories(harken_kernels PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                            PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(harken_kernels PUBLIC cxx_std_20)

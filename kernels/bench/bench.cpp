@@ -93,7 +93,7 @@ class Session {
     Queue queue = device.queue();
     bool warm = false;
     const Operation& last = work.program.recording().operations.back();
-    for (const Variant& variant : no_steps(device)->backend->variants(last)) {
+    for (const Variant& variant : device.state().backend->variants(last)) {
       if (wanted == "default" ? variant.name != usual : !matches(variant.name, wanted)) continue;
       Measured measured{work_in(entry, work), variant.precision};
       try {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/parallel.h"
 #include "core/quantise.h"
 #include "core/random_data.h"
 #include "core/require.h"
@@ -249,7 +250,11 @@ const std::vector<PackedMatrix>& Stock::matrices(WeightFormat format, int64_t ro
       matrices_[0].columns != columns) {
     matrices_.clear();
     const HostMatrix matrix = random_matrix(usual_format(format, rows, columns), 1, 0);
-    while (matrices_.size() < count) matrices_.push_back(device_.pack(matrix, format));
+    std::vector<PackedMatrix> packed(count);
+    parallel_runs(std::ssize(packed), rows * columns, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) packed[i] = device_.pack(matrix, format);
+    });
+    matrices_ = std::move(packed);
   }
   return matrices_;
 }

@@ -65,7 +65,6 @@ Executable Device::compile(const Program& program, const CompileOptions& options
 
   auto compiled = std::make_shared<Compiled>();
   compiled->backend = state_->backend;
-  compiled->tuning = state_->tuning;
   {
     const std::lock_guard lock(state_->arena_mutex);
     Arena own;

@@ -18,7 +18,7 @@ struct Device::State {
   std::mutex upload_mutex;
   std::unique_ptr<Stream> upload_stream;  // Made on first use.
   std::mutex arena_mutex;
-  std::shared_ptr<Tuning> tuning = std::make_shared<Tuning>();
+  std::unique_ptr<Tuning> tuning = std::make_unique<Tuning>();
 
   [[nodiscard]] std::shared_ptr<Buffer> allocate(const char* operation, size_t bytes) const;
   // `matrix` has been checked, and is in its final format.
@@ -30,12 +30,8 @@ void check_owners(const Recording& recording, const Backend& backend);
 
 struct Compiled {
   std::shared_ptr<Backend> backend;
-  std::shared_ptr<Tuning> tuning;  // What chose the variants.
   std::vector<Step> steps;
   std::unique_ptr<Replay> replay;  // Null where there are no steps.
 };
-
-// An executable with no steps, through which the library reaches a device's back end and tuning.
-inline Executable no_steps(const Device& device) { return device.compile(Program()); }
 
 }  // namespace harken::kernels

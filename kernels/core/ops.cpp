@@ -106,7 +106,7 @@ Tensor Ops::run(const std::function<Tensor(Program&)>& record) {
     const std::shared_ptr<Buffer> scratch = result.buffer;
     result.buffer =
         device_.allocate(DType::f32, {static_cast<int64_t>(scratch->bytes() / 4)}).buffer;
-    for (Operation& operation : recording_of(program).operations) {
+    for (Operation& operation : program.recording().operations) {
       const Operands found = operands(operation);
       for (const auto* tensors : {&found.reads, &found.writes}) {
         for (Tensor* tensor : *tensors) {

@@ -178,7 +178,7 @@ Tensor Program::matmul(const Tensor& a, const Tensor& b, const Epilogue& epilogu
 }
 
 Tensor matmul(Program& program, const Factor& a, const Factor& b, const Epilogue& epilogue) {
-  Recorder recorder(recording_of(program), "matmul");
+  Recorder recorder(program.recording(), "matmul");
   if (std::holds_alternative<Tensor>(a) && std::holds_alternative<Tensor>(b)) {
     return recorder.matmul(std::get<Tensor>(a), std::get<Tensor>(b), epilogue);
   }

@@ -16,11 +16,6 @@ struct Recording {
   std::unordered_set<std::shared_ptr<Buffer>> scratch;
 };
 
-// Program shows callers its recording only as a constant.
-inline Recording& recording_of(Program& program) {
-  return const_cast<Recording&>(program.recording());
-}
-
 // Appends the operations of one of Program's methods, whose name starts every error.
 // The methods that take a `role` check a tensor and return it in the form that operations.h
 // promises, through a copy where its layout or type requires one.

@@ -30,7 +30,9 @@ namespace fs = std::filesystem;
 
 #if defined(_WIN32)
 
+// Only beside the program and in System32. Other systems' names would lead elsewhere.
 void* load_library(const char* name) {
+  if (!std::string_view(name).ends_with(".dll")) return nullptr;
   return LoadLibraryExA(name, nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
 }
 
@@ -125,10 +127,14 @@ int physical_cores() {
 
 #elif defined(__APPLE__)
 
+// The fast ones, where there are two kinds: a team of threads moves at the pace of its slowest.
 int physical_cores() {
-  int count = 0;
-  size_t bytes = sizeof count;
-  return sysctlbyname("hw.physicalcpu", &count, &bytes, nullptr, 0) == 0 ? count : 0;
+  for (const char* name : {"hw.perflevel0.physicalcpu", "hw.physicalcpu"}) {
+    int count = 0;
+    size_t bytes = sizeof count;
+    if (sysctlbyname(name, &count, &bytes, nullptr, 0) == 0) return count;
+  }
+  return 0;
 }
 
 #else
@@ -150,8 +156,13 @@ void* SharedLibrary::symbol(const char* name) const {
 }
 
 std::string environment(const char* name) {
+#if defined(_WIN32)
+  const std::u8string value = path_from_environment(name).u8string();
+  return {value.begin(), value.end()};
+#else
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
+#endif
 }
 
 bool masked(std::string_view feature) {

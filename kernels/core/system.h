@@ -3,27 +3,13 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "harken/kernels/host.h"
+
 namespace harken::kernels {
-
-// A driver loaded at run time. It stays loaded, because drivers leave threads behind.
-class SharedLibrary {
- public:
-  // Tries each name in turn.
-  explicit SharedLibrary(std::initializer_list<const char*> names);
-  explicit operator bool() const { return handle_ != nullptr; }
-  [[nodiscard]] void* symbol(const char* name) const;  // Null when absent.
-
- private:
-  void* handle_ = nullptr;
-};
-
-// The variable's value; empty when it is unset.
-std::string environment(const char* name);
 
 // Whether the comma list HARKEN_MASK names `feature`, so that one device can stand in for a weaker.
 bool masked(std::string_view feature);

@@ -148,7 +148,7 @@ Trial::Trial(const Device& device, std::span<const Step> unit, bool for_timing)
 
 Executable Trial::compiled(const std::string& variant) const {
   auto compiled = std::make_shared<Compiled>();
-  compiled->backend = no_steps(device_)->backend;
+  compiled->backend = device_.state().backend;
   compiled->steps = steps_;
   for (size_t i = 0; i < steps_.size(); ++i) {
     const bool chosen = !variant.empty() && (i + 1) % unit_size_ == 0;

@@ -66,17 +66,17 @@ Tuned tune_unit(const Device& device, std::span<const Step> unit,
 }  // namespace
 
 std::vector<Tuned> tune(const Device& device, const Program& program, const TuneOptions& options) {
-  const Executable inside = no_steps(device);
-  check_owners(program.recording(), *inside->backend);
+  const Device::State& state = device.state();
+  check_owners(program.recording(), *state.backend);
   const std::vector<Step> steps = plan_without_memory(program.recording());
   std::vector<Tuned> results;
   for (size_t i = 0; i < steps.size(); ++i) {
-    const std::vector<Variant> offered = inside->backend->variants(steps[i].operation);
+    const std::vector<Variant> offered = state.backend->variants(steps[i].operation);
     const std::span<const Step> unit = tuning_unit(steps, i);
-    if (offered.size() < 2 || !can_try(steps[i].operation) || !inside->tuning->first_visit(unit))
+    if (offered.size() < 2 || !can_try(steps[i].operation) || !state.tuning->first_visit(unit))
       continue;
     results.push_back(tune_unit(device, unit, offered, options.seconds));
-    inside->tuning->record(device.info(), unit, results.back().variant);
+    state.tuning->record(device.info(), unit, results.back().variant);
   }
   return results;
 }

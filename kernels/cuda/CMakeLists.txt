@@ -11,7 +11,7 @@ string(REGEX MATCH "release ([0-9]+\\.[0-9]+)" nvcc_release "${nvcc_banner}")
 set(nvcc_version "${CMAKE_MATCH_1}")
 get_filename_component(toolkit ${HARKEN_NVCC} REALPATH)
 get_filename_component(toolkit ${toolkit}/../.. ABSOLUTE)
-find_path(HARKEN_CUDA_INCLUDE cuda.h PATH_SUFFIXES include
+find_path(HARKEN_CUDA_INCLUDE cuda.h PATH_SUFFIXES include NO_CMAKE_FIND_ROOT_PATH
           HINTS ${toolkit} ${toolkit}/targets/x86_64-linux ${toolkit}/targets/sbsa-linux)
 if(NOT nvcc_version OR nvcc_version VERSION_LESS 12.3 OR NOT HARKEN_CUDA_INCLUDE)
   message(STATUS "${HARKEN_NVCC} is older than 12.3 or lacks cuda.h, so the CUDA back end is left out")
@@ -26,6 +26,8 @@ if(nvcc_version VERSION_GREATER_EQUAL 12.8)
 endif()
 set(HARKEN_CUDA_ARCHITECTURES "${architectures}" CACHE STRING
     "Compute capabilities that get machine code; 80 also serves 86 and 89, and PTX serves later chips")
+# Fat binaries hold only the GPU's code, so they suit every operating system.
+set(HARKEN_CUDA_IMAGES "" CACHE PATH "Another build's kernels/cuda, to take the fat binaries from")
 
 # The kernels tell three generations apart, so later chips share the PTX of 9.0.
 set(general_targets -gencode=arch=compute_90,code=compute_90)
@@ -50,6 +52,10 @@ foreach(file IN LISTS kernel_files)
   if(name MATCHES "_sm90$")
     set(targets -gencode=arch=compute_90a,code=sm_90a)
   endif()
+  if(HARKEN_CUDA_IMAGES)
+    harken_embed(harken_cuda ${HARKEN_CUDA_IMAGES}/${name}.fatbin harken_cuda_${name})
+    continue()
+  endif()
   add_custom_command(
     OUTPUT ${image}
     COMMAND ${HARKEN_NVCC} -fatbin -std=c++20 --expt-relaxed-constexpr -Xfatbin=-compress-all
@@ -59,4 +65,7 @@ foreach(file IN LISTS kernel_files)
     COMMENT "Building CUDA kernels ${name}"
     VERBATIM)
   harken_embed(harken_cuda ${image} harken_cuda_${name})
+  list(APPEND images ${image})
 endforeach()
+add_custom_target(cuda_images DEPENDS ${images})
+add_dependencies(harken_cuda cuda_images)

@@ -59,8 +59,11 @@ void check(CUresult status, const char* action) {
                     "other programs that use the GPU",
                     action));
   }
+  // After a kernel's fault every later call in the process fails too.
   throw Error(ErrorCode::device_failure,
-              fmt::format("CUDA could not {}: {}", action, describe(api(), status)));
+              fmt::format("CUDA could not {}: {}; start the program again, and if this recurs "
+                          "update the driver or choose another device",
+                          action, describe(api(), status)));
 }
 
 }  // namespace harken::kernels::cuda

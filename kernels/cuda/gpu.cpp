@@ -9,26 +9,21 @@
 extern "C" const unsigned char harken_cuda_attention_mma[], harken_cuda_attention_plain[],
     harken_cuda_attention_sm90[], harken_cuda_cross_attention[], harken_cuda_elementwise[],
     harken_cuda_folded_attention[], harken_cuda_layer_norm[], harken_cuda_matmul_few_rows[],
-    harken_cuda_matmul_mma[], harken_cuda_matmul_plain[], harken_cuda_matmul_resident[],
-    harken_cuda_matmul_sm90[], harken_cuda_pick[], harken_cuda_spectrum[];
+    harken_cuda_matmul_mma[], harken_cuda_matmul_nibbles[], harken_cuda_matmul_plain[],
+    harken_cuda_matmul_resident[], harken_cuda_matmul_sm90[], harken_cuda_pick[],
+    harken_cuda_spectrum[];
 
 namespace harken::kernels::cuda {
 namespace {
 
 // In the order of Module.
-constexpr std::array images{+harken_cuda_attention_mma,
-                            +harken_cuda_attention_plain,
-                            +harken_cuda_attention_sm90,
-                            +harken_cuda_cross_attention,
-                            +harken_cuda_elementwise,
-                            +harken_cuda_folded_attention,
-                            +harken_cuda_layer_norm,
-                            +harken_cuda_matmul_few_rows,
-                            +harken_cuda_matmul_mma,
-                            +harken_cuda_matmul_plain,
-                            +harken_cuda_matmul_resident,
-                            +harken_cuda_matmul_sm90,
-                            +harken_cuda_pick,
+constexpr std::array images{+harken_cuda_attention_mma,  +harken_cuda_attention_plain,
+                            +harken_cuda_attention_sm90, +harken_cuda_cross_attention,
+                            +harken_cuda_elementwise,    +harken_cuda_folded_attention,
+                            +harken_cuda_layer_norm,     +harken_cuda_matmul_few_rows,
+                            +harken_cuda_matmul_mma,     +harken_cuda_matmul_nibbles,
+                            +harken_cuda_matmul_plain,   +harken_cuda_matmul_resident,
+                            +harken_cuda_matmul_sm90,    +harken_cuda_pick,
                             +harken_cuda_spectrum};
 
 }  // namespace

@@ -24,6 +24,7 @@ enum class Module {
   layer_norm,
   matmul_few_rows,
   matmul_mma,
+  matmul_nibbles,
   matmul_plain,
   matmul_resident,
   matmul_sm90,

@@ -52,6 +52,10 @@ bool prefers_few_rows(const Features& features, const Matmul& op);
 bool can_mirror(const Matmul& op, const CacheWrite& write);
 CacheMirror mirror_of(const Matmul& op, const CacheWrite* write);
 void lower_few_rows(Plan& plan, const Matmul& op, const CacheWrite* write);
+inline constexpr const char* nibbles_variant = "one_row_nibbles";
+bool can_run_nibbles(const Features& features, const Matmul& op);
+bool prefers_nibbles(const Features& features, const Matmul& op);
+void lower_nibbles(Plan& plan, const Matmul& op);
 
 // matmul_resident.cpp
 inline constexpr const char* resident_variant = "few_rows_resident";

@@ -169,6 +169,10 @@ std::vector<Variant> product_variants(const Features& features, const Matmul& op
     rounding.insert(prefers_few_rows(features, op) ? rounding.begin() : rounding.end(),
                     {few_rows_variant, Precision::f16});
   }
+  if (can_run_nibbles(features, op)) {
+    rounding.insert(prefers_nibbles(features, op) ? rounding.begin() : rounding.end(),
+                    {nibbles_variant, Precision::f16});
+  }
   if (can_run_resident(features, op))
     rounding.insert(rounding.begin(), {resident_variant, Precision::f16});
   // An f32 operand is rounded only on request.
@@ -189,7 +193,11 @@ void lower(Plan& plan, const Matmul& op, const std::string& variant, const Layer
     ready.b = op.weights ? on_device(*op.weights).tensor() : as_operand(plan, op.b.transposed());
     return lower_tiled(plan, ready, tiling, next);
   }
-  lower_plain(plan, op, variant == few_rows_f32);
+  if (variant == nibbles_variant) {
+    lower_nibbles(plan, op);
+  } else {
+    lower_plain(plan, op, variant == few_rows_f32);
+  }
   if (next != nullptr) lower(plan, *next);
 }
 

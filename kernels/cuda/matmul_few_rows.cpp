@@ -58,12 +58,15 @@ const char* kernel_for(WeightFormat format) {
   return format == WeightFormat::int8 ? "few_rows_int8" : "few_rows_int4";
 }
 
+View halves_of(Plan& plan, const Tensor& x) {
+  return view_of(x.type == DType::f16 && is_aligned(x, 8) ? x : staged(plan, x, DType::f16));
+}
+
 void launch_few_rows(Plan& plan, const Matmul& op, const CacheWrite* write) {
   const DevicePanels& panels = on_device(*op.weights);
   const Layout layout = layout_of(plan.features(), op);
-  const bool ready = op.a.type == DType::f16 && is_aligned(op.a, 8);
   const FewRowsParameters parameters{.weights = panels.weights(),
-                                     .x = view_of(ready ? op.a : staged(plan, op.a, DType::f16)),
+                                     .x = halves_of(plan, op.a),
                                      .ending = ending_of(op),
                                      .mirror = mirror_of(op, write),
                                      .rows = narrow(op.out.rows()),
@@ -113,6 +116,35 @@ CacheMirror mirror_of(const Matmul& op, const CacheWrite* write) {
           .caches = {pointer<uint16_t>(write->cache.keys), pointer<uint16_t>(write->cache.values)},
           .first_columns = {*band_start(op.out, write->k), *band_start(op.out, write->v)},
           .width = narrow(write->k.columns())};
+}
+
+bool can_run_nibbles(const Features& features, const Matmul& op) {
+  return can_run_few_rows(features, op) && op.out.rows() == 1 && has_simple_ending(op) &&
+         op.weights->format().format == WeightFormat::int4 && op.weights->format().group != 0 &&
+         op.a.columns() % 8 == 0 && op.a.columns() <= 16384;
+}
+
+bool prefers_nibbles(const Features& features, const Matmul& op) {
+  return ceil_div(op.out.columns(), few_rows_tile) > 8 * features.processors;
+}
+
+void lower_nibbles(Plan& plan, const Matmul& op) {
+  const DevicePanels& panels = on_device(*op.weights);
+  const int64_t steps = ceil_div(op.a.columns(), few_rows_step(WeightFormat::int4));
+  const FewRowsParameters parameters{.weights = panels.weights(),
+                                     .x = halves_of(plan, op.a),
+                                     .ending = ending_of(op),
+                                     .steps = narrow(steps)};
+  // Tuned on an H100: two blocks of up to 13 warps for each processor, and equal shares of tiles.
+  const int64_t tiles = ceil_div(op.out.columns(), few_rows_tile);
+  const int64_t most_blocks = 2 * int64_t{plan.features().processors};
+  const int64_t rounds = ceil_div(tiles, most_blocks * 13);
+  const int64_t warps = ceil_div(tiles, most_blocks * rounds);
+  const Grid grid{.blocks = ceil_div(tiles, warps * rounds),
+                  .threads = narrow(warps * warp_size),
+                  .shared_bytes = (steps + 1) * (256 + 16)};
+  plan.reads_early(panels.buffer());
+  plan.launch(Module::matmul_nibbles, nibbles_variant, grid, parameters);
 }
 
 void lower_few_rows(Plan& plan, const Matmul& op, const CacheWrite* write) {

@@ -37,6 +37,13 @@ void check(cl_int status, std::string_view doing) {
                             "batch, or narrower weights",
                             doing));
   }
+  // NVIDIA's driver gives this for both causes.
+  if (status == CL_OUT_OF_RESOURCES) {
+    throw Error(ErrorCode::device_failure,
+                fmt::format("the OpenCL device's memory was full or a kernel failed while {}; use "
+                            "a smaller model or batch, update the driver or choose another device",
+                            doing));
+  }
   throw Error(ErrorCode::device_failure,
               fmt::format("OpenCL failed with error {} while {}; update the driver or choose "
                           "another device",

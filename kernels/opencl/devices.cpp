@@ -83,10 +83,10 @@ void read_limits(Hardware& hardware) {
       256 * 256;
   hardware.has_subnormals =
       (property<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) != 0;
+  hardware.nvidia = property<cl_uint>(device, CL_DEVICE_VENDOR_ID) == nvidia_vendor;
   // NVIDIA's compiler has half arithmetic without the extension.
   hardware.may_compute_in_half =
-      !masked("f16") && (has_extension(device, "cl_khr_fp16") ||
-                         property<cl_uint>(device, CL_DEVICE_VENDOR_ID) == nvidia_vendor);
+      !masked("f16") && (has_extension(device, "cl_khr_fp16") || hardware.nvidia);
   if (masked("limits")) {
     hardware.group_size = std::min(hardware.group_size, least_group_size);
     hardware.local_bytes = std::min(hardware.local_bytes, least_local_bytes);

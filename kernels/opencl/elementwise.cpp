@@ -1,4 +1,7 @@
 // The operations that move or change each element once.
+#include <algorithm>
+
+#include "core/interleave.h"
 #include "opencl/panels.h"
 #include "opencl/plan.h"
 
@@ -20,6 +23,13 @@ int64_t quads_in(const Operand& operand) {
   return rows_in(operand) * divide_up(operand.view.shape[3], 4);
 }
 
+// Whether rows of x that lie `period` apart, counting through its planes, meet the same pattern.
+bool repeats_every(int64_t period, const Operand& x, const Operand& pattern) {
+  const int64_t rows = pattern.view.shape[2];
+  const bool planes_align = rows_in(x) == x.view.shape[2] || x.view.shape[2] % rows == 0;
+  return rows_in(pattern) == rows && period % rows == 0 && planes_align;
+}
+
 // A launch with a work-item for each quad.
 Launch over_quads(const Hardware& hardware, const Source& source, const Operand& operand) {
   const int group = usual_group(hardware);
@@ -34,11 +44,17 @@ Launches elementwise(const Hardware& hardware, Kind kind, const Operand& x, cons
   const int64_t quads = quads_in(x);
   const int64_t row_quads = quads / rows_in(x);
   const bool specialised = worth_specialising(hardware, quads * 4);
-  const bool same_pattern = kind != Kind::copy && rows_in(x) >= 8 * items && rows_in(first) == 1 &&
-                            (kind == Kind::add_repeat || rows_in(second) == 1);
-  const int64_t step = same_pattern ? divide_up(group, row_quads) * row_quads : group;
+  const Operand& other = kind == Kind::fma_repeat ? second : first;
+  const int64_t period = std::max(rows_in(first), rows_in(other));
+  const bool same_pattern = kind != Kind::copy &&
+                            rows_in(x) >= std::max<int64_t>(2 * period, 8) * items &&
+                            repeats_every(period, x, first) && repeats_every(period, x, other);
+  const int64_t stretch = period * row_quads;
+  const int64_t step = same_pattern ? divide_up(group, stretch) * stretch : group;
   const int64_t groups = divide_up(divide_up(quads, step * items) * step, group);
-  return {Launch(elementwise_source, groups, group, specialised)
+  const Interleaving order(groups, int64_t{4} * group * (same_pattern ? 1 : items),
+                           kind == Kind::copy ? 0 : 4 * stretch);
+  return {Launch(elementwise_source, order.groups, group, specialised)
               .rolled(!specialised)
               .define("OPERATION", static_cast<int>(kind))
               .define("ITEMS", items)
@@ -47,6 +63,8 @@ Launches elementwise(const Hardware& hardware, Kind kind, const Operand& x, cons
               .tensor("first", first)
               .tensor("second", second)
               .integer(step)
+              .integer(order.turns)
+              .integer(order.period)
               .real(scale)
               .integer(gelu)
               .integer(0)};

@@ -9,6 +9,7 @@
 namespace harken::kernels::opencl {
 namespace {
 
+HARKEN_OPENCL_SOURCE(matmul_nibbles);
 HARKEN_OPENCL_SOURCE(matmul_rows);
 HARKEN_OPENCL_SOURCE(matmul_tiled);
 
@@ -53,6 +54,7 @@ constexpr std::array tilings{
 };
 
 constexpr std::string_view rows_variant = "rows";
+constexpr std::string_view nibbles_variant = "nibbles";
 constexpr int rows_per_pass = 8;
 constexpr int64_t most_rows = 256;  // Past this, passes over b never beat tiles.
 
@@ -118,16 +120,16 @@ Launches plan_tiled(const Hardware& hardware, const Tiling& tiling, const Matmul
                         matmul, true);
 }
 
-// The parameters of cl/matmul_rows.cl.
+// The parameters of cl/matmul_rows.cl and cl/matmul_nibbles.cl.
 struct Banding {
   int group_size, lanes, outputs;
 };
 
 // Narrow bands spread a small matrix over the device; wide ones read `a` less often. Tuned on an
 // H100.
-Banding banding_for(const Hardware& hardware, const Tensor& out, int rows, bool raw_nibbles) {
+Banding banding_for(const Hardware& hardware, const Tensor& out, int rows) {
   const int64_t bands_per_unit = tiles_of(out, rows, 32) / hardware.compute_units;
-  if (bands_per_unit >= 8) return raw_nibbles ? Banding{128, 32, 2} : Banding{64, 8, 4};
+  if (bands_per_unit >= 8) return {64, 8, 4};
   if (bands_per_unit >= 4) return {128, 8, 4};
   return {usual_group(hardware), bands_per_unit >= 1 ? 8 : 4, 1};
 }
@@ -137,12 +139,7 @@ Launches plan_rows(const Hardware& hardware, const Matmul& matmul) {
   const int64_t m = matmul.out.rows();
   const int rows = specialised ? static_cast<int>(divide_up(m, divide_up(m, rows_per_pass))) : 4;
   const bool whole_chunks = specialised && matmul.a.columns() % 32 == 0;
-  const bool raw_nibbles = whole_chunks && rows == 1 && matmul.weights &&
-                           matmul.weights->format().format == WeightFormat::int4 &&
-                           hardware.has_subnormals &&
-                           hardware.planned_as == DeviceKind::discrete_gpu;
-  const Banding band =
-      specialised ? banding_for(hardware, matmul.out, rows, raw_nibbles) : Banding{128, 8, 2};
+  const Banding band = specialised ? banding_for(hardware, matmul.out, rows) : Banding{128, 8, 2};
   return with_arguments(
       Launch(matmul_rows_source, tiles_of(matmul.out, rows, band.lanes * band.outputs),
              band.group_size, specialised)
@@ -150,8 +147,28 @@ Launches plan_rows(const Hardware& hardware, const Matmul& matmul) {
           .define("ROWS", rows)
           .define("LANES", band.lanes)
           .define("OUTPUTS", band.outputs)
-          .define("WHOLE_CHUNKS", whole_chunks)
-          .define("RAW_NIBBLES", raw_nibbles),
+          .define("WHOLE_CHUNKS", whole_chunks),
+      matmul, false);
+}
+
+bool can_run_nibbles(const Hardware& hardware, const Matmul& matmul) {
+  const auto columns = static_cast<size_t>(matmul.a.columns());
+  const size_t local_bytes = (columns / 32 * 144) + 1024;
+  return matmul.weights && matmul.weights->format().format == WeightFormat::int4 &&
+         matmul.out.elements() == matmul.out.columns() && columns > 0 && columns % 32 == 0 &&
+         hardware.has_subnormals && local_bytes <= hardware.local_bytes;
+}
+
+Launches plan_nibbles(const Hardware& hardware, const Matmul& matmul) {
+  const bool specialised = is_large(hardware, matmul);
+  constexpr Banding band{128, 16, 2};
+  return with_arguments(
+      Launch(matmul_nibbles_source, tiles_of(matmul.out, 1, band.lanes * band.outputs),
+             band.group_size, specialised)
+          .rolled(!specialised)
+          .define("CHUNKS", static_cast<int>(matmul.a.columns() / 32))
+          .define("LANES", band.lanes)
+          .define("OUTPUTS", band.outputs),
       matmul, false);
 }
 
@@ -169,10 +186,17 @@ std::vector<Variant> matmul_variants(const Hardware& hardware, bool half, const 
   const auto best =
       std::ranges::find(variants, default_variant(hardware, matmul.out), &Variant::name);
   std::rotate(variants.begin(), best, best + 1);
+  if (can_run_nibbles(hardware, matmul)) {
+    // Other devices may be slow with subnormals, and narrow bands stage the row too often.
+    const bool pays = hardware.planned_as == DeviceKind::discrete_gpu &&
+                      tiles_of(matmul.out, 1, 32) >= 4 * int64_t{hardware.compute_units};
+    variants.insert(pays ? variants.begin() : variants.end(), {std::string(nibbles_variant)});
+  }
   return variants;
 }
 
 Launches plan(const Hardware& hardware, const Matmul& matmul, const std::string& variant) {
+  if (variant == nibbles_variant) return plan_nibbles(hardware, matmul);
   const auto tiling = std::ranges::find(tilings, variant, &Tiling::name);
   return tiling == tilings.end() ? plan_rows(hardware, matmul)
                                  : plan_tiled(hardware, *tiling, matmul);

@@ -11,10 +11,6 @@ HARKEN_OPENCL_SOURCE(pick);
 HARKEN_OPENCL_SOURCE(spectrum);
 HARKEN_OPENCL_SOURCE(spectrum_range);
 
-bool is_discrete(const Hardware& hardware) {
-  return hardware.planned_as == DeviceKind::discrete_gpu;
-}
-
 }  // namespace
 
 Launches plan(const Hardware& hardware, const LayerNorm& norm) {
@@ -56,9 +52,9 @@ Launches plan(const Hardware& hardware, const LogSpectrum& spectrum) {
 }
 
 Launches plan(const Hardware& hardware, const Pick& pick) {
-  // One group reads a whole row, so the more loads it has in flight the better.
-  const int group =
-      is_discrete(hardware) && hardware.group_size >= 1024 ? 1024 : usual_group(hardware);
+  // One group reads a whole row, so the more loads it has in flight the better. Elsewhere a
+  // kernel's own limit may lie below the device's.
+  const int group = hardware.nvidia && hardware.group_size >= 1024 ? 1024 : usual_group(hardware);
   return {Launch(pick_source, pick.scores.rows(), group, false)
               .tensor("scores", pick.scores)
               .tensor("rules", pick.rules)

@@ -1,5 +1,5 @@
-# The table of cases on PoCL, and under the label `full` on Oclgrind, which finds races and bad
-# accesses. Both keep compiled programs in the build folder.
+# The table of cases on PoCL, and small ones on Oclgrind, which finds races and bad accesses.
+# Both keep compiled programs in the build folder.
 find_file(HARKEN_POCL_ICD pocl.icd PATHS /etc/OpenCL/vendors NO_DEFAULT_PATH)
 find_file(HARKEN_OCLGRIND_ICD liboclgrind-rt-icd.so PATHS /usr/lib/oclgrind /usr/local/lib)
 set(cache ${CMAKE_CURRENT_BINARY_DIR}/opencl_cache)
@@ -27,12 +27,17 @@ if(HARKEN_OCLGRIND_ICD)
                   OCLGRIND_LOCAL_MEM_SIZE=49152)
   # It takes seconds for one tile of a product, so it gets only small cases.
   string(JOIN : cases
-         matmul.f16_odd linear.zero_row_2_int4_g32_offsets pack.f16_to_f32
+         matmul.f16_odd linear.short_row_int4_g32_offsets pack.f16_to_f32
          copy.transposing add_repeat.not_dividing fma_repeat.f16_odd layer_norm.primes_to_f32
          gather.int4_g32_offsets unfold.odd log_spectrum.odd attention.unaligned_f32
-         cache_write.f32_f16 self_attention.sharp)
-  add_test(NAME kernels_oclgrind COMMAND kernel_tests --gtest_filter=${cases})
-  # It leaves the exit code alone whatever it finds, but each report names a kernel or a call.
-  set_tests_properties(kernels_oclgrind PROPERTIES ENVIRONMENT "${on_oclgrind}" LABELS full
-                       FAIL_REGULAR_EXPRESSION "Kernel:;Oclgrind - ;OCLGRIND FATAL")
+         cache_write.f32_f16 self_attention.sharp cross_attention.banks_* pick.two_rows)
+  set(check ${CMAKE_COMMAND} -DTESTS=$<TARGET_FILE:kernel_tests>)
+  set(script -P ${CMAKE_CURRENT_LIST_DIR}/oclgrind.cmake)
+  add_test(NAME kernels_oclgrind COMMAND ${check} -DCASES=${cases} ${script})
+  set_tests_properties(kernels_oclgrind PROPERTIES ENVIRONMENT "${on_oclgrind}")
+  # With its barriers turned into mere fences, a reduction must be caught racing.
+  add_test(NAME kernels_oclgrind_planted_race
+           COMMAND ${check} -DCASES=layer_norm.primes_to_f32 "-DEXPECT=data race" ${script})
+  set_tests_properties(kernels_oclgrind_planted_race PROPERTIES ENVIRONMENT
+    "${on_oclgrind};HARKEN_CACHE=${cache}/planted;OCLGRIND_BUILD_OPTIONS=-Dbarrier=mem_fence")
 endif()

@@ -2,6 +2,7 @@
 // scale with the size of the scores, which is about that of the queries.
 #include <algorithm>
 
+#include "core/operations.h"
 #include "core/require.h"
 #include "tests/decoder_state.h"
 
@@ -147,6 +148,16 @@ void attend_to_memory(Rig& rig, const Cross& cross, MemoryForm form) {
   }
 }
 
+// Without the projections, which are too much for a simulator. The keys take two steps.
+void attend_to_banks(Rig& rig, int run) {
+  const Memory memory = memory_with(rig, {2, 131, f16, MemoryForm::cached}, 1, head_width, {});
+  for (const Tensor& bank : {memory->keys[0], memory->values[0]})
+    rig.program.copy(rig.input({131, head_width}, {f16}, {1, 0.5F}), bank.select(0, 1));
+  const Tensor q = rig.input({3, head_width}, {f16}, {2});
+  rig.expect_result(rig.program.cross_attention(q, memory, 0, rig.words({1, 1, -1}), run),
+                    {2, 131 + head_width});
+}
+
 void map_attention(Rig& rig, DType type, MemoryForm form) {
   const Memory memory =
       remembered(rig, {.heads = 3, .frames = 75, .type = type, .q = type}, form, 2);
@@ -198,6 +209,10 @@ void add_memory_cases(Table& table, MemoryForm form) {
 void add_attention_cases(Table& table) {
   add_unmasked_cases(table);
   add_cache_cases(table);
+  for (const int run : {1, 2}) {
+    table.add({"cross_attention", fmt::format("banks_{}", run),
+               [=](Rig& rig) { attend_to_banks(rig, run); }});
+  }
   add_memory_cases(table, MemoryForm::cached);
   add_memory_cases(table, MemoryForm::folded);
 }

@@ -119,6 +119,17 @@ void decode(Rig& rig, const Model& model, int32_t rows, bool prompt, MemoryForm 
   rig.expect(logits, after(layers, model));
 }
 
+// All that one product can absorb.
+void norm_and_cache(Rig& rig, const Model& model) {
+  const Cache cache = cache_with(rig, {}, {5, model.width}, model.type);
+  const Tensor qkv = dense(rig, model, normed(rig, rig.input({3, model.width})), 3 * model.width);
+  rig.program.cache_write(cache, third(qkv, 1), third(qkv, 2), rig.words({4, -1, 1}));
+  const Tolerance tolerance{4, model.width, precision_of(model.type)};
+  rig.expect_result(qkv, tolerance);
+  rig.expect(cache.keys, tolerance);
+  rig.expect(cache.values, tolerance);
+}
+
 // Neighbours that look fusible, where a fused kernel would be wrong.
 void tempt_fusion(Rig& rig, const Model& model, int64_t rows) {
   const Tolerance tolerance = after(1, model);
@@ -166,6 +177,7 @@ void add_layer_cases(Table& table) {
     add("encoder_layer", "clips", [=](Rig& rig) { encode(rig, model, 2, 37); });
     add_decoder("one_row", 1, false, MemoryForm::automatic);
     add_decoder("beams", 7, false, MemoryForm::cached);
+    add("fusion", "norm_and_cache", [=](Rig& rig) { norm_and_cache(rig, model); });
     add("fusion", "three_rows", [=](Rig& rig) { tempt_fusion(rig, model, 3); });
   }
   model = {128, usual[1], f16};

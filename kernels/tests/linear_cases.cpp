@@ -107,6 +107,7 @@ void add_linear_cases(Table& table) {
     encoding = each;
     add("one_element", {{1, 1}, 1});
     add("one_row_f16", {{1, 1280}, 72, half, hidden});
+    add("short_row", {{1, 160}, 37, half, residual});
     add("beams", {{5, 384}, 192, half, residual});
     add("sixteen_rows", {{16, 128}, 67, {}, {.add = plain}});
     add("odd_tiles", {{131, 77}, 133, {}, {.bias = plain, .gelu = true, .add = ragged}});
@@ -118,6 +119,7 @@ void add_linear_cases(Table& table) {
                     {.bias = half, .out = {.type = f16, .offset = 1, .transposed = true}}});
     add("deep", {{2, 5120}, 40, {}, residual});
     add("bands", {{5, 256}, 2003, {}, residual}, 256 << 10);
+    add_case("outliers_1", [=](Rig& rig) { project_outliers(rig, 1, encoding); });
     for (const int64_t rows : {2, 40}) {
       add_case(fmt::format("outliers_{}", rows),
                [=](Rig& rig) { project_outliers(rig, rows, encoding); });

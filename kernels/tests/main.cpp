@@ -6,6 +6,7 @@
 //   HARKEN_TEST_LARGE    1 adds the shapes of real models, for real GPUs
 //   HARKEN_TEST_RANDOM   how many random cases each operation gets, from HARKEN_TEST_SEED
 //   HARKEN_TEST_VERBOSE  1 prints each variant's largest error as a share of its tolerance
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -20,6 +21,7 @@ namespace harken::kernels::testing {
 namespace {
 
 std::shared_ptr<Backend> tested_backend;
+std::set<std::string> variants_run;  // Of operations that have a choice.
 
 int number_from(const char* variable, int fallback) {
   const std::string text = environment(variable);
@@ -39,6 +41,13 @@ std::pair<std::string, Precision> kernels_of(const Compiled& compiled) {
   std::string text;
   for (const std::string& name : names) text += name;
   return {text, precision};
+}
+
+void note_variants(const Compiled& compiled) {
+  for (const Step& step : compiled.steps) {
+    if (compiled.backend->variants(step.operation).size() > 1)
+      variants_run.insert(fmt::format("{}:{}", name_of(step.operation), step.variant));
+  }
 }
 
 // The empty name stands for the defaults.
@@ -91,6 +100,7 @@ class CaseTest : public ::testing::Test {
       if (!tried.insert(kernels).second) continue;
       if (expected.empty()) expected = reference_images();
       const Verdict verdict = rig.judge(rig.run(executable, arena, queue), expected, precision);
+      note_variants(*executable);
       if (!verdict.failure.empty()) ADD_FAILURE() << verdict.failure << "Kernels:" << kernels;
       if (number_from("HARKEN_TEST_VERBOSE", 0) != 0) {
         fmt::print("{:.2f} {}.{}{}\n", verdict.worst, case_.operation, case_.name, kernels);
@@ -149,6 +159,8 @@ int main(int argc, char** argv) {
     return 1;
   }
   const int status = RUN_ALL_TESTS();
+  fmt::print("{} variants ran: {}\n", tests::variants_run.size(),
+             fmt::join(tests::variants_run, " "));
   tests::tested_backend.reset();  // Before drivers are torn down at exit.
   return status;
 }

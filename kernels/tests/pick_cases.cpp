@@ -128,6 +128,10 @@ void add_pick_cases(Table& table) {
   add("fewer_than_k", 5, 16, 1);
   add("primes", 1031, 6, 2, {.offset = 3, .gap = 5});
   add("vocabulary", 51866, 1, 1);
+  table.add({"pick", "two_rows", [](Rig& rig) {
+               const std::vector<PickRule> rules = varied_rules(301);
+               pick(rig, rig.input({2, 301}, {}, {8}), {rules[2], rules[4]}, 2);
+             }});
   table.add({"pick", "ties", pick_among_ties});
   table.add({"pick", "clusters", pick_from_clusters});
   table.add({"pick", "extremes", pick_from_extremes});

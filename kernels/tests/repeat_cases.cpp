@@ -91,6 +91,9 @@ void add_repeat_cases(Table& table) {
   add("narrow", {{{9, 1024}}, {{4}}, {{32}}, true, 1, true});
   add("wide", {{{3, 4100}}, {{2, 2050}}, {{4100}}});
   add("not_dividing", {{{2, 5, 7, 101}}, {{2, 3, 7}}, {{2, 1, 4, 13}}, true, -1.5F, true});
+  add("large_period", {{{167, 1028}}, {{67, 1028}}, {{70, 1028}}});
+  add("many_periods", {{{3, 90, 36}}, {{15, 36}}, {{5, 36}}, true});
+  add("many_large_periods", {{{541, 1028}}, {{65, 1028}}, {{1028}}});
   add("larger_pattern", {{{3, 10}}, {{2, 5, 17}}, {{11}}});
   add("strided", {{{3, 11, 29}, ragged}, {{4, 29}, flipped}, {{5}, {.step = 2}}, true});
   add("transposed", {{{40, 36}, flipped}, {{36}}, {{40, 1}}, true});

@@ -24,7 +24,7 @@ TEST(device, passes_the_trials_of_a_decoder_layer) {
   const std::vector<Step> steps = plan_without_memory(program.recording());
   EXPECT_EQ(tuning_unit(steps, 1).size(), 2U);
   for (size_t i = 1; i < steps.size(); ++i) {
-    const Variant usual = no_steps(device)->backend->variants(steps[i].operation).front();
+    const Variant usual = device.state().backend->variants(steps[i].operation).front();
     ASSERT_TRUE(can_try(steps[i].operation));
     EXPECT_EQ(Trial::disagreement(device, tuning_unit(steps, i), usual), "");
   }

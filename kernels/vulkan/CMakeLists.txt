@@ -33,18 +33,24 @@ foreach(name attention_tiled cross_attention elementwise gather layer_norm log_s
 endforeach()
 harken_shader(matmul_streamed_fused matmul_streamed 1.1 -DFUSED)
 
-execute_process(COMMAND ${HARKEN_GLSLC} --target-env=vulkan1.3
-                        -o ${CMAKE_CURRENT_BINARY_DIR}/probe.spv
+execute_process(COMMAND ${HARKEN_GLSLC} --target-env=vulkan1.3 -c
                         ${CMAKE_CURRENT_SOURCE_DIR}/shaders/attention_coopmat2.comp
+                        ${CMAKE_CURRENT_SOURCE_DIR}/shaders/round_rows.comp
+                WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
                 RESULT_VARIABLE too_old OUTPUT_QUIET ERROR_QUIET)
 file(STRINGS ${headers}/vulkan/vulkan_core.h declared REGEX "define VK_NV_cooperative_matrix2 ")
 if(too_old OR NOT declared)
-  message(NOTICE "harken: built without Vulkan's matrix units; they need shaderc 2025 and Vulkan "
-                 "1.4 headers, which set-up installs when micromamba or conda is on the PATH")
+  message(NOTICE "harken: built without Vulkan's matrix units and integer dot products; they need "
+                 "shaderc 2025 and Vulkan 1.4 headers, which set-up installs when micromamba or "
+                 "conda is on the PATH")
 else()
   target_compile_definitions(harken_vulkan PRIVATE HARKEN_VULKAN_COOPMAT)
   foreach(name attention_coopmat attention_coopmat2 matmul_coopmat)
     harken_shader(${name} ${name} 1.3)
   endforeach()
   harken_shader(matmul_coopmat_fused matmul_coopmat 1.3 -DFUSED)
+  harken_shader(matmul_dots matmul_dots 1.1)
+  harken_shader(round_rows round_rows 1.1)
+  harken_shader(matmul_streamed_dots matmul_streamed 1.1 -DDOTS)
+  harken_shader(matmul_streamed_dots_fused matmul_streamed 1.1 -DDOTS -DFUSED)
 endif()

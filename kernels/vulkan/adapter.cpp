@@ -166,22 +166,27 @@ Adapter describe(VkPhysicalDevice handle, size_t index) {
   read_identity(adapter, properties, extensions);
   read_limits(adapter, properties.limits, extensions);
   constexpr uint32_t nvidia = 0x10de;
-  adapter.capabilities.nvidia = properties.vendorID == nvidia && !masked("limits");
+  adapter.capabilities.nvidia =
+      (properties.vendorID == nvidia || masked("software")) && !masked("limits");
   read_memory(adapter, extensions);
   choose_family(adapter);
   const bool may_have_units =
       properties.apiVersion >= VK_API_VERSION_1_3 && !masked("coopmat") && !masked("limits");
-  adapter.use_units(may_have_units ? find_matrix_units(handle, extensions) : std::nullopt);
+  const bool may_have_dots = !masked("dots") && !masked("limits");
+  adapter.set_tier(may_have_units ? find_matrix_units(handle, extensions) : std::nullopt,
+                   may_have_dots ? find_dots(handle, extensions) : Dots::none);
   return adapter;
 }
 
 }  // namespace
 
-void Adapter::use_units(const std::optional<MatrixUnits>& units) {
+void Adapter::set_tier(const std::optional<MatrixUnits>& units, Dots dots) {
+  capabilities.dots = dots;
   capabilities.units = units;
   info.tier = units ? fmt::format("coopmat{} {}x{}x{}", units->reductions ? "2" : "", units->m,
                                   units->n, units->k)
                     : "base";
+  if (dots == Dots::fast) info.tier += " dots";
   info.activation = units ? DType::f16 : DType::f32;
 }
 

@@ -19,6 +19,9 @@ struct MatrixUnits {
   bool reductions = false;  // And conversions, from NV_cooperative_matrix2.
 };
 
+// Dot products of four signed bytes. Drivers say whether the hardware has them.
+enum class Dots { none, emulated, fast };
+
 // All that the choice of kernels depends on.
 struct Capabilities {
   uint32_t shared_bytes = 0;
@@ -30,6 +33,7 @@ struct Capabilities {
   bool device_fences = true;
   bool nvidia = false;  // The largest tiles are defaults only there, where they were measured.
   std::optional<MatrixUnits> units;
+  Dots dots = Dots::none;
 };
 
 struct Adapter {
@@ -45,8 +49,8 @@ struct Adapter {
   double tick_seconds = 0;
   std::string identity;  // Changes with the device and with its driver.
 
-  // Sets the tier: with matrix units, or the base tier.
-  void use_units(const std::optional<MatrixUnits>& units);
+  // With matrix units, or the base tier; and with or without integer dot products.
+  void set_tier(const std::optional<MatrixUnits>& units, Dots dots);
 };
 
 std::vector<Adapter> list_adapters();

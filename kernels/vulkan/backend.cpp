@@ -117,15 +117,20 @@ std::shared_ptr<Backend> open(int index, const DeviceOptions& /*options*/) {
     const std::string fault = self_check(backend);
     if (fault.empty()) return backend;
     std::optional<MatrixUnits> units = adapter.capabilities.units;
-    if (!units) {
+    Dots dots = adapter.capabilities.dots;
+    // A fault names its kernel.
+    if (dots == Dots::fast && (!units || fault.find("dots") != std::string::npos)) {
+      dots = Dots::none;
+    } else if (!units) {
       throw Error(
           ErrorCode::device_failure,
           fmt::format("{} failed its check ({}); update its driver or choose another device",
                       adapter.info.id, fault));
+    } else if (!std::exchange(units->reductions, false)) {
+      units.reset();
     }
     const std::string failed = adapter.info.tier;
-    if (!std::exchange(units->reductions, false)) units.reset();
-    adapter.use_units(units);
+    adapter.set_tier(units, dots);
     adapter.info.warnings.push_back(fmt::format(
         "{} failed its check of the tier {} ({}), so it uses {}; updating its driver may help",
         adapter.info.id, failed, fault, adapter.info.tier));

@@ -1,4 +1,7 @@
 // The kernels in which a thread owns a few neighbouring elements.
+#include <algorithm>
+
+#include "core/interleave.h"
 #include "vulkan/kernels.h"
 #include "vulkan/panels.h"
 
@@ -37,11 +40,14 @@ uint32_t wraps(const Tensor& pattern, const Tensor& x) {
 Launches plan(const Elementwise& op) {
   const int64_t run = op.x.type == DType::f16 ? 8 : 4;
   const int64_t runs = op.x.elements() / op.x.columns() * divide_up(op.x.columns(), run);
-  Launch launch(Shader::elementwise, threads, divide_up(runs, threads));
+  const bool two_patterns = op.arithmetic == Arithmetic::fma_repeat;
+  const Interleaving order(divide_up(runs, threads), run * threads,
+                           std::max(op.first.elements(), two_patterns ? op.second.elements() : 0));
+  Launch launch(Shader::elementwise, threads, order.groups);
   launch.writes(op.x).reads(op.first).reads(op.second);
   launch.constants(op.arithmetic, op.gelu, op.x.shape[0] * op.x.shape[1] > 1,
                    wraps(op.first, op.x) | (wraps(op.second, op.x) << 4));
-  launch.words(runs);
+  launch.words(runs, order.turns, order.period);
   for (const Tensor* tensor : {&op.x, &op.first, &op.second}) launch.view(*tensor).shape(*tensor);
   return {launch.real(op.scale)};
 }

@@ -14,18 +14,54 @@ Tile tile_named(const Capabilities& can, const Matmul& op, const std::string& na
   return *std::ranges::find(tiles, name, &Tile::name);
 }
 
-// What product.glsl needs in all its forms.
-Launch launch_product(const Capabilities& can, const Matmul& op, const Tile& tile) {
+// The rest of what product.glsl needs in all its forms, once `a` has its binding and its Matrix.
+void add_operands(Launch& launch, const Matmul& op, const Tile& tile) {
   const Weights weights(op.weights, op.b ? op.b.transposed() : Tensor{});
-  Launch launch(tile.shader, tile.threads, tile.groups(op),
-                tile.on_units() ? can.units->subgroup : 0);
-  launch.reads(op.a).reads(weights.tensor()).reads(op.bias).reads(op.add).writes(op.out);
-  launch.words(op.out.rows(), op.out.columns(), op.a.columns()).matrix(op.a);
+  launch.reads(weights.tensor()).reads(op.bias).reads(op.add).writes(op.out);
   weights.describe(launch);
   launch.matrix(op.bias).matrix(op.add).matrix(op.out);
   launch.constants(op.gelu, op.a.columns() > 0 && op.a.columns() % tile.step == 0);
   for (const uint32_t constant : tile.constants) launch.constants(constant);
+}
+
+Launch launch_product(const Capabilities& can, const Matmul& op, const Tile& tile, Shader shader) {
+  Launch launch(shader, tile.threads, tile.groups(op), tile.on_units() ? can.units->subgroup : 0);
+  launch.reads(op.a).words(op.out.rows(), op.out.columns(), op.a.columns()).matrix(op.a);
+  add_operands(launch, op, tile);
   return launch;
+}
+
+void add_batch_strides(Launch& launch, std::initializer_list<Tensor> tensors) {
+  for (const Tensor& tensor : tensors) {
+    for (int axis = 0; axis < 2; ++axis) {
+      launch.words(tensor.shape[axis] > 1 ? tensor.strides[axis] : 0);
+    }
+  }
+}
+
+Launches round_and_multiply(const Matmul& op, const Tile& tile) {
+  const auto& shape = op.a.shape;
+  const int64_t rows = shape[0] * shape[1] * shape[2];
+  const size_t bytes = rounded_bytes(op.a);
+  constexpr uint32_t threads = 128;
+  Launch rounding(Shader::round_rows, threads,
+                  divide_up(rows, threads / 8) * divide_up(shape[3], 4 * panel_width));
+  rounding.reads(op.a).workspace(Binding::Kind::partials, bytes).shape(op.a).view(op.a);
+  rounding.constants(op.weights->format().format == WeightFormat::int4);
+
+  Launch product(tile.shader, tile.threads, tile.groups(op));
+  product.workspace(Binding::Kind::partials, bytes);
+  product.words(op.out.rows(), op.out.columns(), shape[3], 0, rows, (bytes / 16) - 1);
+  add_operands(product, op, tile);
+  product.words(shape[1], shape[1] * shape[2], shape[2]);
+  add_batch_strides(product, {op.b, op.bias, op.add, op.out});
+  return {rounding, product};
+}
+
+Shader fused_form(Shader shader) {
+  if (shader == Shader::matmul_coopmat) return Shader::matmul_coopmat_fused;
+  return shader == Shader::matmul_streamed ? Shader::matmul_streamed_fused
+                                           : Shader::matmul_streamed_dots_fused;
 }
 
 // In one kernel, no step may write what another of them touches, but for the links between them.
@@ -43,7 +79,8 @@ bool has_room_for_norm(const Capabilities& can, const Tile& tile, const Matmul& 
   }
   // The rows wait in registers, and then in shared memory.
   const int64_t columns = op.a.columns();
-  const int64_t bytes = tile.rows * (((columns + tile.columns) * 4) + norm_bytes_per_row);
+  const int64_t bytes =
+      (tile.rows * (((columns + tile.columns) * 4) + norm_bytes_per_row)) + tile.rounded_bytes;
   return columns <= 16 * int64_t{tile.threads} && bytes <= can.shared_bytes;
 }
 
@@ -73,11 +110,10 @@ bool absorbs(const Matmul& op, const CacheWrite& write, const LayerNorm& norm) {
 }
 
 // An absent norm or write has no tensors.
-Launch launch_fused(const Capabilities& can, Matmul op, Tile tile, const LayerNorm& norm,
+Launch launch_fused(const Capabilities& can, Matmul op, const Tile& tile, const LayerNorm& norm,
                     const CacheWrite& write) {
   if (norm.x) op.a = norm.x;
-  tile.shader = tile.on_units() ? Shader::matmul_coopmat_fused : Shader::matmul_streamed_fused;
-  Launch launch = launch_product(can, op, tile);
+  Launch launch = launch_product(can, op, tile, fused_form(tile.shader));
   launch.reads(norm.norm.gain).reads(norm.norm.bias);
   launch.reads(write.cells).writes(write.cache.keys).writes(write.cache.values);
   if (!tile.on_units()) launch.constants(norm.x ? op.a.columns() / 4 : 0);
@@ -96,20 +132,16 @@ const Op* step_as(std::span<const Step> steps, size_t index) {
 
 std::vector<Variant> variants(const Capabilities& can, const Matmul& op) {
   std::vector<Variant> all;
-  for (const Tile& tile : tiles_for(can, op)) {
-    all.push_back({tile.name, tile.on_units() ? Precision::f16 : Precision::f32});
-  }
+  for (const Tile& tile : tiles_for(can, op)) all.push_back({tile.name, tile.precision()});
   return all;
 }
 
 Launches plan(const Capabilities& can, const Matmul& op, const std::string& variant) {
-  Launch launch = launch_product(can, op, tile_named(can, op, variant));
+  const Tile tile = tile_named(can, op, variant);
+  if (tile.shader == Shader::matmul_dots) return round_and_multiply(op, tile);
+  Launch launch = launch_product(can, op, tile, tile.shader);
   launch.words(op.out.shape[1]);
-  for (const Tensor* tensor : {&op.a, &op.b, &op.bias, &op.add, &op.out}) {
-    for (int axis = 0; axis < 2; ++axis) {
-      launch.words(tensor->shape[axis] > 1 ? tensor->strides[axis] : 0);
-    }
-  }
+  add_batch_strides(launch, {op.a, op.b, op.bias, op.add, op.out});
   return {launch};
 }
 
@@ -123,7 +155,7 @@ std::optional<Stage> fuse(const Capabilities& can, std::span<const Step> steps) 
     return std::nullopt;
   }
   const Tile tile = tile_named(can, *op, steps[at].variant);
-  if (tile.shader == Shader::matmul_tiled ||
+  if ((!tile.streams() && !tile.on_units()) ||
       tile.shared_bytes + (tile.rows * norm_bytes_per_row) > can.shared_bytes ||
       (norm != nullptr && !absorbs(can, tile, *norm, *op))) {
     return std::nullopt;

@@ -18,6 +18,10 @@ struct Tiled {
   uint32_t m, n, k, quads_m, quads_n, buffers;
 };
 
+struct Dotted {
+  uint32_t m, n, rows, quads, buffers;
+};
+
 struct Cooperative {
   uint32_t m, n, k, down, across, deep, buffers;
 };
@@ -27,33 +31,44 @@ struct Cooperative {
 constexpr Streamed streamed_shapes[]{{160, 5, 4}, {128, 4, 4}, {320, 10, 2}, {128, 4, 2}};
 constexpr Tiled tiled_shapes[]{
     {128, 128, 32, 2, 2, 1}, {64, 64, 16, 1, 2, 1}, {32, 32, 16, 1, 1, 2}};
+constexpr Dotted dotted_shapes[]{{128, 64, 8, 2, 1}, {64, 64, 8, 1, 2}, {32, 32, 4, 1, 1}};
 constexpr Cooperative cooperative_shapes[]{{128, 128, 64, 2, 2, 1, 1}, {128, 128, 32, 2, 4, 1, 2},
                                            {64, 64, 128, 2, 2, 2, 1},  {64, 64, 32, 2, 4, 1, 2},
                                            {32, 32, 256, 1, 1, 8, 1},  {16, 32, 256, 1, 1, 8, 1},
                                            {16, 16, 512, 1, 1, 8, 1}};
 
+constexpr uint32_t rounded_line_bytes = 80;  // For a row of a panel, with its scales.
+
 uint32_t pieces_in_panel(const Matmul& op) { return 8 / Weights(op.weights, {}).piece_octets(); }
 
-Tile tile_of(const Streamed& shape, const Matmul& op, const Capabilities& can) {
-  // Code for more rows outgrows an H100's instruction cache, which costs more than a second pass
-  // over weights that are still in its data cache.
-  const int64_t passes = divide_up(op.out.rows(), can.nvidia ? 3 : 5);
-  const auto rows = static_cast<uint32_t>(divide_up(op.out.rows(), passes));
+Tile tile_of(const Streamed& shape, const Matmul& op, const Capabilities& can, bool dots) {
   const uint32_t pieces = pieces_in_panel(op);
   const uint32_t band = shape.threads / shape.teams / pieces * shape.outputs;
   // As many loads in flight as registers allow, in rounds of equal length.
   const int64_t most_depth = std::min(10 / shape.outputs, 5U);
   const int64_t panels = std::max<int64_t>(divide_up(op.a.columns(), panel_width * shape.teams), 1);
   const auto depth = static_cast<uint32_t>(divide_up(panels, divide_up(panels, most_depth)));
-  return {.name = fmt::format("streamed_{}x{}_t{}", shape.teams, shape.outputs, shape.threads),
-          .shader = Shader::matmul_streamed,
+  const auto step = static_cast<uint32_t>(depth * shape.teams * panel_width);
+  // Any more would not fit in shared memory.
+  const int64_t columns = std::min<int64_t>(op.a.columns(), can.shared_bytes);
+  const auto octets = static_cast<uint32_t>(dots ? divide_up(columns, step) * step / 8 : 0);
+  // Code for more rows outgrows an H100's instruction cache, which costs more than a second pass
+  // over weights that are still in its data cache.
+  uint32_t most_rows = can.nvidia ? 3 : 5;
+  if (octets > 0) most_rows = std::clamp(can.shared_bytes / 4 * 3 / (octets * 16), 1U, 5U);
+  const int64_t passes = divide_up(op.out.rows(), most_rows);
+  const auto rows = static_cast<uint32_t>(divide_up(op.out.rows(), passes));
+  return {.name = fmt::format("streamed{}_{}x{}_t{}", dots ? "_dots" : "", shape.teams,
+                              shape.outputs, shape.threads),
+          .shader = dots ? Shader::matmul_streamed_dots : Shader::matmul_streamed,
           .threads = shape.threads,
           .rows = rows,
           .columns = band,
-          .shared_bytes = rows * band * ((shape.teams * pieces) + 5) * 4,
-          .step = static_cast<uint32_t>(depth * shape.teams * panel_width),
+          .shared_bytes = rows * ((band * ((shape.teams * pieces) + 5) * 4) + (octets * 16)),
+          .rounded_bytes = rows * octets * 16,
+          .step = step,
           .favours_nvidia = shape.threads % 64 != 0,
-          .constants = {rows, shape.teams, shape.outputs, depth}};
+          .constants = {rows, shape.teams, shape.outputs, depth, octets}};
 }
 
 Tile tile_of(const Tiled& shape) {
@@ -68,6 +83,20 @@ Tile tile_of(const Tiled& shape) {
           .step = shape.k,
           .favours_nvidia = shape.quads_m * shape.quads_n > 2,
           .constants = {shape.m, shape.n, shape.k, shape.quads_m, shape.quads_n, shape.buffers}};
+}
+
+Tile tile_of(const Dotted& shape) {
+  const uint32_t threads = shape.m * shape.n / (4 * shape.rows * shape.quads);
+  return {.name = fmt::format("dots_{}x{}_{}x{}_t{}{}", shape.m, shape.n, shape.rows, shape.quads,
+                              threads, shape.buffers == 2 ? "_double" : ""),
+          .shader = Shader::matmul_dots,
+          .threads = threads,
+          .rows = shape.m,
+          .columns = shape.n,
+          .shared_bytes = shape.buffers * (shape.m + shape.n) * rounded_line_bytes,
+          .step = panel_width,
+          .favours_nvidia = shape.rows * shape.quads > 8,
+          .constants = {shape.m, shape.n, shape.rows, shape.quads, shape.buffers}};
 }
 
 Tile tile_of(const Cooperative& shape, const MatrixUnits& unit) {
@@ -102,6 +131,10 @@ bool suits_units(const Matmul& op) {
   return op.weights ? op.weights->format().format != WeightFormat::f32 : op.b.type == DType::f16;
 }
 
+bool suits_dots(const Matmul& op) {
+  return op.weights && op.weights->format().format >= WeightFormat::int8;
+}
+
 // The first tile of a family that gives most cores a work-group, or else the one that gives most.
 const Tile* largest_that_fills(const Capabilities& can, const Matmul& op,
                                const std::vector<Tile>& tiles, Shader family) {
@@ -110,8 +143,10 @@ const Tile* largest_that_fills(const Capabilities& can, const Matmul& op,
     if (tile.shader != family || (tile.favours_nvidia && !can.nvidia)) continue;
     const bool mostly_used = op.out.rows() * 2 > tile.rows || tile.rows <= 16;
     // Streamed bands hide each other's waits, so they are best many and narrow.
-    const bool streamed = family == Shader::matmul_streamed;
-    if (streamed && tile.columns > 32) continue;
+    const bool streamed = tile.streams();
+    const bool plenty =
+        family == Shader::matmul_streamed_dots && tile.groups(op) >= 4 * int64_t{can.cores};
+    if (streamed && tile.columns > (plenty ? 64 : 32)) continue;
     const int64_t enough = streamed ? can.cores * 3 / 2 : can.cores * 3 / 5;
     if (mostly_used && tile.groups(op) >= enough) return &tile;
     if (best == nullptr || tile.groups(op) > best->groups(op)) best = &tile;
@@ -122,13 +157,26 @@ const Tile* largest_that_fills(const Capabilities& can, const Matmul& op,
 const Tile* default_tile(const Capabilities& can, const Matmul& op,
                          const std::vector<Tile>& tiles) {
   const Tile* on_units = largest_that_fills(can, op, tiles, Shader::matmul_coopmat);
-  if (op.out.rows() <= (on_units != nullptr ? 4 : 96)) {
-    return largest_that_fills(can, op, tiles, Shader::matmul_streamed);
-  }
-  return on_units != nullptr ? on_units : largest_that_fills(can, op, tiles, Shader::matmul_tiled);
+  const bool few = op.out.rows() <= (on_units != nullptr ? 4 : 96);
+  if (!few && on_units != nullptr) return on_units;
+  const Tile* dots =
+      largest_that_fills(can, op, tiles, few ? Shader::matmul_streamed_dots : Shader::matmul_dots);
+  if (dots != nullptr && can.dots == Dots::fast) return dots;
+  return largest_that_fills(can, op, tiles, few ? Shader::matmul_streamed : Shader::matmul_tiled);
 }
 
 }  // namespace
+
+Precision Tile::precision() const {
+  if (shader == Shader::matmul_dots || shader == Shader::matmul_streamed_dots)
+    return Precision::int8;
+  return on_units() ? Precision::f16 : Precision::f32;
+}
+
+size_t rounded_bytes(const Tensor& a) {
+  return a.shape[0] * a.shape[1] * a.rows() * divide_up(a.columns(), panel_width) *
+         rounded_line_bytes;
+}
 
 int64_t Tile::groups(const Matmul& op) const {
   return op.out.shape[0] * op.out.shape[1] * divide_up(op.out.rows(), rows) *
@@ -141,11 +189,19 @@ std::vector<Tile> tiles_for(const Capabilities& can, const Matmul& op) {
     if (tile.threads > can.threads || tile.shared_bytes > can.shared_bytes) return;
     tiles.push_back(std::move(tile));
   };
-  for (const Streamed& shape : streamed_shapes) {
+  const auto offer_streamed = [&](const Streamed& shape, bool dots) {
     // Partial sums meet in whole quads, and one thread stores each quad of results.
-    if (shape.teams * pieces_in_panel(op) % 4 != 0) continue;
-    Tile tile = tile_of(shape, op, can);
+    if (shape.teams * pieces_in_panel(op) % 4 != 0) return;
+    Tile tile = tile_of(shape, op, can, dots);
     if (tile.rows * tile.columns <= 4 * tile.threads) offer(std::move(tile));
+  };
+  for (const Streamed& shape : streamed_shapes) offer_streamed(shape, false);
+  if (can.dots != Dots::none && suits_dots(op)) {
+    for (const Streamed& shape : streamed_shapes) offer_streamed(shape, true);
+    // The rounded rows must fit a buffer; padding makes short ones larger than they were.
+    if (rounded_bytes(op.a) <= std::max<size_t>(op.a.buffer->bytes() / 4 * 3, 64 << 20)) {
+      for (const Dotted& shape : dotted_shapes) offer(tile_of(shape));
+    }
   }
   for (const Tiled& shape : tiled_shapes) offer(tile_of(shape));
   if (can.units && suits_units(op)) {

@@ -18,15 +18,21 @@ struct Tile {
   uint32_t rows = 0;  // Of the outputs that a work-group owns.
   uint32_t columns = 0;
   uint32_t shared_bytes = 0;
+  uint32_t rounded_bytes = 0;       // Of those, what holds its rows rounded to bytes.
   uint32_t step = 0;                // How much of K it takes at a time.
   bool favours_nvidia = false;      // It counts on 255 registers a thread, or on subgroups of 32.
   std::vector<uint32_t> constants;  // Its specialisation constants from id 9 on.
 
-  [[nodiscard]] bool on_units() const {
-    return shader == Shader::matmul_coopmat || shader == Shader::matmul_coopmat_fused;
+  [[nodiscard]] bool on_units() const { return shader == Shader::matmul_coopmat; }
+  [[nodiscard]] bool streams() const {
+    return shader == Shader::matmul_streamed || shader == Shader::matmul_streamed_dots;
   }
+  [[nodiscard]] Precision precision() const;
   [[nodiscard]] int64_t groups(const Matmul& op) const;
 };
+
+// The size of what round_rows.comp makes of `a`.
+size_t rounded_bytes(const Tensor& a);
 
 // Those that the device can run, the default first.
 std::vector<Tile> tiles_for(const Capabilities& can, const Matmul& op);

@@ -107,7 +107,23 @@ std::optional<MatrixUnits> find_matrix_units(VkPhysicalDevice device,
                      .subgroup = subgroup,
                      .reductions = has(features.for_reductions())};
 }
+
+Dots find_dots(VkPhysicalDevice device, const std::vector<VkExtensionProperties>& extensions) {
+  if (!has_extension(extensions, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME))
+    return Dots::none;
+  VkPhysicalDeviceShaderIntegerDotProductProperties dots{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES};
+  VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+  extend(all, dots);
+  vk().vkGetPhysicalDeviceProperties2(device, &all);
+  const bool fast = dots.integerDotProduct4x8BitPackedSignedAccelerated != VK_FALSE;
+  return fast || masked("software") ? Dots::fast : Dots::emulated;
+}
 #else
+Dots find_dots(VkPhysicalDevice /*device*/, const std::vector<VkExtensionProperties>& /*offered*/) {
+  return Dots::none;
+}
+
 std::optional<MatrixUnits> find_matrix_units(
     VkPhysicalDevice /*device*/, const std::vector<VkExtensionProperties>& /*offered*/) {
   return std::nullopt;
@@ -126,6 +142,15 @@ VkDevice create_device(const Adapter& adapter, VkDeviceCreateInfo info,
       extensions.push_back(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME);
     }
     extensions.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
+  }
+  VkPhysicalDeviceShaderIntegerDotProductFeatures dots{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES,
+      .shaderIntegerDotProduct = VK_TRUE};
+  if (adapter.capabilities.dots != Dots::none) {
+    extensions.push_back(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
+    // A chain that has Vulkan 1.3's features may not have those of the extension as well.
+    features.v13.shaderIntegerDotProduct = VK_TRUE;
+    if (!adapter.capabilities.units) extend(info, dots);
   }
 #endif
   info.enabledExtensionCount = static_cast<uint32_t>(extensions.size());

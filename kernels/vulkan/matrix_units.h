@@ -1,4 +1,4 @@
-// The optional features of the cooperative-matrix tier. A build with old tools finds none.
+// Optional features: matrix units and integer dot products. A build with old tools finds none.
 #pragma once
 
 #include "vulkan/adapter.h"
@@ -9,7 +9,9 @@ namespace harken::kernels::vulkan {
 std::optional<MatrixUnits> find_matrix_units(VkPhysicalDevice device,
                                              const std::vector<VkExtensionProperties>& extensions);
 
-// Creates the device from `info`, with `extensions` and whatever the adapter's matrix units need.
+Dots find_dots(VkPhysicalDevice device, const std::vector<VkExtensionProperties>& extensions);
+
+// Creates the device from `info`, with `extensions` and whatever the adapter's tier needs.
 VkDevice create_device(const Adapter& adapter, VkDeviceCreateInfo info,
                        std::vector<const char*> extensions);
 

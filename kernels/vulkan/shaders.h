@@ -11,13 +11,14 @@ namespace harken::kernels::vulkan {
   X(attention_tiled) X(cross_attention) X(elementwise) X(gather) X(layer_norm)            \
   X(log_spectrum) X(matmul_streamed) X(matmul_streamed_fused) X(matmul_tiled) X(pack) X(pick)      \
   X(scatter) X(self_attention) X(unfold)
-#define HARKEN_COOPMAT_SHADERS(X) \
-  X(attention_coopmat) X(attention_coopmat2) X(matmul_coopmat) X(matmul_coopmat_fused)
+#define HARKEN_OPTIONAL_SHADERS(X)                                                     \
+  X(attention_coopmat) X(attention_coopmat2) X(matmul_coopmat) X(matmul_coopmat_fused) \
+  X(matmul_dots) X(matmul_streamed_dots) X(matmul_streamed_dots_fused) X(round_rows)
 // clang-format on
 
 enum class Shader {
 #define HARKEN_NAME(name) name,
-  HARKEN_BASE_SHADERS(HARKEN_NAME) HARKEN_COOPMAT_SHADERS(HARKEN_NAME)
+  HARKEN_BASE_SHADERS(HARKEN_NAME) HARKEN_OPTIONAL_SHADERS(HARKEN_NAME)
 #undef HARKEN_NAME
 };
 

@@ -1,6 +1,6 @@
 # kernel_tests on lavapipe, under the validation layers. Any message of theirs fails a test, and so
-# does their absence. lavapipe takes a second or so to compile each kernel, so the ordinary runs
-# take a sample of the table with the default kernels, and the full ones take all of it.
+# does their absence. lavapipe takes a third of a second to compile each kernel, so the ordinary runs
+# take every variant through the table once, and a sample through each tier's defaults.
 file(GLOB candidates /usr/share/vulkan/icd.d/lvp_icd*${CMAKE_SYSTEM_PROCESSOR}.json
                      /usr/share/vulkan/icd.d/lvp_icd.json)
 set(system_driver "VK_DRIVER_FILES=")
@@ -10,14 +10,14 @@ if(candidates)
 endif()
 
 set(driver ${system_driver})
-set(recent_driver OFF)
+set(best_tier base)
 foreach(prefix IN LISTS HARKEN_TOOLS)
   file(GLOB manifest ${prefix}/share/vulkan/icd.d/lvp_icd*.json)
   set(layers ${prefix}/share/vulkan/explicit_layer.d)
   if(manifest AND EXISTS ${layers})
     # The layer needs the C++ library beside it, which is newer than the system's.
     set(driver VK_DRIVER_FILES=${manifest} VK_LAYER_PATH=${layers} LD_LIBRARY_PATH=${prefix}/lib)
-    set(recent_driver ON)
+    set(best_tier coopmat2)
   endif()
 endforeach()
 
@@ -37,9 +37,6 @@ endfunction()
 string(JOIN : layers device.* encoder_layer.clips_f16_f16 decoder_layers.beams_int4*)
 string(JOIN : products ${layers} decoder_layers.one_row_f16_f16 linear.primes_int8
        linear.odd_tiles_int4* matmul.f16_odd attention.primes_f16)
-string(JOIN : others queue.* pack.f32_to_f16 matmul.batches copy.f16_odd *_repeat.not_dividing
-       layer_norm.outliers_to_f16 gather.int4_g32_offsets unfold.stride_two log_spectrum.odd
-       self_attention.longest cross_attention.uneven_runs_cached pick.*)
 
 # harken_vulkan_tier(NAME SAMPLE ENVIRONMENT...)
 function(harken_vulkan_tier name sample)
@@ -47,11 +44,16 @@ function(harken_vulkan_tier name sample)
   harken_vulkan_test(${name}_full * full ${ARGN})
 endfunction()
 
-harken_vulkan_tier(base ${products}:${others} ${driver} HARKEN_MASK=coopmat HARKEN_TEST_TIER=base)
+# The best tier offers the variants of the others too.
+foreach(shard RANGE 3)
+  harken_vulkan_test(variants_${shard} * "" ${driver} HARKEN_MASK=software LP_NUM_THREADS=1
+                     GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX=${shard} HARKEN_TEST_TIER=${best_tier})
+  set_tests_properties(kernels_vulkan_variants_${shard} PROPERTIES COST 200)
+endforeach()
+harken_vulkan_tier(base ${products} ${driver} HARKEN_MASK=coopmat HARKEN_TEST_TIER=base)
 harken_vulkan_tier(limits ${layers}:queue.* ${driver} HARKEN_MASK=limits,unified
                    HARKEN_TEST_TIER=base)
-if(recent_driver)
-  harken_vulkan_tier(coopmat ${products} ${driver} HARKEN_TEST_TIER=coopmat2)
+if(best_tier STREQUAL coopmat2)
   harken_vulkan_test(plain_coopmat device.*:attention.primes_f16 "" ${driver} HARKEN_MASK=coopmat2
                      HARKEN_TEST_VARIANT=default "HARKEN_TEST_TIER=coopmat 8x")
   harken_vulkan_test(system_driver * full ${system_driver} HARKEN_TEST_VARIANT=default

@@ -4,7 +4,7 @@
 //   fma_repeat  x = x * first repeated + second repeated
 //
 // A work-item takes ITEMS quads, `step` apart, and fetches them all before it stores any. With
-// SAME_PATTERN they are in one column and the patterns have one row, so it loads those once.
+// SAME_PATTERN they meet the same values of the patterns, so it loads those once.
 
 enum Operation { COPY, ADD_REPEAT, FMA_REPEAT };
 
@@ -29,14 +29,18 @@ INLINE float4 load_repeated(Tensor pattern, int4 at) {
 INLINE uint4 fetch_at(Tensor t, int4 at) { return fetch4(plane(t, at.x, at.y), at.z, at.w); }
 
 // `zero` passes through a product's bits, so that no compiler can fuse it with the sum.
-KERNEL elementwise(TENSOR(x), TENSOR(first), TENSOR(second), uint step, float scale, int gelu,
-                   uint zero) {
+// core/interleave.h explains `turns` and `period`.
+KERNEL elementwise(TENSOR(x), TENSOR(first), TENSOR(second), uint step, uint turns, uint period,
+                   float scale, int gelu, uint zero) {
   const Tensor x = OPEN(x);
   const Tensor first = OPEN(first);
   const Tensor second = OPEN(second);
   const Tensor source = OPERATION == COPY ? first : x;
   const bool has_residual = OPERATION == ADD_REPEAT && second.type != ABSENT;
-  const uint start = (uint)get_global_id(0) + (uint)get_global_id(0) / step * step * (ITEMS - 1);
+  uint group = get_group_id(0);
+  if (turns > 1) group = (group / 16 % turns * period + group / 16 / turns) * 16 + group % 16;
+  const uint item = group * GROUP + (uint)get_local_id(0);
+  const uint start = item + item / step * step * (ITEMS - 1);
   const uint quads = quads_in(x);
   if (start >= quads) return;
 

@@ -23,8 +23,6 @@ INLINE Chunk fetch_chunk(Tensor b, int row, int chunk) {
   return c;
 }
 
-INLINE uint component(uint4 v, int n) { return n == 0 ? v.x : n == 1 ? v.y : n == 2 ? v.z : v.w; }
-
 INLINE float4 decode_quad(Tensor b, Chunk c, int quad) {
   if (b.type == INT8) return decode4(b, (uint4)(component(c.bits, quad), 0, c.scale));
   if (b.type == INT4) {
@@ -41,35 +39,6 @@ INLINE Tensor from_column(Tensor t, int row, int column) {
   return t;
 }
 
-#if RAW_NIBBLES
-// For one row, decoding int4 would take longer than reading it. But a nibble masked in place, read
-// as a subnormal float, is q times a power of two, which the input can undo; the scale and the
-// offset then apply to a chunk's sums. Inputs must lie below 2^64.
-INLINE void multiply_chunk(Tensor a, int row, int k, Tensor b, const Chunk* chunks,
-                           float sums[ROWS][OUTPUTS]) {
-  const Tensor x = from_column(a, row, k);
-  float dots[OUTPUTS];
-  float total = 0;
-  UNROLL for (int j = 0; j < OUTPUTS; ++j) dots[j] = 0;
-  UNROLL for (int n = 0; n < 4; ++n) {
-    float4 low = load4(x, 0, n * 8);
-    float4 high = load4(x, 0, n * 8 + 4);
-    total += sum4(low + high);
-    low *= (float4)(0x1p64f, 0x1p60f, 0x1p56f, 0x1p52f);
-    high *= (float4)(0x1p48f, 0x1p44f, 0x1p64f, 0x1p60f);
-    UNROLL for (int j = 0; j < OUTPUTS; ++j) {
-      const uint q = component(chunks[j].bits, n);
-      const uint4 upper = (uint4)(q, q, q >> 24, q >> 24) & (uint4)(0xf0000, 0xf00000, 0xf, 0xf0);
-      dots[j] = add_dot(dots[j], low, as_float4(q & (uint4)(0xf, 0xf0, 0xf00, 0xf000)));
-      dots[j] = add_dot(dots[j], high, as_float4(upper));
-    }
-  }
-  UNROLL for (int j = 0; j < OUTPUTS; ++j) {
-    const float2 scale = decode_scale(b, chunks[j].scale);
-    sums[0][j] += dots[j] * 0x1p85f * scale.x + total * scale.y;
-  }
-}
-#else
 INLINE void multiply_chunk(Tensor a, int first_row, int k, Tensor b, const Chunk* chunks,
                            float sums[ROWS][OUTPUTS]) {
   UNROLL for (int quad = 0; quad < 8; ++quad) {
@@ -82,7 +51,6 @@ INLINE void multiply_chunk(Tensor a, int first_row, int k, Tensor b, const Chunk
     }
   }
 }
-#endif
 
 KERNEL matmul_rows(INPUT(a), INPUT(b), TENSOR(bias), TENSOR(add), TENSOR(out), int gelu) {
   const uint down = (out_view.shape[2] + ROWS - 1) / ROWS;
@@ -108,9 +76,6 @@ KERNEL matmul_rows(INPUT(a), INPUT(b), TENSOR(bias), TENSOR(add), TENSOR(out), i
     if (slice < chunks) next[j] = fetch_chunk(b, b_rows[j], slice);
   }
 
-#if RAW_NIBBLES
-#pragma unroll 2
-#endif
   for (int chunk = slice; chunk < chunks; chunk += SLICES) {
     Chunk now[OUTPUTS];
     UNROLL for (int j = 0; j < OUTPUTS; ++j) {

@@ -185,6 +185,7 @@ INLINE int4 locate(Tensor t, uint n) {
 
 INLINE uint quads_in(Tensor t) { return t.outer * t.inner * t.rows * ((t.columns + 3) >> 2); }
 
+INLINE uint component(uint4 v, int n) { return n == 0 ? v.x : n == 1 ? v.y : n == 2 ? v.z : v.w; }
 INLINE float largest4(float4 v) { return fmax(fmax(v.x, v.y), fmax(v.z, v.w)); }
 INLINE float sum4(float4 v) { return (v.x + v.y) + (v.z + v.w); }
 INLINE float add_dot(float sum, float4 a, float4 b) {

@@ -115,6 +115,22 @@ TEST_F(Cached, BlobsComeBackOnlyWhole) {
   EXPECT_FALSE(read_cached("kind", "key"));
 }
 
+// The cache takes no lock, so threads meet in it just as processes do.
+TEST_F(Cached, RivalWritersNeverShowAReaderPartOfABlob) {
+  const std::string blobs[] = {std::string(100000, 'a'), std::string(50000, 'b')};
+  const auto write_and_read = [&](const std::string& mine) {
+    for (int turn = 0; turn < 100; ++turn) {
+      write_cached("kind", "key", mine);
+      const std::optional<std::string> seen = read_cached("kind", "key");
+      ASSERT_TRUE(seen == blobs[0] || seen == blobs[1]);
+    }
+  };
+  std::thread rival(write_and_read, blobs[0]);
+  write_and_read(blobs[1]);
+  rival.join();
+  EXPECT_EQ(std::distance(fs::directory_iterator(cache_folder() / "kind"), {}), 1);
+}
+
 TEST_F(Cached, WinnersServeTheSameShapeDeviceAndDriver) {
   const std::vector<Variant> offered{{"slow"}, {"fast"}};
   const Device device = flawed(offered);

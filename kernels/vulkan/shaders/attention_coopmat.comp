@@ -19,10 +19,13 @@ void start_softmax() {
   total = 0;
 }
 
-void scale_sums(float factor) {
-  if (PART == 0) UNROLLED(j, UNIT_N / 4) desks[desk(ROW) + j] = floatBitsToUint(vec4(factor));
+// The barriers stay outside the branches: lavapipe holds the whole work-group at each.
+void scale_sums(bool needed, float factor) {
+  if (needed && PART == 0) {
+    UNROLLED(j, UNIT_N / 4) desks[desk(ROW) + j] = floatBitsToUint(vec4(factor));
+  }
   share_desk();
-  UNROLLED(i, UNITS_M) {
+  if (needed) UNROLLED(i, UNITS_M) {
     SumUnit factors;
     coopMatLoad(factors, desks, desk(i * UNIT_M), DESK_PITCH, BY_ROWS);
     UNROLLED(j, 64 / UNIT_N) sums[i][j] *= factors;
@@ -48,13 +51,15 @@ void weigh_keys(uint first_key) {
     latest = max(latest, subgroupShuffleXor(latest, other));
   }
   share_desk();
-  if (subgroupAny(latest > peak + HEADROOM)) {
+  const bool rises = subgroupAny(latest > peak + HEADROOM);
+  float shrink = 1;
+  if (rises) {
     latest = max(latest, peak);
-    const float shrink = exp2(peak - latest);
+    shrink = exp2(peak - latest);
     peak = latest;
     total *= shrink;
-    scale_sums(shrink);
   }
+  scale_sums(rises, shrink);
   UNROLLED(j, RUN / 2) {
     const Octet octet =
         Octet(exp2(run[2 * j] * SCORE_SCALE - peak), exp2(run[2 * j + 1] * SCORE_SCALE - peak));
@@ -72,5 +77,5 @@ void finish_softmax() {
     total += subgroupShuffleXor(total, other);
   }
   share_desk();
-  scale_sums(1 / total);
+  scale_sums(true, 1 / total);
 }

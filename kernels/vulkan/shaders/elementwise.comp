@@ -30,6 +30,7 @@ struct Pattern {
 layout(push_constant) uniform Parameters {
   uint first_group;
   uint runs;
+  uint turns, period;  // As core/interleave.h has them.
   View x_view;
   uint shape[4];
   Pattern patterns[2];
@@ -57,7 +58,9 @@ Octet read_pattern(uint operand, uvec4 at, int left) {
 }
 
 void main() {
-  const uint index = GROUP * THREADS + THREAD;
+  uint group = GROUP;
+  if (turns > 1) group = (group / 16 % turns * period + group / 16 / turns) * 16 + group % 16;
+  const uint index = group * THREADS + THREAD;
   if (index >= runs) return;
   const uint across = divide_up(shape[3], 4 * QUADS);
   uvec4 at = uvec4(0, 0, index / across, index % across * 4 * QUADS);

@@ -7,15 +7,21 @@
 //
 // With FUSED, `a` may first be layer-normalised, and keys and values among the outputs may also be
 // stored in a cache. The weights are already on their way while the norm is computed.
+//
+// With DOTS, the rows are rounded to bytes in shared memory, and meet quantised weights as integers.
 #version 450
 #include "tensor.glsl"
+#ifdef DOTS
+#include "dots.glsl"
+#endif
 #include "product.glsl"
 
 layout(constant_id = 9) const uint ROWS = 1;
 layout(constant_id = 10) const uint TEAMS = 4;
 layout(constant_id = 11) const uint OUTPUTS = 1;
 layout(constant_id = 12) const uint DEPTH = 1;
-layout(constant_id = 13) const uint NORM_QUADS = 0;  // K / 4 with a norm, else 0.
+layout(constant_id = 13) const uint ROUNDED_OCTETS = 1;  // With DOTS, K / 8 in whole steps.
+layout(constant_id = 14) const uint NORM_QUADS = 0;      // K / 4 with a norm, else 0.
 
 const uint PIECES = 8 / PIECE_OCTETS;  // In a row of a panel.
 const uint LINES = THREADS / TEAMS / PIECES;
@@ -52,6 +58,9 @@ Octet input_octet(uint first_row, uint r, uint k) {
   return widen_a(fetch_left(first_row + r, k));
 }
 
+#ifdef DOTS
+#include "streamed_dots.glsl"
+#else
 // A piece has one scale and one offset, so they are applied to its sums and not to each weight.
 void multiply_piece(uint first_row, uint k, Raw piece[OUTPUTS]) {
   float products[ROWS][OUTPUTS], inputs[ROWS];
@@ -76,6 +85,7 @@ void multiply_piece(uint first_row, uint k, Raw piece[OUTPUTS]) {
     else sums[r][j] += line.x * products[r][j] + (line.y - LEVEL_BIAS * line.x) * inputs[r];
   }
 }
+#endif
 
 void gather_totals(uint team) {
   const uint share = team * PIECES + THREAD % PIECES;
@@ -104,6 +114,9 @@ void main() {
 #ifdef FUSED
   const int cell = cell_of(m);
   if (NORM_QUADS > 0) normalise_rows(corner.x);
+#endif
+#ifdef DOTS
+  round_rows(corner.x);
 #endif
 
   UNROLLED(r, ROWS) UNROLLED(j, OUTPUTS) sums[r][j] = 0;

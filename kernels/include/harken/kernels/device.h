@@ -137,8 +137,11 @@ class Device {
                                    const CompileOptions& options = {}) const;
   [[nodiscard]] Queue queue(Priority priority = Priority::normal) const;
 
- private:
+  // Opaque outside the library.
   struct State;
+  [[nodiscard]] const State& state() const { return *state_; }
+
+ private:
   std::shared_ptr<State> state_;
 };
 

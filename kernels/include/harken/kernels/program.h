@@ -124,7 +124,9 @@ class Program {
   void pick(const Tensor& scores, const Tensor& rules, const Tensor& masks, int k,
             const Tensor& out);
 
+  // Opaque outside the library.
   [[nodiscard]] const Recording& recording() const { return *recording_; }
+  [[nodiscard]] Recording& recording() { return *recording_; }
 
  private:
   std::unique_ptr<Recording> recording_;

@@ -1,0 +1,24 @@
+// What the kernel library's users may share of its view of the operating system.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+
+namespace harken::kernels {
+
+// A library loaded at run time. It stays loaded, because drivers leave threads behind.
+class SharedLibrary {
+ public:
+  // Tries each name in turn.
+  explicit SharedLibrary(std::initializer_list<const char*> names);
+  explicit operator bool() const { return handle_ != nullptr; }
+  [[nodiscard]] void* symbol(const char* name) const;  // Null when absent.
+
+ private:
+  void* handle_ = nullptr;
+};
+
+// The variable's value; empty when it is unset.
+std::string environment(const char* name);
+
+}  // namespace harken::kernels
