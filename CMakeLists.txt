@@ -9,5 +9,10 @@ include(cmake/common.cmake)
 add_subdirectory(kernels)
 if(HARKEN_ENGINE)
   add_subdirectory(src)
-  harken_add_parts(apps/server apps/cli tests)
+  harken_add_parts(apps/server apps/cli python tests tests/fuzz)
+endif()
+
+# A wheel, or a project that embeds this one, lays out its own files.
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  include(cmake/install.cmake)
 endif()

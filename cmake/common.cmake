@@ -15,6 +15,10 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # Without this, fmt/core.h no longer declares fmt::format.
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
+endif()
 
 if(HARKEN_TESTS)
   enable_testing()

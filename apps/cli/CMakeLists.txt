@@ -2,12 +2,24 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(harken_cli ${sources})
-set_target_properties(harken_cli PROPERTIES OUTPUT_NAME harken)
-target_link_libraries(harken_cli PRIVATE harken_server CLI11::CLI11 nlohmann_json::nlohmann_json
-                      fmt::fmt Threads::Threads)
-set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+# A library, because the Python module holds the command too.
+add_library(harken_commands STATIC ${sources})
+target_include_directories(harken_commands INTERFACE ..)
+target_link_libraries(harken_commands PRIVATE harken_server CLI11::CLI11
+                      nlohmann_json::nlohmann_json fmt::fmt Threads::Threads)
+set_source_files_properties(program.cpp PROPERTIES COMPILE_DEFINITIONS
                             HARKEN_VERSION="${PROJECT_VERSION}")
 # It runs once, and optimising CLI11 would double the command's build time.
 set_source_files_properties(flags.cpp PROPERTIES COMPILE_OPTIONS -O0)
-install(TARGETS harken_cli)
+
+add_executable(harken_cli main.cpp)
+set_target_properties(harken_cli PROPERTIES OUTPUT_NAME harken)
+target_link_libraries(harken_cli PRIVATE harken_commands)
+if(MINGW)
+  enable_language(RC)
+  target_sources(harken_cli PRIVATE windows/harken.rc)
+  set_source_files_properties(windows/harken.rc PROPERTIES INCLUDE_DIRECTORIES
+                              ${CMAKE_CURRENT_SOURCE_DIR}/windows)
+  target_link_options(harken_cli PRIVATE LINKER:--stack,8388608)  # As much as Linux gives.
+endif()

@@ -11,6 +11,9 @@ inline constexpr int success_status = 0;
 inline constexpr int failure_status = 1;
 inline constexpr int usage_status = 2;
 
+// The whole command. It takes over the process's signals and standard streams.
+int run_program(int argc, char** argv);
+
 // Each takes the arguments after its name and returns the exit status.
 int run_transcribe(Arguments arguments);
 int run_live(Arguments arguments);
@@ -22,6 +25,9 @@ int run_convert(Arguments arguments);
 int run_bench(Arguments arguments);
 int run_bench_kernels(Arguments arguments);
 int run_tune(Arguments arguments);
+
+// Serves on a free port, and shows the page in a browser.
+int run_page();
 
 std::string command_summary();
 

@@ -22,7 +22,7 @@ int run_convert(Arguments arguments) {
   flags.parse_options_only(arguments);
   if (options.model.empty() || output.empty()) usage_error("convert needs -m MODEL and -o FILE");
 
-  const fs::path path = text_path(output);
+  const fs::path path = typed_path(output);
   if (is_taken(path) && !overwrite) {
     throw Error(ErrorCode::io, output + " exists; --overwrite replaces it");
   }

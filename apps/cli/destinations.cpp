@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harken/paths.h"
 #include "journal.h"
 #include "values.h"
 
@@ -37,24 +38,26 @@ class Destinations::Folder {
   Placement place(const Source& source) {
     journal_.refresh();
     const std::string key = key_of(source);
-    Placement placement{source.output_folder};
+    Placement placement{source.output_folder()};
     const auto try_stem = [&](const std::string& stem) {
       placement.stem = stem;
       return available(source, key, placement);
     };
-    const auto reserved = stems_.find(key);
+    const std::string usual = stem_choice(source.file_name(), 0);
+    const std::string reserved = reserved_stem(key, usual);
     const Record* earlier = source.stamp.empty() ? nullptr : journal_.latest_from(key);
-    if (!(reserved != stems_.end() && try_stem(reserved->second)) &&
+    if (!(!reserved.empty() && try_stem(reserved)) &&
         !(earlier && is_taken(real_ / text_path(earlier->file)) &&
-          try_stem(stem_of(earlier->file)))) {
+          try_stem(stem_of(earlier->file))) &&
+        (next_choice_.contains(source.file_name()) || !try_stem(usual))) {
       // Thousands of recordings may share a name, so each search goes on from the last.
       size_t& choice = next_choice_[source.file_name()];
       while (!try_stem(stem_choice(source.file_name(), choice))) ++choice;
     }
-    stems_[key] = placement.stem;
-    owners_[lower_case(placement.stem)] = key;
+    unusual_stems_.erase(key);
+    if (placement.stem != usual) unusual_stems_[key] = placement.stem;
+    owners_[fingerprint(lower_case(placement.stem))] = fingerprint(key);
 
-    const std::string usual = stem_choice(source.file_name(), 0);
     if (placement.stem != usual) placement.displaced_from = usual;
     for (const Format format : settings_.output.formats) {
       if (!finished(source, placement, format)) placement.missing.push_back(format);
@@ -75,10 +78,17 @@ class Destinations::Folder {
   }
 
  private:
+  [[nodiscard]] std::string reserved_stem(const std::string& key, const std::string& usual) const {
+    if (const auto found = unusual_stems_.find(key); found != unusual_stems_.end())
+      return found->second;
+    const auto owner = owners_.find(fingerprint(lower_case(usual)));
+    return owner != owners_.end() && owner->second == fingerprint(key) ? usual : "";
+  }
+
   [[nodiscard]] std::string key_of(const Source& source) const {
-    if (source.path.empty()) return "-";
-    const fs::path relative = source.location.lexically_relative(real_);
-    return path_text(relative.empty() ? source.location : relative);
+    if (source.file.empty()) return "-";
+    const fs::path relative = source.location().lexically_relative(real_);
+    return path_text(relative.empty() ? source.location() : relative);
   }
 
   [[nodiscard]] uint64_t recipe(Format format) const {
@@ -90,7 +100,7 @@ class Destinations::Folder {
                                const std::string& key) const {
     const fs::path was = text_path(record.source);
     return record.source == key ||
-           (record.stamp == source.stamp && was.filename() == source.path.filename() &&
+           (record.stamp == source.stamp && was.filename() == source.path().filename() &&
             !is_taken(real_ / was));
   }
 
@@ -107,8 +117,8 @@ class Destinations::Folder {
 
   [[nodiscard]] bool available(const Source& source, const std::string& key,
                                const Placement& placement) const {
-    const auto owner = owners_.find(lower_case(placement.stem));
-    if (owner != owners_.end() && owner->second != key) return false;
+    const auto owner = owners_.find(fingerprint(lower_case(placement.stem)));
+    if (owner != owners_.end() && owner->second != fingerprint(key)) return false;
     return std::ranges::all_of(all_formats(), [&](Format format) {
       const Record* record = journal_.find(placement.name(format));
       if (record && (record->source.empty() || !is_taken(real_ / text_path(record->file)))) {
@@ -118,7 +128,7 @@ class Destinations::Folder {
       const fs::path path = placement.path(format);
       if (std::ranges::count(settings_.output.formats, format) == 0 || !is_taken(path)) return true;
       std::error_code ignored;
-      if (fs::is_directory(path, ignored) || fs::equivalent(path, source.path, ignored))
+      if (fs::is_directory(path, ignored) || fs::equivalent(path, source.path(), ignored))
         return false;
       return settings_.output.overwrite || current(record, source, format) ||
              (record && !source.stamp.empty() && journal_.unedited(*record));
@@ -128,8 +138,8 @@ class Destinations::Folder {
   fs::path real_;
   const Settings& settings_;
   Journal journal_;
-  std::unordered_map<std::string, std::string> stems_;   // By source.
-  std::unordered_map<std::string, std::string> owners_;  // By stem, in lower case.
+  std::unordered_map<std::string, std::string> unusual_stems_;  // By source.
+  std::unordered_map<uint64_t, uint64_t> owners_;  // Fingerprints of sources, by those of stems.
   std::unordered_map<std::string, size_t> next_choice_;  // By file name.
 };
 
@@ -137,9 +147,9 @@ Destinations::Destinations(const Settings& settings) : settings_(settings) {}
 Destinations::~Destinations() = default;
 
 Destinations::Folder& Destinations::folder_for(const Source& source) {
-  Folder*& known = spellings_[source.output_folder];
+  Folder*& known = spellings_[source.output_folder()];
   if (known) return *known;
-  const fs::path real = fs::weakly_canonical(fs::absolute(or_here(source.output_folder)) / ".");
+  const fs::path real = real_path(or_here(source.output_folder()) / ".");
   std::unique_ptr<Folder>& folder = folders_[real / ""];
   if (!folder) folder = std::make_unique<Folder>(real, settings_);
   known = folder.get();

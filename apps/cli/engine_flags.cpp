@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "paths.h"
 #include "terminal.h"
 #include "values.h"
 
@@ -26,7 +27,7 @@ void add_model_flags(Flags& flags, EngineOptions& options, std::vector<std::stri
               "tiny, base, small, medium, large-v3, turbo or another name from\n"
               "'harken models'; a Hugging Face id; a folder; or a file",
               [&options, every_model](const std::string& typed) {
-                options.model = trimmed(typed);
+                options.model = path_text(typed_path(typed));
                 if (every_model) every_model->push_back(options.model);
               });
   flags.toggle("--fp16", "", [&](bool on) { options.weights = on ? Weights::f16 : Weights::f32; });
@@ -47,7 +48,7 @@ void add_device_flags(Flags& flags, EngineOptions& options) {
 void add_engine_flags(Flags& flags, EngineOptions& options, std::vector<std::string>* every_model) {
   add_model_flags(flags, options, every_model);
   add_device_flags(flags, options);
-  flags.count("--batch", "30-second windows in flight on each device", options.batch, 0, 4096);
+  flags.count("--batch", "30-second windows in flight on each device", options.batch, 0, 1024);
   flags.value("--max-memory", "SIZE", "Memory to use on each device, such as 800M or 4G",
               [&](const std::string& typed) { options.max_memory = parse_size(typed); });
   flags.toggle("--profile", "Print the time taken by each stage and kernel", options.profile);

@@ -63,14 +63,18 @@ struct Flags::State {
   std::vector<std::string> separate(Arguments arguments, std::vector<std::string>& inputs) const {
     std::vector<std::string> options;
     for (auto next = arguments.begin(); next != arguments.end();) {
-      const std::string& word = *next++;
+      const std::string& typed = *next++;
+      const std::string word = typed.starts_with('-') ? trimmed(typed) : typed;
       if (word == "--") {
         inputs.insert(inputs.end(), next, arguments.end());
         break;
       }
       const size_t equals = word.starts_with("--") ? word.find('=') : word.npos;
       std::string name = word.substr(0, equals);
-      if (word.starts_with("--")) std::ranges::replace(name, '_', '-');
+      if (word.starts_with("--")) {
+        name = lower_case(name);
+        std::ranges::replace(name, '_', '-');
+      }
       const CLI::Option* option = word.starts_with('-') ? find(name) : nullptr;
 
       if (word.size() < 2 || word[0] != '-' || (!option && is_taken(text_path(word)))) {
@@ -84,7 +88,7 @@ struct Flags::State {
       } else if (equals != word.npos) {
         options.push_back(name + word.substr(equals));
       } else if (next != arguments.end() && name.starts_with("--") && is_truth_value(*next)) {
-        options.push_back(name + "=" + *next++);
+        options.push_back(name + "=" + trimmed(*next++));
       } else {
         options.push_back(name);
       }

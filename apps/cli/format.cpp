@@ -6,6 +6,8 @@
 #include <set>
 
 #include "harken/error.h"
+#include "harken/json_limits.h"
+#include "harken/paths.h"
 #include "journal.h"
 #include "output_flags.h"
 #include "terminal.h"
@@ -13,8 +15,6 @@
 
 namespace harken::cli {
 namespace {
-
-constexpr size_t max_transcript_bytes = size_t{256} << 20;  // Some 250 hours, with word times.
 
 Transcript read_transcript(const fs::path& path) {
   Transcript transcript = parse_transcript(read_text_file(path, max_transcript_bytes));
@@ -35,7 +35,7 @@ class Saver {
     const std::string name = fmt::format("{}.{}", path_text(input.stem()), format_name(format));
     const fs::path path = folder / text_path(name);
     if (is_taken(path) && fs::equivalent(path, input)) return;
-    if (!written_.insert(fs::weakly_canonical(path)).second) {
+    if (!written_.insert(real_path(path)).second) {
       throw Error(ErrorCode::io, path_text(path) + " was just made from another input");
     }
     const std::string text = render(transcript, format, settings_.options);
@@ -70,7 +70,7 @@ int run_format(Arguments arguments) {
               "Writes a saved or corrected JSON transcript in other formats and line shapes.",
               "Example:\n  harken format talk.json -f srt --max-line-width 32");
   add_output_flags(flags, settings);
-  const std::vector<std::string> inputs = flags.parse(arguments);
+  const std::vector<std::string> inputs = expand_wildcards(flags.parse(arguments));
   if (inputs.empty()) usage_error("name a transcript, as in 'harken format talk.json -f srt'");
 
   Saver saver(settings);
@@ -78,7 +78,7 @@ int run_format(Arguments arguments) {
   for (const std::string& input : inputs) {
     stop_if_interrupted();
     try {
-      const fs::path path = text_path(input);
+      const fs::path path = typed_path(input);
       const Transcript transcript = read_transcript(path);
       if (inputs.size() == 1 && settings.prints()) {
         print(render(transcript, settings.formats.front(), settings.options));
@@ -86,7 +86,7 @@ int run_format(Arguments arguments) {
         for (const Format format : settings.formats) saver.save(path, transcript, format);
       }
     } catch (const std::exception& error) {
-      report_error(about(input, error.what()));
+      report_error(about(input, failure_text(error)));
       status = failure_status;
     }
   }

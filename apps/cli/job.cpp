@@ -54,7 +54,7 @@ class Draft {
 // Takes the lock on the recording's outputs. Another process may finish them, or take their name,
 // while we wait for it.
 Placement claim(const Source& source, Destinations& destinations, std::optional<ResumeLog>& log) {
-  make_folders(or_here(source.output_folder));
+  make_folders(or_here(source.output_folder()));
   Placement placement = destinations.place(source);
   for (std::string locked; placement.stem != locked; placement = destinations.place(source)) {
     log.emplace(placement);

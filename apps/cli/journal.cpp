@@ -42,7 +42,9 @@ std::string percent_decoded(const std::string& text) {
   return name;
 }
 
-// A line torn by a crash reads as nothing.
+uint64_t name_key(const std::string& file) { return fingerprint(lower_case(file)); }
+
+// A line that is damaged, or was torn by a crash, reads as nothing.
 std::optional<Record> parse_record(const std::string& line, const fs::path& journal) {
   try {
     const auto object = nlohmann::json::parse(line);
@@ -50,6 +52,9 @@ std::optional<Record> parse_record(const std::string& line, const fs::path& jour
       throw Error(ErrorCode::io, fmt::format("{} is from a newer release of Harken; upgrade, or "
                                              "choose another --output-dir",
                                              path_text(journal)));
+    }
+    if (!object.at("recipe").is_number_unsigned() || !object.at("checksum").is_number_unsigned()) {
+      return std::nullopt;
     }
     return Record{percent_decoded(object.at("file")), percent_decoded(object.at("source")),
                   object.at("stamp"), object.at("recipe"), object.at("checksum")};
@@ -66,8 +71,7 @@ void Journal::refresh() {
   file.seekg(static_cast<std::streamoff>(read_bytes_));
   for (std::string line; std::getline(file, line) && !file.eof(); read_bytes_ += line.size() + 1) {
     if (std::optional<Record> record = parse_record(line, path)) {
-      file_by_source_[record->source] = record->file;
-      by_file_[lower_case(record->file)] = *record;
+      by_source_[fingerprint(record->source)] = &(by_file_[name_key(record->file)] = *record);
     }
   }
 }
@@ -93,14 +97,13 @@ void Journal::add(const Record& record) {
 }
 
 const Record* Journal::find(const std::string& file) const {
-  const auto found = by_file_.find(lower_case(file));
+  const auto found = by_file_.find(name_key(file));
   return found == by_file_.end() ? nullptr : &found->second;
 }
 
 const Record* Journal::latest_from(const std::string& source) const {
-  const auto found = file_by_source_.find(source);
-  const Record* record = found == file_by_source_.end() ? nullptr : find(found->second);
-  return record && record->source == source ? record : nullptr;
+  const auto found = by_source_.find(fingerprint(source));
+  return found != by_source_.end() && found->second->source == source ? found->second : nullptr;
 }
 
 bool Journal::unedited(const Record& record) const {

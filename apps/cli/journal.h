@@ -21,6 +21,7 @@ struct Record {
 class Journal {
  public:
   explicit Journal(fs::path folder) : folder_(std::move(folder)) { refresh(); }
+  Journal(const Journal&) = delete;
 
   // Takes in what was appended since the last call.
   void refresh();
@@ -35,8 +36,9 @@ class Journal {
  private:
   fs::path folder_;
   uint64_t read_bytes_ = 0;
-  std::unordered_map<std::string, Record> by_file_;
-  std::unordered_map<std::string, std::string> file_by_source_;
+  // By fingerprints, which take less room than names.
+  std::unordered_map<uint64_t, Record> by_file_;
+  std::unordered_map<uint64_t, const Record*> by_source_;
 };
 
 uint64_t file_fingerprint(const fs::path& path);

@@ -42,7 +42,7 @@ void add_live_output_flags(Flags& flags, LiveSettings& settings) {
               "Of standard output: txt, json (a line an event), srt or vtt",
               [&](const std::string& typed) { output.format = parse_format(typed); });
   flags.value("--file", "FILE", "Also write this .txt, .srt or .vtt file; may be repeated",
-              [&](const std::string& typed) { output.files.push_back(text_path(typed)); });
+              [&](const std::string& typed) { output.files.push_back(typed_path(typed)); });
   flags.toggle("--overwrite", "Replace such a file if it exists", output.overwrite);
   flags.value("--osc", "HOST:PORT", "Also write in VRChat's chat box, at 127.0.0.1:9000",
               [&](const std::string& typed) { output.osc = parse_endpoint(typed, 1); });

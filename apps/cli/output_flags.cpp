@@ -11,6 +11,7 @@ namespace {
 
 void add_formats(const std::string& typed, std::vector<Format>& formats) {
   for (const std::string& name : split(typed, ',')) {
+    if (name.empty() && !formats.empty()) continue;
     if (lower_case(name) == "all") {
       formats.assign(all_formats().begin(), all_formats().end());
     } else if (std::ranges::count(formats, parse_format(name)) == 0) {
@@ -38,7 +39,7 @@ void add_output_flags(Flags& flags, OutputSettings& settings) {
   flags.value("-o,--output-dir", "DIR",
               "Write NAME.EXT there. Without it one input in one format is\n"
               "printed, and anything more is written beside its source",
-              [&](const std::string& typed) { settings.folder = text_path(typed); });
+              [&](const std::string& typed) { settings.folder = typed_path(typed); });
   flags.toggle("--overwrite", "Redo finished inputs, and replace files that Harken did not write",
                settings.overwrite);
   flags.toggle("--verbose", "", [](bool on) { set_quiet(!on); });

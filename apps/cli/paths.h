@@ -27,6 +27,10 @@ inline bool is_taken(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
+// A path as typed, if it exists. Otherwise it loses the spaces, carriage return and quotes that
+// scripts and pasting put around it, and "~/" is the home folder.
+fs::path typed_path(std::string_view typed);
+
 inline fs::path or_here(const fs::path& folder) { return folder.empty() ? "." : folder; }
 
 }  // namespace harken::cli

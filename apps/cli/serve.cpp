@@ -1,11 +1,13 @@
 // harken serve
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <thread>
 
 #include "engine_flags.h"
 #include "harken/daemon.h"
+#include "harken/desktop.h"
+#include "harken/kernels/host.h"
+#include "paths.h"
 #include "server/net/socket.h"
 #include "server/server.h"
 #include "settings.h"
@@ -31,19 +33,27 @@ void add_network_flags(Flags& flags, server::ServerOptions& options, bool& open_
   const auto key = [&options](const std::string& typed) {
     options.access.api_key = trimmed(typed);
     if (options.access.api_key.empty()) usage_error("the API key is empty");
+    if (options.access.api_key.find_first_of("\r\n") != std::string::npos) {
+      usage_error("the API key has several lines, which no client can send");
+    }
   };
   flags.heading("Network");
-  flags.text("--host", "ADDRESS", "Where to listen (127.0.0.1)", options.host);
+  flags.value("--host", "ADDRESS", "Where to listen (127.0.0.1)",
+              [&](const std::string& typed) { options.host = trimmed(typed); });
   flags.count("--port", "For the APIs and the page (8000); 0 takes a free one", options.port, 0,
               65535);
   flags.value(
       "--wyoming-port", "N", "Also serve Home Assistant here, usually 10300",
       [&](const std::string& typed) { options.wyoming_port = parse_integer(typed, 0, 65535); });
-  flags.text("--wyoming-host", "ADDRESS", "Where to do that, with no key (as --host)",
-             options.wyoming_host);
+  flags.value("--wyoming-host", "ADDRESS", "Where to do that, with no key (as --host)",
+              [&](const std::string& typed) { options.wyoming_host = trimmed(typed); });
   flags.value("--api-key", "KEY", fmt::format("Demand this key (or set {})", key_variable), key);
   flags.value("--api-key-file", "FILE", "The same, from a file", [key](const std::string& path) {
-    key(read_text_file(text_path(path), max_key_file_bytes));
+    try {
+      key(read_text_file(typed_path(path), max_key_file_bytes));
+    } catch (const Error& error) {
+      usage_error(path + ": " + error.what());
+    }
   });
   flags.toggle("--no-api-key", "Serve other machines without one", open_to_all);
   add_list(flags, "--allow-host", "NAME", "A name by which clients reach us, or *",
@@ -81,11 +91,14 @@ std::string address(const std::string& host, int port) {
   return fmt::format("{}:{}", host.find(':') == std::string::npos ? host : "[" + host + "]", port);
 }
 
-}  // namespace
+void show_page(const std::string& url) {
+  if (!open_in_browser(url)) note("Open that address in a browser.");
+  note("Keep this window open while you use the page. 'harken --help' lists the other commands.");
+}
 
-int run_serve(Arguments arguments) {
+int serve(Arguments arguments, bool shows_page) {
   server::ServerOptions options{.models = {}, .log = [](const std::string& line) { note(line); }};
-  if (const char* key = std::getenv(key_variable)) options.access.api_key = trimmed(key);
+  options.access.api_key = trimmed(kernels::environment(key_variable));
   bool open_to_all = false;
   Flags flags("serve [OPTIONS]",
               "Serves a web page, OpenAI's audio and realtime APIs, and Home Assistant's Wyoming.\n"
@@ -111,10 +124,18 @@ int run_serve(Arguments arguments) {
     const std::string& host = options.wyoming_host.empty() ? options.host : options.wyoming_host;
     note("Wyoming on tcp://" + address(host, *port));
   }
-  note("Listening on http://" + address(options.host, server.port()));
+  const std::string url = "http://" + address(options.host, server.port());
+  note("Listening on " + url);
+  if (shows_page) show_page(url);
   while (!stop) std::this_thread::sleep_for(std::chrono::milliseconds(100));
   note("Finishing what is under way; signal again to stop at once.");
   return success_status;
 }
+
+}  // namespace
+
+int run_serve(Arguments arguments) { return serve(arguments, false); }
+
+int run_page() { return serve(std::vector<std::string>{"--port", "0"}, true); }
 
 }  // namespace harken::cli

@@ -8,6 +8,7 @@
 
 #include "engine_flags.h"
 #include "harken/languages.h"
+#include "paths.h"
 #include "values.h"
 
 namespace harken::cli {
@@ -25,7 +26,7 @@ Examples:
 // The file's lines that are not blank, joined by `separator`.
 std::string read_lines(const std::string& path, std::string_view separator) {
   try {
-    std::string text = read_text_file(text_path(path), max_prompt_file_bytes);
+    std::string text = read_text_file(typed_path(path), max_prompt_file_bytes);
     std::ranges::replace(text, '\r', '\n');
     std::string joined;
     for (const std::string& line : split(text, '\n')) {
@@ -40,7 +41,7 @@ std::string read_lines(const std::string& path, std::string_view separator) {
 std::string parse_language(const std::string& typed) {
   const std::string word = lower_case(trimmed(typed));
   if (word.empty() || word == "auto" || word == "none") return {};
-  return word == "multi" ? word : language_code(typed);
+  return word == "multi" ? word : language_code(trimmed(typed));
 }
 
 void add_audio_flags(Flags& flags, TranscribeOptions& options) {

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "harken/error.h"
+#include "harken/paths.h"
 #include "terminal.h"
 #include "values.h"
 
@@ -51,21 +52,23 @@ bool has_media_signature(const fs::path& path) {
          (at(4, "G") && at(196, "G") && at(388, "G")) || is_mpeg_audio(head);
 }
 
+using SharedFolders = std::shared_ptr<const Source::Folders>;
+
 class Finder {
  public:
   explicit Finder(const std::optional<fs::path>& output) : output_(output) {}
 
   void add(const std::string& input, bool under_own_name) {
-    const fs::path path = text_path(input);
+    const fs::path path = typed_path(input);
     guarded(path, [&] {
-      if (input == "-") return keep({.output_folder = output_.value_or(fs::path())});
+      if (path == "-") return keep({share({.output = output_.value_or(fs::path())})});
       const fs::file_status status = fs::status(path);
       if (!fs::exists(status)) return fail(path, missing_reason(input));
       if (fs::is_directory(status)) return add_folder(path, under_own_name);
       const fs::path folder = path.parent_path();
       // A pipe such as /dev/fd/63 has no folder worth writing to.
       const fs::path beside = fs::is_regular_file(status) ? folder : fs::path();
-      add_file(path, fs::canonical(or_here(folder)), output_.value_or(beside));
+      add_file(path, share({folder, real_path(or_here(folder)), output_.value_or(beside)}));
     });
   }
 
@@ -91,15 +94,22 @@ class Finder {
     sources_.unreadable.push_back(path_text(path));
   }
 
-  void keep(Source source) {
-    if (seen_.insert(source.location.native()).second) sources_.found.push_back(std::move(source));
+  SharedFolders share(Source::Folders folders) {
+    if (!last_ || *last_ != folders) last_ = std::make_shared<Source::Folders>(std::move(folders));
+    return last_;
   }
 
-  void add_file(const fs::path& path, const fs::path& real_folder, const fs::path& output_folder) {
-    Source source{path, real_folder / path.filename(), output_folder};
+  void keep(Source source) {
+    if (seen_.insert(source.location().native()).second)
+      sources_.found.push_back(std::move(source));
+  }
+
+  void add_file(const fs::path& path, SharedFolders folders) {
+    Source source{std::move(folders), path.filename().native()};
     if (fs::is_regular_file(path)) {
+      // The file clock's own epoch differs between C++ libraries.
       const auto changed = std::chrono::duration_cast<std::chrono::microseconds>(
-          fs::last_write_time(path).time_since_epoch());
+          std::chrono::file_clock::to_sys(fs::last_write_time(path)).time_since_epoch());
       source.bytes = fs::file_size(path);
       source.stamp = fmt::format("{} {}", source.bytes, changed.count());
     }
@@ -108,7 +118,7 @@ class Finder {
 
   void add_folder(const fs::path& folder, bool under_own_name) {
     sources_.has_folder = true;
-    const fs::path real = fs::canonical(folder);
+    const fs::path real = real_path(folder);
     const fs::path mirror = !output_         ? folder
                             : under_own_name ? *output_ / real.filename()
                                              : *output_;
@@ -118,21 +128,23 @@ class Finder {
   // Hidden entries and links to folders are passed over. Returns how many recordings it met.
   size_t walk(const fs::path& folder, const fs::path& real, const fs::path& mirror) {
     stop_if_interrupted();
-    std::vector<fs::directory_entry> entries(fs::directory_iterator(folder), {});
-    std::sort(entries.begin(), entries.end());
+    std::vector<fs::path::string_type> names;
+    for (const auto& entry : fs::directory_iterator(folder))
+      names.push_back(entry.path().filename());
+    std::ranges::sort(names);
+    const SharedFolders folders = share({folder, real, mirror});
     size_t count = 0;
-    for (const fs::directory_entry& entry : entries) {
-      const fs::path& path = entry.path();
-      const fs::path name = path.filename();
+    for (const auto& name : names) {
+      const fs::path path = folder / name;
       if (path_text(name).starts_with('.')) continue;
       guarded(path, [&] {
-        if (entry.is_directory() && !entry.is_symlink()) {
+        const fs::file_status status = fs::status(path);
+        if (fs::is_directory(status) && !fs::is_symlink(path)) {
           count += walk(path, real / name, mirror / name);
-        } else if (entry.is_regular_file() &&
-                   (has_media_extension(path) || has_media_signature(path))) {
-          add_file(path, real, mirror);
+        } else if (fs::is_regular_file(status) && is_recording(path)) {
+          add_file(path, folders);
           ++count;
-        } else if (!entry.exists() && has_media_extension(path)) {
+        } else if (!fs::exists(status) && has_media_extension(path)) {
           fail(path, "the link leads nowhere");
         } else {
           ++sources_.ignored;
@@ -144,16 +156,21 @@ class Finder {
 
   const std::optional<fs::path>& output_;
   Sources sources_;
+  SharedFolders last_;
   std::set<fs::path::string_type> seen_;
 };
 
 }  // namespace
 
-Sources find_sources(const std::vector<std::string>& inputs,
-                     const std::optional<fs::path>& output) {
+bool is_recording(const fs::path& path) {
+  return has_media_extension(path) || has_media_signature(path);
+}
+
+Sources find_sources(const std::vector<std::string>& typed, const std::optional<fs::path>& output) {
+  const std::vector<std::string> inputs = expand_wildcards(typed);
   const auto folders = std::ranges::count_if(inputs, [](const std::string& input) {
     std::error_code ignored;
-    return fs::is_directory(text_path(input), ignored);
+    return fs::is_directory(typed_path(input), ignored);
   });
   Finder finder(output);
   for (const std::string& input : inputs) finder.add(input, folders > 1);

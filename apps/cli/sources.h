@@ -1,6 +1,7 @@
 // Finds the recordings that the command line names.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,21 +11,29 @@
 
 namespace harken::cli {
 
+// Recordings share their folders, since a path takes hundreds of bytes.
 struct Source {
-  fs::path path;      // Empty for standard input.
-  fs::path location;  // The same, through its real folder.
-  fs::path output_folder;
+  struct Folders {
+    fs::path typed;
+    fs::path real;
+    fs::path output;
+    bool operator==(const Folders&) const = default;
+  };
+
+  std::shared_ptr<const Folders> folders;
+  fs::path::string_type file;  // Its name there. Empty for standard input.
   uint64_t bytes = 0;
   std::string stamp;  // Changes when the file does. Empty for a stream, which is new every time.
 
+  [[nodiscard]] fs::path path() const { return folders->typed / file; }
+  [[nodiscard]] fs::path location() const { return folders->real / file; }
+  [[nodiscard]] const fs::path& output_folder() const { return folders->output; }
   [[nodiscard]] std::string name() const {
-    return path.empty() ? "standard input" : path_text(path);
+    return file.empty() ? "standard input" : path_text(path());
   }
-  [[nodiscard]] std::string file_name() const {
-    return path.empty() ? "stdin" : path_text(path.filename());
-  }
+  [[nodiscard]] std::string file_name() const { return file.empty() ? "stdin" : path_text(file); }
   [[nodiscard]] AudioInput input() const {
-    return path.empty() ? AudioInput(StandardInput()) : AudioInput(path);
+    return file.empty() ? AudioInput(StandardInput()) : AudioInput(path());
   }
 };
 
@@ -35,7 +44,10 @@ struct Sources {
   bool has_folder = false;
 };
 
+// Whether a file that is met in a folder is audio or video.
+bool is_recording(const fs::path& path);
+
 // One folder is mirrored at `output`; each of several, under its own name there.
-Sources find_sources(const std::vector<std::string>& inputs, const std::optional<fs::path>& output);
+Sources find_sources(const std::vector<std::string>& typed, const std::optional<fs::path>& output);
 
 }  // namespace harken::cli

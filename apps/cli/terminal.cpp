@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <optional>
 #include <system_error>
 
@@ -63,6 +64,18 @@ void note(std::string_view message) {
 void warn(std::string_view message) { put_line("harken: warning: ", message); }
 void report_error(std::string_view message) { put_line("harken: ", message); }
 void set_quiet(bool value) { quiet = value; }
+
+std::string failure_text(const std::exception& failure) {
+  if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr) {
+    return "out of memory; try a smaller --model or --batch";
+  }
+  const auto* system = dynamic_cast<const std::system_error*>(&failure);
+  if (system != nullptr && system->code() == std::errc::resource_unavailable_try_again) {
+    return "cannot start a thread; lower --threads or --batch, or raise the limits on processes "
+           "and memory";
+  }
+  return failure.what();
+}
 
 std::string about(const std::string& name, std::string_view message) {
   const bool named = message.starts_with(name + ":") || message.starts_with(name + " ");

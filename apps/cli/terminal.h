@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <exception>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,8 @@ void print(std::string_view text);
 void note(std::string_view message);
 void warn(std::string_view message);
 void report_error(std::string_view message);
+// What to tell the user, also where the standard library threw it.
+std::string failure_text(const std::exception& failure);
 void set_quiet(bool quiet);
 
 // "name: message", unless the message names it already.

@@ -29,6 +29,10 @@ class Run {
     plan();
     if (!queue_.empty()) transcribe_all();
     if (!alone_) summarise();
+    if (halted_ && !prints_)
+      report_error(
+          "the device stopped working; finished text is kept, so run the same command again to go "
+          "on");
     if (interrupted()) {
       note(prints_ ? "Interrupted." : "Interrupted. Run the same command again to go on.");
       return interrupted_status;
@@ -59,8 +63,11 @@ class Run {
       Meter meter(queue_, settings_.transcribe);
       std::atomic<size_t> next = 0;
       const auto work = [&] {
-        for (size_t index = next++; index < queue_.size() && !interrupted(); index = next++) {
-          guarded(*queue_[index], [&] { transcribe(engine, *queue_[index], meter); });
+        for (size_t index = next++; index < queue_.size(); index = next++) {
+          if (interrupted() || halted_) return;
+          const bool done =
+              guarded(*queue_[index], [&] { transcribe(engine, *queue_[index], meter); });
+          if (!done && !works(engine)) halted_ = true;
           meter.finish(*queue_[index]);
         }
       };
@@ -77,6 +84,15 @@ class Run {
       speed_ = meter.summary();
     }
     report_profile(engine);
+  }
+
+  [[nodiscard]] bool works(const Engine& engine) const {
+    try {
+      engine.check(settings_.transcribe);
+      return true;
+    } catch (const std::exception&) {
+      return false;
+    }
   }
 
   void transcribe(const Engine& engine, const Source& source, Meter& meter) {
@@ -99,15 +115,18 @@ class Run {
     if (outcome.doubtful) doubtful_.push_back(source.name());
   }
 
+  // Returns whether the work succeeded.
   template <typename Work>
-  void guarded(const Source& source, Work work) {
+  bool guarded(const Source& source, Work work) {
     try {
       work();
+      return true;
     } catch (const std::exception& error) {
-      if (interrupted()) return;
-      report_error(about(source.name(), error.what()));
+      if (interrupted()) return false;
+      report_error(about(source.name(), failure_text(error)));
       const std::lock_guard lock(mutex_);
       failed_.push_back(source.name());
+      return false;
     }
   }
 
@@ -138,6 +157,7 @@ class Run {
   const bool prints_;
   std::vector<const Source*> queue_;
   std::string speed_;
+  std::atomic<bool> halted_ = false;  // No device is left, so the other files are not begun.
 
   std::mutex mutex_;  // For what follows.
   size_t done_ = 0;

@@ -8,12 +8,13 @@
 #include <string_view>
 #include <vector>
 
+#include "harken/typed.h"
+
 namespace harken::cli {
 
 [[noreturn]] void usage_error(const std::string& message);
 
 std::string trimmed(std::string_view text);
-std::string lower_case(std::string text);  // Of ASCII letters.
 std::vector<std::string> split(std::string_view text, char separator);
 
 bool is_truth_value(std::string_view typed);

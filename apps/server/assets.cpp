@@ -24,6 +24,11 @@ const std::map<std::string_view, std::string_view>& assets() {
 
 }  // namespace
 
+std::string_view asset_at(std::string_view path, std::string_view front_page) {
+  if (!path.starts_with('/')) return {};
+  return path == "/" ? front_page : path.substr(1);
+}
+
 bool is_asset(std::string_view name) { return assets().contains(name); }
 
 void send_asset(HttpConnection& connection, std::string_view name) {

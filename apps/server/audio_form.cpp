@@ -26,7 +26,7 @@ class Fields {
     std::vector<std::string> list;
     if (const auto found = values_.find(name); found != values_.end()) {
       for (const std::string& value : found->second) {
-        if (!trimmed(value).empty()) list.emplace_back(trimmed(value));
+        if (const auto bare = without_margins(value); !bare.empty()) list.emplace_back(bare);
       }
     }
     return list;

@@ -50,10 +50,11 @@ std::string verbose_json(const Transcript& transcript, const AudioForm& form) {
     }
     append_item(segments, segment_json(segment));
   }
+  const bool translated = form.job.options.task == Task::translate;
   std::string json = fmt::format(
       R"({{"task":"{}","language":{},"duration":{:.3f},"text":{},"usage":{},"warnings":{})",
-      form.job.options.task == Task::translate ? "translate" : "transcribe",
-      json_string(language_name(transcript.language)), transcript.duration,
+      translated ? "translate" : "transcribe",
+      json_string(language_name(translated ? "en" : transcript.language)), transcript.duration,
       json_string(plain_text(transcript)), usage_json(transcript), warnings_json(transcript));
   if (form.list_segments) json += R"(,"segments":[)" + segments + "]";
   if (form.list_words) json += R"(,"words":[)" + words + "]";

@@ -127,7 +127,7 @@ void CaptionPage::serve(Socket& socket) {
   try {
     while (const auto request = connection.next_request()) {
       check_sender(access_, *request, connection);
-      const std::string asset = request->path == "/" ? "captions.html" : request->path.substr(1);
+      const std::string_view asset = asset_at(request->path, "captions.html");
       if (asset == "events") return send_changes(connection);
       if (!asset.starts_with("captions.") || !is_asset(asset)) throw HttpError(404, "no such page");
       send_asset(connection, asset);

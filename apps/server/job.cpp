@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <future>
-#include <random>
+#include <system_error>
 #include <variant>
 
 #include "harken/duration.h"
@@ -24,7 +24,10 @@ using News = std::variant<Accepted, Segment, Progress, Ended>;
 void check_duration(const ServerOptions& options, double seconds) {
   if (seconds > options.max_seconds) {
     throw HttpError(
-        413, fmt::format("the recording is over the limit of {} seconds", options.max_seconds),
+        413,
+        fmt::format(
+            "the recording is over the limit of {} seconds; split it, or raise --max-duration",
+            options.max_seconds),
         "file");
   }
 }
@@ -89,32 +92,25 @@ Error without_path(const Error& error, const fs::path& file) {
 }  // namespace
 
 Spool::Spool() {
-  std::random_device random;
-  std::error_code error;
-  folder_ = fs::temp_directory_path(error) / fmt::format("harken-{:08x}{:08x}", random(), random());
-  if (!error && fs::create_directory(folder_, error)) {
-    fs::permissions(folder_, fs::perms::owner_all, error);
-    file_.open(folder_ / "upload", std::ios::binary);
+  try {
+    file_.open(temporary_.emplace().path(), std::ios::binary);
+  } catch (const std::system_error& error) {
+    throw HttpError(507, fmt::format("the server cannot write to its temporary folder ({}); start "
+                                     "it with TMPDIR set to another",
+                                     error.code().message()));
   }
-  if (!file_.is_open()) throw HttpError(507, "the server cannot write to its temporary folder");
-}
-
-Spool::~Spool() {
-  file_.close();
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
 }
 
 void Spool::append(std::string_view bytes) {
   size_ += bytes.size();
   if (!(file_ << bytes).flush()) {
-    throw HttpError(507, "the server's temporary folder is full");
+    throw HttpError(507, "the server's temporary folder is full; free some space, or set TMPDIR");
   }
 }
 
 fs::path Spool::close() {
   file_.close();
-  return folder_ / "upload";
+  return temporary_->path();
 }
 
 Gate::Pass join_queue(Service& service) {

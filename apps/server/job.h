@@ -4,20 +4,19 @@
 #include <filesystem>
 #include <fstream>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "harken/temporary_file.h"
 #include "server/service.h"
 
 namespace harken::server {
 
-// An upload on disk, in a folder that only we can enter. Both go when this does.
+// An upload on disk.
 class Spool {
  public:
   Spool();
-  Spool(const Spool&) = delete;
-  Spool& operator=(const Spool&) = delete;
-  ~Spool();
 
   void append(std::string_view bytes);
   // Ends the writing.
@@ -25,7 +24,7 @@ class Spool {
   [[nodiscard]] uint64_t size() const { return size_; }
 
  private:
-  std::filesystem::path folder_;
+  std::optional<TemporaryFile> temporary_;
   std::ofstream file_;
   uint64_t size_ = 0;
 };

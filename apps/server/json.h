@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "harken/error.h"
+#include "harken/json_limits.h"
 #include "server/limits.h"
 #include "server/net/http.h"
 
@@ -17,13 +19,12 @@ inline std::string dump(const Json& value) {
 }
 
 inline Json parse_object(std::string_view text) {
-  Json value = Json::parse(
-      text,
-      [](int depth, Json::parse_event_t, Json&) {
-        if (depth > max_json_depth) throw HttpError(400, "the JSON is nested too deeply");
-        return true;
-      },
-      false);
+  try {
+    check_json_limits(text, max_message_values);
+  } catch (const Error& error) {
+    throw HttpError(400, error.what());
+  }
+  Json value = Json::parse(text, nullptr, false);
   if (!value.is_object()) throw HttpError(400, "the message is not a JSON object");
   return value;
 }

@@ -8,10 +8,10 @@ namespace harken::server {
 
 inline constexpr size_t max_header_bytes = 32 << 10;
 inline constexpr int max_form_parts = 2000;
-inline constexpr size_t max_form_text_bytes = 1'000'000;     // All fields but the file, together.
-inline constexpr size_t max_message_bytes = 24'000'000;      // OpenAI allows 15 MiB, in base64.
-inline constexpr size_t max_transcript_bytes = 100'000'000;  // A day of speech with words is 25 MB.
-inline constexpr int max_json_depth = 32;
+inline constexpr size_t max_form_text_bytes = 1'000'000;  // All fields but the file, together.
+inline constexpr size_t max_message_bytes = 24'000'000;   // OpenAI allows 15 MiB, in base64.
+inline constexpr size_t max_message_values = 100'000;
+inline constexpr int max_formattings = 8;  // Transcripts in memory, for /harken/format.
 
 // For a whole request head, and so also how long an idle connection is kept.
 inline constexpr auto header_timeout = std::chrono::seconds(30);

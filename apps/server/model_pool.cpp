@@ -7,6 +7,11 @@
 #include "server/net/http.h"
 
 namespace harken::server {
+namespace {
+
+constexpr auto between_revivals = std::chrono::seconds(5);
+
+}  // namespace
 
 ModelPool::ModelPool(const ServerOptions& options) : options_(options) {
   for (const std::string& model : options.models) {
@@ -21,7 +26,7 @@ ModelPool::ModelPool(const ServerOptions& options) : options_(options) {
     // The default depends on free memory, and must not change at a later load.
     if (model.empty()) entry.options.model = info.model;
   }
-  if (options.unload_after > 0) unloader_ = std::thread([this] { unload_idle(); });
+  tender_ = std::thread([this] { tend(); });
 }
 
 ModelPool::~ModelPool() {
@@ -30,7 +35,7 @@ ModelPool::~ModelPool() {
     closing_ = true;
   }
   closed_.notify_one();
-  if (unloader_.joinable()) unloader_.join();
+  tender_.join();
 }
 
 std::shared_ptr<LoadedModel> ModelPool::load(Entry& entry) {
@@ -44,17 +49,58 @@ std::shared_ptr<LoadedModel> ModelPool::load(Entry& entry) {
     for (const std::string& warning : info.warnings) options_.log("warning: " + warning);
     lock.lock();
     entry.model = std::move(model);
+    entry.failure.clear();
   }
   entry.last_used = Clock::now();
   return entry.model;
 }
 
-std::shared_ptr<LoadedModel> ModelPool::acquire(const std::string& name) {
-  const std::string wanted = lower_case(trimmed(name));
+ModelPool::Entry& ModelPool::find(const std::string& name) {
+  const std::string wanted = folded(name);
   const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
     return lower_case(entry.name) == wanted || lower_case(entry.options.model) == wanted;
   });
-  return load(found != entries_.end() ? *found : entries_.front());
+  return found != entries_.end() ? *found : entries_.front();
+}
+
+std::shared_ptr<LoadedModel> ModelPool::acquire(const std::string& name) {
+  Entry& entry = find(name);
+  {
+    const std::lock_guard lock(mutex_);
+    notice_failure(entry);
+    if (!entry.failure.empty()) throw HttpError(503, entry.failure);
+  }
+  return load(entry);
+}
+
+bool ModelPool::healthy() {
+  const std::lock_guard lock(mutex_);
+  for (Entry& entry : entries_) notice_failure(entry);
+  return std::ranges::all_of(entries_, [](const Entry& entry) { return entry.failure.empty(); });
+}
+
+void ModelPool::notice_failure(Entry& entry) {
+  if (!entry.model || !entry.failure.empty()) return;
+  try {
+    entry.model->engine.check(options_.defaults);
+  } catch (const std::exception& error) {
+    entry.failure = error.what();
+    options_.log(fmt::format("{} has stopped: {}", entry.name, entry.failure));
+  }
+}
+
+void ModelPool::revive(Entry& entry) {
+  std::string failure;
+  try {
+    load(entry);
+  } catch (const std::exception& error) {
+    failure = error.what();
+  }
+  const std::lock_guard lock(mutex_);
+  entry.next_try = Clock::now() + between_revivals;
+  if (failure.empty() || failure == entry.failure) return;
+  entry.failure = failure;
+  options_.log(fmt::format("{} cannot be loaded again: {}", entry.name, failure));
 }
 
 std::vector<ModelPool::Description> ModelPool::list() {
@@ -67,15 +113,22 @@ std::vector<ModelPool::Description> ModelPool::list() {
   return all;
 }
 
-void ModelPool::unload_idle() {
+void ModelPool::tend() {
   const std::chrono::duration<double> idle(options_.unload_after);
   std::unique_lock lock(mutex_);
   while (!closed_.wait_for(lock, std::chrono::milliseconds(500), [&] { return closing_; })) {
     for (Entry& entry : entries_) {
+      notice_failure(entry);
       if (entry.model.use_count() > 1) entry.last_used = Clock::now();
-      if (!entry.model || Clock::now() - entry.last_used < idle) continue;
-      entry.model.reset();
-      options_.log("unloaded " + entry.name);
+      const bool failed = !entry.failure.empty();
+      const bool unused = entry.model && idle.count() > 0 && Clock::now() - entry.last_used >= idle;
+      if (failed ? Clock::now() < entry.next_try : !unused) continue;
+      // Freeing a device may be slow, and the probes must not wait for it.
+      std::shared_ptr<LoadedModel> old = std::move(entry.model);
+      lock.unlock();
+      old.reset();
+      failed ? revive(entry) : options_.log("unloaded " + entry.name);
+      lock.lock();
     }
   }
 }

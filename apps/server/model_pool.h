@@ -26,6 +26,7 @@ struct LoadedModel {
 };
 
 // The served models. All are loaded at the start; an idle one may be unloaded until it is needed.
+// One whose device has failed is loaded afresh, again and again until that works.
 class ModelPool {
  public:
   explicit ModelPool(const ServerOptions& options);
@@ -40,6 +41,9 @@ class ModelPool {
 
   // Any name that is not served means the first model.
   std::shared_ptr<LoadedModel> acquire(const std::string& name);
+  [[nodiscard]] std::string name_of(const std::string& name) { return find(name).name; }
+  // False from a device's failure until its model is back.
+  [[nodiscard]] bool healthy();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -49,19 +53,24 @@ class ModelPool {
     std::string name;
     bool multilingual = true;
     std::mutex loading;
-    std::shared_ptr<LoadedModel> model;  // Guarded by the pool's mutex, as is `last_used`.
+    std::shared_ptr<LoadedModel> model;  // Guarded by the pool's mutex, as is what follows.
     Clock::time_point last_used;
+    std::string failure;  // Empty unless it is waiting to be loaded afresh.
+    Clock::time_point next_try;
   };
 
   std::shared_ptr<LoadedModel> load(Entry& entry);
-  void unload_idle();
+  Entry& find(const std::string& name);
+  void notice_failure(Entry& entry);  // With the mutex held.
+  void revive(Entry& entry);
+  void tend();
 
   const ServerOptions& options_;
   std::list<Entry> entries_;
   std::mutex mutex_;
   std::condition_variable closed_;
   bool closing_ = false;
-  std::thread unloader_;
+  std::thread tender_;
 };
 
 }  // namespace harken::server

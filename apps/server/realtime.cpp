@@ -6,6 +6,7 @@
 #include <random>
 
 #include "server/mailbox.h"
+#include "server/net/base64.h"
 #include "server/net/websocket.h"
 #include "server/realtime_settings.h"
 #include "server/service.h"

@@ -43,8 +43,9 @@ void read_transcription(const Json& transcription, RealtimeSettings& settings) {
   live.language = member(transcription, "language", live.language);
   live.prompt = member(transcription, "prompt", live.prompt);
   const auto keywords = member<std::vector<std::string>>(transcription, "keywords", {});
-  for (size_t i = 0; i < keywords.size(); ++i) {
-    live.hotwords = i == 0 ? keywords[i] : live.hotwords + ", " + keywords[i];
+  if (!keywords.empty()) live.hotwords.clear();
+  for (const std::string& keyword : keywords) {
+    live.hotwords += live.hotwords.empty() ? keyword : ", " + keyword;
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "harken/json_limits.h"
 #include "harken/languages.h"
 #include "harken/output.h"
 #include "server/assets.h"
@@ -15,8 +16,13 @@ namespace {
 
 constexpr const char* json_type = "application/json";
 
-void serve_health(Service&, HttpConnection& connection, const Request&) {
-  connection.respond(200, json_type, R"({"status":"ok"})");
+constexpr std::string_view model_route = "/v1/models/";
+
+// It needs no key, so the cause is left to the log.
+void serve_health(Service& service, HttpConnection& connection, const Request&) {
+  const bool healthy = service.models.healthy();
+  connection.respond(healthy ? 200 : 503, json_type,
+                     healthy ? R"({"status":"ok"})" : R"({"status":"device_failure"})");
 }
 
 void serve_metrics(Service& service, HttpConnection& connection, const Request&) {
@@ -31,13 +37,23 @@ void serve_metrics(Service& service, HttpConnection& connection, const Request&)
           Metrics::gauge("harken_models_loaded", "Models in memory.", static_cast<double>(loaded)));
 }
 
+std::string model_json(std::string_view name) {
+  return fmt::format(R"({{"id":{},"object":"model","created":0,"owned_by":"harken"}})",
+                     json_string(name));
+}
+
 void serve_models(Service& service, HttpConnection& connection, const Request&) {
   std::string list;
   for (const auto& model : service.models.list()) {
-    list += fmt::format(R"({}{{"id":{},"object":"model","created":0,"owned_by":"harken"}})",
-                        list.empty() ? "" : ",", json_string(model.name));
+    list += (list.empty() ? "" : ",") + model_json(model.name);
   }
   connection.respond(200, json_type, R"({"object":"list","data":[)" + list + "]}");
+}
+
+// Every name is served, by the first model if by no other.
+void serve_model(Service& service, HttpConnection& connection, const Request& request) {
+  const std::string asked = request.path.substr(model_route.size());
+  connection.respond(200, json_type, model_json(service.models.name_of(asked)));
 }
 
 void serve_languages(Service&, HttpConnection& connection, const Request&) {
@@ -50,7 +66,8 @@ void serve_languages(Service&, HttpConnection& connection, const Request&) {
 
 // Writes a transcript, perhaps a corrected one, in another format.
 void serve_format(Service& service, HttpConnection& connection, const Request& request) {
-  const Gate::Pass place = join_queue(service);
+  const Gate::Pass place = service.formattings.try_enter();
+  if (!place) throw HttpError(429, "the server is busy with other transcripts; try again shortly");
   const Format format = parse_format(request.parameter("format"));
   std::string json;
   connection.read_body(max_transcript_bytes, [&](std::string_view bytes) { json += bytes; });
@@ -59,14 +76,15 @@ void serve_format(Service& service, HttpConnection& connection, const Request& r
 
 struct Route {
   const char* method;
-  const char* path;
+  std::string_view path;
   void (*serve)(Service&, HttpConnection&, const Request&);
 };
 
-constexpr std::array<Route, 8> routes{{
+constexpr std::array<Route, 9> routes{{
     {"GET", "/health", serve_health},
     {"GET", "/metrics", serve_metrics},
     {"GET", "/v1/models", serve_models},
+    {"GET", model_route, serve_model},
     {"POST", "/v1/audio/transcriptions", serve_transcription},
     {"POST", "/v1/audio/translations", serve_translation},
     {"GET", "/v1/realtime", serve_realtime},
@@ -75,7 +93,8 @@ constexpr std::array<Route, 8> routes{{
 }};
 
 const Route* find_route(const Request& request) {
-  const auto found = std::ranges::find(routes, request.path, &Route::path);
+  const std::string_view path = request.path.starts_with(model_route) ? model_route : request.path;
+  const auto found = std::ranges::find(routes, path, &Route::path);
   return found != routes.end() ? &*found : nullptr;
 }
 
@@ -91,10 +110,10 @@ void dispatch(Service& service, HttpConnection& connection, const Request& reque
     return connection.respond(200, "text/plain", "");
   }
   // The page needs no key: it is where a user types one.
-  const std::string asset = request.path == "/" ? "index.html" : request.path.substr(1);
+  const std::string_view asset = asset_at(request.path, "index.html");
   if (method == "GET" && is_asset(asset)) return send_asset(connection, asset);
   if (request.path != "/health") check_key(access, request);
-  if (route == nullptr) throw HttpError(404, "there is no such route");
+  if (route == nullptr) throw HttpError(404, "there is no such route; OpenAI's begin with /v1/");
   if (method != route->method) {
     connection.add_header("Allow", route->method);
     throw HttpError(405, fmt::format("this route takes {}", route->method));
@@ -106,6 +125,9 @@ void refuse(HttpConnection& connection, const HttpError& error) {
   const std::string body = R"({"error":)" + error_json(error) + "}";
   if (connection.status() == 0) {
     if (error.status == 429) connection.add_header("Retry-After", "1");
+    if (error.status == 503) connection.add_header("Retry-After", "5");
+    // OpenAI's clients would send the upload twice more, to the same end.
+    if (error.status == 500) connection.add_header("X-Should-Retry", "false");
     if (error.status == 401) connection.add_header("WWW-Authenticate", "Bearer");
     connection.respond(error.status, json_type, body);
   } else if (connection.status() == 200) {
@@ -118,7 +140,7 @@ void serve_request(Service& service, HttpConnection& connection, const Request& 
   const auto began = std::chrono::steady_clock::now();
   const Route* route = find_route(request);
   const auto log = [&](int status, const std::string& why) {
-    record(service, connection.socket(), route != nullptr ? route->path : "other",
+    record(service, connection.socket(), std::string(route != nullptr ? route->path : "other"),
            request.method + " " + request.path + why, status,
            std::chrono::steady_clock::now() - began);
   };

@@ -24,7 +24,7 @@ struct ServerOptions {
   TranscribeOptions defaults;
   double unload_after = 0;  // Idle seconds; 0 for never.
 
-  uint64_t max_upload_bytes = 8'000'000'000;
+  uint64_t max_upload_bytes = uint64_t{8} << 30;
   double max_seconds = 24 * 3600;
   int max_connections = 1024;
   int max_queue = 512;    // Uploads that are arriving, waiting or running.

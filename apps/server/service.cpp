@@ -17,6 +17,8 @@ HttpError describe(const std::exception& failure) {
       return {400, failure.what(), "file"};
     case ErrorCode::too_large:
       return {413, failure.what()};
+    case ErrorCode::no_device:
+    case ErrorCode::device_failure:
     case ErrorCode::out_of_memory:
       return {503, failure.what()};
     default:

@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "server/limits.h"
 #include "server/metrics.h"
 #include "server/model_pool.h"
 #include "server/net/http.h"
@@ -23,6 +24,7 @@ struct Service {
   Metrics metrics;
   Gate uploads{options.max_queue};
   Gate streams{options.max_streams};
+  Gate formattings{max_formattings};
   // Measuring a recording may start ffmpeg.
   Gate probes{static_cast<int>(std::max(std::thread::hardware_concurrency(), 2U))};
   std::atomic<bool> stopping = false;

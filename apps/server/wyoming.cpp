@@ -115,9 +115,18 @@ class WyomingSession {
     if (event.type == "ping") return send("pong", {{"text", member(event.data, "text", Json())}});
     if (event.type == "audio-chunk") return add_audio(event);
     if (event.type == "audio-stop") return answer();
-    if (event.type == "transcribe") {
-      job_.model = member<std::string>(event.data, "name", "");
-      job_.options.language = member(event.data, "language", job_.options.language);
+    if (event.type == "audio-start") return drop_audio();
+    if (event.type == "transcribe") read_request(event.data);
+  }
+
+  void read_request(const Json& request) {
+    job_ = {member<std::string>(request, "name", ""), service_.options.defaults};
+    job_.options.language = member(request, "language", job_.options.language);
+    std::string& hotwords = job_.options.hotwords;
+    for (const char* list : {"transcript_names", "transcript_terms"}) {
+      for (const std::string& word : member<std::vector<std::string>>(request, list, {})) {
+        hotwords += hotwords.empty() ? word : ", " + word;
+      }
     }
   }
 
@@ -168,10 +177,14 @@ class WyomingSession {
     reset();
   }
 
-  void reset() {
-    job_ = {.options = service_.options.defaults};
+  void drop_audio() {
     upload_.reset();
     place_.reset();
+  }
+
+  void reset() {
+    job_ = {.options = service_.options.defaults};
+    drop_audio();
     began_ = Clock::now();
   }
 

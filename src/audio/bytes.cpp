@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "harken/error.h"
+#include "harken/paths.h"
+#include "harken/temporary_file.h"
 #include "platform/input_file.h"
 
 namespace harken {
@@ -54,8 +56,10 @@ class FileSource : public Bytes::Source {
   void seek(uint64_t position) override { file_.seek(position); }
   // Resolved here, since /dev/stdin and its like mean something else to another program.
   [[nodiscard]] fs::path path() const override {
+    if (TemporaryFile::is_nameless(path_)) return path_;
     std::error_code no_such_name;
-    return fs::canonical(path_, no_such_name);
+    const fs::path real = path_.empty() ? path_ : real_path(path_);
+    return fs::exists(real, no_such_name) ? real : fs::path();
   }
 
  private:
@@ -64,22 +68,12 @@ class FileSource : public Bytes::Source {
   const std::atomic<bool>* stop_;
 };
 
-struct TemporaryFile {
-  TemporaryFile() = default;
-  TemporaryFile(const TemporaryFile&) = delete;
-  TemporaryFile& operator=(const TemporaryFile&) = delete;
-  ~TemporaryFile() {
-    std::error_code ignored;
-    fs::remove(name, ignored);
-  }
-  fs::path name = make_temporary_file();
-};
-
 // The file is closed before it is removed, as Windows needs.
 class SpoolSource : TemporaryFile, public FileSource {
  public:
-  explicit SpoolSource(Bytes& bytes) : FileSource(InputFile(name), name, nullptr) {
-    std::ofstream out(name, std::ios::binary);
+  explicit SpoolSource(Bytes& bytes)
+      : FileSource(InputFile(TemporaryFile::path()), TemporaryFile::path(), nullptr) {
+    std::ofstream out(TemporaryFile::path(), std::ios::binary);
     for (auto part = bytes.take(read_size); out && !part.empty(); part = bytes.take(read_size)) {
       out.write(part.data(), static_cast<std::streamsize>(part.size()));
     }

@@ -13,17 +13,20 @@ namespace harken {
 // that opposes the voice is inverted, and a loud one with no speech in it is left out.
 class Downmix {
  public:
-  // Holds `block` back until there is enough to judge by, its format changes, or an empty one
-  // marks the end. Gives what was held as one channel, at its own rate; often that is nothing.
+  // Gives one channel, at the audio's own rate. Where channels differ it may give nothing, and hold
+  // `block` back until there is enough to judge by, the format changes, or an empty one ends it.
   DecodedBlock push(const DecodedBlock& block);
 
  private:
-  void choose_weights(const Channels& channels);
+  // False, with nothing chosen, if `may_decline` and it would take the speech detector to choose.
+  bool choose_weights(const DecodedBlock& block, bool may_decline);
+  DecodedBlock mix(const DecodedBlock& block);
   DecodedBlock mix_held();
 
   DecodedBlock held_;
   std::vector<SpeechDetector> detectors_;
   std::vector<float> weights_;
+  std::vector<float> last_weights_;  // Of the last block that was mixed.
 };
 
 }  // namespace harken

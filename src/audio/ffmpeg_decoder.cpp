@@ -1,13 +1,17 @@
 // Everything else through the ffmpeg program, which writes WAV to a pipe.
 #include <fmt/core.h>
 
+#include <charconv>
 #include <chrono>
 #include <cstdlib>
 #include <system_error>
 
 #include "audio/decoder.h"
 #include "audio/ffmpeg_log.h"
+#include "audio/joins.h"
 #include "harken/error.h"
+#include "harken/kernels/host.h"
+#include "harken/typed.h"
 #include "platform/process.h"
 
 namespace harken {
@@ -23,8 +27,8 @@ constexpr const char* allowed_formats =
     "sox,tak,truehd,tta,voc,w64,wav,wtv,wv,xwma";
 
 std::string setting(const char* name, const char* otherwise) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : otherwise;
+  const std::string value = kernels::environment(name);
+  return value.empty() ? otherwise : value;
 }
 
 // For MPEG streams and Ogg, ffmpeg starts the clock at the first stream that is in use.
@@ -68,8 +72,8 @@ class Ffmpeg : public Bytes::Source {
     } catch (const std::system_error& error) {
       throw Error(ErrorCode::io,
                   fmt::format("it is not plain WAV, FLAC, MP3 or Ogg audio, and {} cannot be run "
-                              "to read it ({}); install ffmpeg, or set HARKEN_FFMPEG to its path",
-                              words[0], error.code().message()));
+                              "to read it ({}); {}, or set HARKEN_FFMPEG to its path",
+                              words[0], error.code().message(), ffmpeg_advice));
     }
   }
 
@@ -94,8 +98,14 @@ class Ffmpeg : public Bytes::Source {
   static constexpr auto pause = 20ms;
 
   static std::chrono::duration<double> patience() {
-    const int seconds = std::atoi(setting("HARKEN_FFMPEG_TIMEOUT", "").c_str());
-    return std::chrono::seconds(seconds > 0 ? seconds : 60);
+    const std::string typed(without_margins(setting("HARKEN_FFMPEG_TIMEOUT", "")));
+    if (typed.empty()) return 60s;
+    int seconds = 0;
+    const char* const end = typed.data() + typed.size();
+    if (std::from_chars(typed.data(), end, seconds).ptr != end || seconds < 1) {
+      throw Error(ErrorCode::io, "HARKEN_FFMPEG_TIMEOUT must be whole seconds, such as 300");
+    }
+    return std::chrono::seconds(seconds);
   }
 
   void read_log() {
@@ -187,6 +197,10 @@ class FfmpegDecoder : public Decoder {
 }  // namespace
 
 std::unique_ptr<Decoder> open_ffmpeg(const DecoderContext& context) {
+  context.bytes.make_seekable();
+  if (is_joined_mp4(context.bytes)) {
+    context.warn("only the first of several joined files is read; give each by itself");
+  }
   return std::make_unique<FfmpegDecoder>(context);
 }
 

@@ -38,12 +38,21 @@ std::string printable(std::string_view text) {
   return clean;
 }
 
+// AV_LOG_FORCE_COLOR colours the log even in a pipe.
+std::string without_colour(std::string line) {
+  for (size_t at = 0; (at = line.find("\x1b[", at)) != npos;) {
+    line.erase(at, std::min(line.find('m', at), line.size()) + 1 - at);
+  }
+  return line;
+}
+
 }  // namespace
 
 void FfmpegLog::add(std::string_view text) {
   for (const char letter : text) {
+    if (letter == '\r') continue;  // On Windows.
     if (letter == '\n') {
-      add_line(partial_line_);
+      add_line(without_colour(partial_line_));
       partial_line_.clear();
     } else if (partial_line_.size() < longest_line) {
       partial_line_ += letter;
@@ -74,6 +83,7 @@ void FfmpegLog::add_line(std::string_view line) {
 void FfmpegLog::add_input_line(std::string_view line) {
   if (line.starts_with("Duration: ")) {
     int parts[4];
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the widths bar overflow.
     if (std::sscanf(std::string(line).c_str(), "Duration: %6d:%2d:%2d.%2d", &parts[0], &parts[1],
                     &parts[2], &parts[3]) == 4) {
       duration = parts[0] * 3600.0 + parts[1] * 60.0 + parts[2] + parts[3] / 100.0;

@@ -53,7 +53,7 @@ struct Decoded {
   bool last = false;
 };
 
-// The first stage: the part of the recording that was asked for, in its own format.
+// The first stage: the part of the recording that was asked for, mixed down, at its own rate.
 class Excerpt {
  public:
   Excerpt(AudioInput input, const ReadOptions& options, const std::atomic<bool>& stop)
@@ -61,21 +61,11 @@ class Excerpt {
 
   Decoded next() {
     if (!decoder_) open();
-    Decoded decoded;
-    while (decoded.block.samples.empty() && !decoded.last) {
-      throw_if_stopped(&stop_);
-      if (options_.end && seconds_ >= *options_.end) {
-        decoded = {.duration = std::max(decoder_->duration().value_or(0), seconds_), .last = true};
-      } else if (decoder_->read(decoded.block)) {
-        trim(decoded.block);
-        decoded.duration = decoder_->duration();
-      } else {
-        decoded = {.duration = seconds_, .last = true};
-      }
-    }
-    if (make_finite(decoded.block.samples) && !std::exchange(warned_of_samples_, true)) {
+    Decoded decoded = decode();
+    if (make_finite(block_.samples) && !std::exchange(warned_of_samples_, true)) {
       warnings_.emplace_back("some samples are infinite or not numbers, and were silenced");
     }
+    decoded.block = options_.separate_channels ? block_ : downmix_.push(block_);
     decoded.warnings = std::exchange(warnings_, {});
     return decoded;
   }
@@ -92,6 +82,21 @@ class Excerpt {
                                     }});
     decoder_ = open_decoder(*context_);
     seconds_ = decoder_->seek(options_.start);
+  }
+
+  // Fills `block_`, which is empty only at the end.
+  Decoded decode() {
+    while (true) {
+      throw_if_stopped(&stop_);
+      const bool enough = options_.end && seconds_ >= *options_.end;
+      if (enough || !decoder_->read(block_)) {
+        block_ = {};
+        const double stated = enough ? decoder_->duration().value_or(0) : 0;
+        return {.duration = std::max(stated, seconds_), .last = true};
+      }
+      trim(block_);
+      if (!block_.samples.empty()) return {.duration = decoder_->duration()};
+    }
   }
 
   void trim(DecodedBlock& block) {
@@ -112,6 +117,8 @@ class Excerpt {
   std::optional<Bytes> bytes_;
   std::optional<DecoderContext> context_;
   std::unique_ptr<Decoder> decoder_;
+  DecodedBlock block_;  // Used again and again, so that it stays in the cache.
+  Downmix downmix_;
   double seconds_ = 0;
   bool warned_of_samples_ = false;
 };
@@ -119,8 +126,7 @@ class Excerpt {
 // The second stage: blocks of one size, rate and number of channels.
 class Converter {
  public:
-  Converter(Producer<Decoded>& decoded, bool separate_channels)
-      : decoded_(decoded), separate_channels_(separate_channels) {}
+  explicit Converter(Producer<Decoded>& decoded) : decoded_(decoded) {}
 
   AudioBlock next() {
     AudioBlock block;
@@ -144,11 +150,7 @@ class Converter {
   void add(const Decoded& decoded) {
     duration_ = decoded.duration;
     ended_ = decoded.last;
-    if (separate_channels_) {
-      resample(decoded.block);
-    } else {
-      resample(downmix_.push(decoded.block));
-    }
+    resample(decoded.block);
     if (ended_ && resampler_) resampler_->finish(held_);
   }
 
@@ -163,9 +165,7 @@ class Converter {
   }
 
   Producer<Decoded>& decoded_;
-  bool separate_channels_;
   std::optional<Resampler> resampler_;
-  Downmix downmix_;
   Channels held_;
   std::optional<double> duration_;
   bool ended_ = false;
@@ -184,15 +184,13 @@ std::string name_of(const AudioInput& input) {
 class AudioReader::Stages {
  public:
   Stages(const AudioInput& input, const ReadOptions& options)
-      : name(name_of(input)),
-        excerpt(input, options, stop),
-        converter(decoded, options.separate_channels) {}
+      : name(name_of(input)), excerpt(input, options, stop), converter(decoded) {}
   ~Stages() { stop = true; }
 
   std::string name;
   std::atomic<bool> stop = false;
   Excerpt excerpt;
-  Producer<Decoded> decoded{8, [this] { return excerpt.next(); }};
+  Producer<Decoded> decoded{4, [this] { return excerpt.next(); }};
   Converter converter;
   Producer<AudioBlock> blocks{2, [this] { return converter.next(); }};
 };

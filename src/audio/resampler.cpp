@@ -51,6 +51,10 @@ size_t Resampler::convert(const float* interleaved, size_t frames, Channels& out
 
 void Resampler::append(std::span<const float> interleaved, Channels& out) const {
   const size_t stride = channels_;
+  if (stride == 1 && out.size() == 1) {
+    out[0].insert(out[0].end(), interleaved.begin(), interleaved.end());
+    return;
+  }
   const size_t frames = interleaved.size() / stride;
   const size_t old_size = out[0].size();
   for (std::vector<float>& channel : out) channel.resize(old_size + frames);

@@ -182,14 +182,14 @@ float recur(const SileroWeights& weights, const Row* inputs, size_t frame,
   alignas(64) float gates[4 * width];
   for (size_t i = 0; i < 4 * width; ++i) gates[i] = inputs[i].lanes[frame];
   for (size_t k = 0; k < width; k += 4) {
-    const float* rows = weights.recurrent.data() + k * 4 * width;
+    const GateRow* rows = &weights.recurrent[k];
     const Vector a = Set(tag, state.hidden[k]), b = Set(tag, state.hidden[k + 1]);
     const Vector c = Set(tag, state.hidden[k + 2]), d = Set(tag, state.hidden[k + 3]);
     for (size_t i = 0; i < 4 * width; i += Lanes(tag)) {
-      Vector sum = MulAdd(a, LoadU(tag, rows + i), Load(tag, gates + i));
-      sum = MulAdd(b, LoadU(tag, rows + 4 * width + i), sum);
-      sum = MulAdd(c, LoadU(tag, rows + 8 * width + i), sum);
-      Store(MulAdd(d, LoadU(tag, rows + 12 * width + i), sum), tag, gates + i);
+      Vector sum = MulAdd(a, Load(tag, rows[0].gates + i), Load(tag, gates + i));
+      sum = MulAdd(b, Load(tag, rows[1].gates + i), sum);
+      sum = MulAdd(c, Load(tag, rows[2].gates + i), sum);
+      Store(MulAdd(d, Load(tag, rows[3].gates + i), sum), tag, gates + i);
     }
   }
   Vector logit = Zero(tag);

@@ -52,7 +52,11 @@ SileroWeights load() {
                    file.at("lstm_cell.bias_ih").floats()};
   const std::vector<float> second_bias = file.at("lstm_cell.bias_hh").floats();
   for (size_t i = 0; i < second_bias.size(); ++i) weights.gates.bias[i] += second_bias[i];
-  weights.recurrent = transposed(file.at("lstm_cell.weight_hh").floats(), 4 * width, width);
+  const std::vector<float> recurrent = file.at("lstm_cell.weight_hh").floats();
+  weights.recurrent.resize(width);
+  for (size_t i = 0; i < recurrent.size(); ++i) {
+    weights.recurrent[i % width].gates[i / width] = recurrent[i];
+  }
   weights.output = convolution(file, "final_conv");
   return weights;
 }

@@ -13,6 +13,11 @@ struct SileroLayer {
   std::vector<float> bias;
 };
 
+// Aligned, since a vector that straddles two cache lines takes twice as long to load.
+struct alignas(64) GateRow {
+  float gates[512];
+};
+
 // The embedded weights, laid out for silero.cpp. The file's STFT is a Hann window times the
 // Fourier basis, so it is computed instead.
 struct SileroWeights {
@@ -22,8 +27,8 @@ struct SileroWeights {
   std::vector<float> cosines;
   std::vector<float> sines;
   SileroLayer convolutions[4];
-  SileroLayer gates;             // The LSTM's input half, with both biases.
-  std::vector<float> recurrent;  // Its other half: [hidden, gate].
+  SileroLayer gates;               // The LSTM's input half, with both biases.
+  std::vector<GateRow> recurrent;  // Its other half, a row for each hidden value.
   SileroLayer output;
 };
 

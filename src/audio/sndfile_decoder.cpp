@@ -1,4 +1,4 @@
-// FLAC, Ogg, AIFF and their like through libsndfile. It reads only the first of joined Ogg files
+// FLAC, Ogg, AIFF and their like through libsndfile. It reads only the first of joined files
 // and stops at damage, so each link is opened alone, and ffmpeg takes over where it stops.
 #include <fmt/core.h>
 #include <sndfile.h>
@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "audio/decoder.h"
+#include "audio/joins.h"
 #include "audio/ogg_layout.h"
 #include "harken/error.h"
 
@@ -34,16 +35,23 @@ class SoundFile {
 
   [[nodiscard]] bool usable() const {
     const int coding = info_.format & SF_FORMAT_SUBMASK;
-    return file_ && !(coding >= SF_FORMAT_MPEG_LAYER_I && coding <= SF_FORMAT_MPEG_LAYER_III);
+    constexpr int mpeg_layer_1 = 0x80, mpeg_layer_3 = 0x82;  // Unnamed before libsndfile 1.1.
+    return file_ && (coding < mpeg_layer_1 || coding > mpeg_layer_3);
   }
   [[nodiscard]] std::optional<double> duration() const {
     if (info_.frames <= 0 || info_.frames == SF_COUNT_MAX) return std::nullopt;
     return static_cast<double>(info_.frames) / info_.samplerate;
   }
   [[nodiscard]] bool failed() const { return sf_error(file_.get()) != SF_ERR_NO_ERROR; }
+  [[nodiscard]] bool states_no_length() const {
+    const int container = info_.format & SF_FORMAT_TYPEMASK;
+    return container == SF_FORMAT_FLAC || container == SF_FORMAT_CAF;
+  }
+  [[nodiscard]] uint64_t position() const { return begin_ + position_; }
 
   bool seek(int64_t seconds) {
-    return sf_seek(file_.get(), seconds * info_.samplerate, SEEK_SET) >= 0;
+    frame_ = seconds * info_.samplerate;
+    return sf_seek(file_.get(), frame_, SEEK_SET) >= 0;
   }
 
   bool read(DecodedBlock& block) {
@@ -51,11 +59,14 @@ class SoundFile {
     check_format(info_.samplerate, info_.channels);
     block.rate = info_.samplerate;
     block.channels = info_.channels;
-    const auto frames = static_cast<sf_count_t>(decoded_block_samples / block.channels);
+    auto frames = static_cast<sf_count_t>(decoded_block_samples / block.channels);
+    // Asked for more, libFLAC would take whatever follows the file for damage.
+    if (states_no_length() && duration()) frames = std::min(frames, info_.frames - frame_);
     block.samples.resize(frames * block.channels);
     const sf_count_t count = sf_readf_float(file_.get(), block.samples.data(), frames);
     if (failure_) std::rethrow_exception(failure_);
     block.samples.resize(std::max<sf_count_t>(count, 0) * block.channels);
+    frame_ += count;
     return count > 0;
   }
 
@@ -87,6 +98,7 @@ class SoundFile {
   uint64_t begin_;
   uint64_t end_;
   sf_count_t position_ = 0;
+  sf_count_t frame_ = 0;
   std::exception_ptr failure_;
   SF_INFO info_{};
   std::unique_ptr<SNDFILE, decltype(&sf_close)> file_{nullptr, sf_close};
@@ -111,9 +123,11 @@ class SndfileDecoder : public Decoder {
     while (!file_->read(block)) {
       if (link_ + 2 == bounds_.size()) {
         const bool complete = !file_->failed() && seconds_ > duration_ - 0.25;
-        return !complete && rescue(block);
+        if (!complete) return rescue(block);
+        if (!open_joined_file()) return false;
+      } else {
+        open(link_ + 1);
       }
-      open(link_ + 1);
     }
     seconds_ += block.seconds();
     return true;
@@ -126,6 +140,8 @@ class SndfileDecoder : public Decoder {
   double seek(double seconds) override {
     const auto target = static_cast<int64_t>(seconds) - 1;  // A codec needs a moment to settle.
     if (target <= 0 || seconds >= file_->duration().value_or(0)) return 0;
+    // libFLAC's search could land in a later file, whose frames are numbered from zero again.
+    if (file_->states_no_length() && find_flac_or_caf(context_.bytes, bounds_[0] + 1)) return 0;
     if (file_->seek(target)) return seconds_ = static_cast<double>(target);
     open(0);
     return 0;
@@ -135,6 +151,23 @@ class SndfileDecoder : public Decoder {
   void open(size_t link) {
     link_ = link;
     file_.emplace(context_.bytes, bounds_[link], bounds_[link + 1]);
+  }
+
+  // Looking only once the last link has ended spares every other file a second reading.
+  bool open_joined_file() {
+    if (!file_->states_no_length()) return false;
+    constexpr uint64_t read_ahead = 1 << 17;  // More than the decoders buffer.
+    const uint64_t from = std::max(file_->position(), bounds_[link_] + 1 + read_ahead) - read_ahead;
+    const std::optional<uint64_t> start = find_flac_or_caf(context_.bytes, from);
+    if (!start) return false;
+    bounds_.insert(bounds_.end() - 1, *start);
+    open(link_ + 1);
+    if (!file_->usable()) {
+      context_.warn(fmt::format("the file joined on at {} cannot be read", clock_time(seconds_)));
+      return false;
+    }
+    duration_ += file_->duration().value_or(0);
+    return true;
   }
 
   bool rescue(DecodedBlock& block) {
@@ -177,7 +210,10 @@ std::unique_ptr<Decoder> open_sndfile(const DecoderContext& context) {
   // libsndfile would take these for MP3 and complain on standard error.
   if (bytes.peek(1) == "\xff") return nullptr;
   std::vector<uint64_t> bounds{bytes.position()};
-  if (bytes.peek(4) == "OggS") {
+  bool whole = true;
+  if (bytes.peek(4) != "OggS") {
+    whole = follow_lengths(bytes, bounds);
+  } else {
     OggLayout layout = scan_ogg(bytes);
     if (layout.multiplexed) return nullptr;
     if (layout.damaged) context.warn("some of the audio is damaged");
@@ -187,7 +223,9 @@ std::unique_ptr<Decoder> open_sndfile(const DecoderContext& context) {
   }
   bounds.push_back(*bytes.size());
   auto decoder = std::make_unique<SndfileDecoder>(context, std::move(bounds));
-  return decoder->usable() ? std::move(decoder) : nullptr;
+  if (!decoder->usable()) return nullptr;
+  if (!whole) context.warn("the file is cut short");
+  return decoder;
 }
 
 }  // namespace harken

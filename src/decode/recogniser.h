@@ -49,7 +49,7 @@ struct LanguageGuess {
 struct AttentionScores {
   int heads = 0;
   int rows = 0;
-  std::vector<float> values;
+  std::vector<uint16_t> values;  // In half precision, since they are megabytes a window.
 };
 
 struct WindowResult {

@@ -60,8 +60,15 @@ Scheduler::Scheduler(const kernels::Device& device, std::shared_ptr<const Networ
                profile),
       free_slots_(free_list(capacity.slots())),
       free_cells_(free_list(capacity.decoder.cells)),
-      encoding_thread_([this] { guard(&Scheduler::encode_forever); }),
-      decoding_thread_([this] { guard(&Scheduler::decode_forever); }) {}
+      encoding_thread_([this] { guard(&Scheduler::encode_forever); }) {
+  try {
+    decoding_thread_ = std::thread([this] { guard(&Scheduler::decode_forever); });
+  } catch (...) {  // Destroying a running thread would end the process.
+    stop(cancellation());
+    encoding_thread_.join();
+    throw;
+  }
+}
 
 Scheduler::~Scheduler() {
   stop(cancellation());
@@ -103,9 +110,9 @@ int Scheduler::unfinished() const {
   return unfinished_;
 }
 
-bool Scheduler::failed() const {
+std::exception_ptr Scheduler::failure() const {
   const std::lock_guard lock(mutex_);
-  return failure_ != nullptr;
+  return failure_;
 }
 
 SchedulerTimes Scheduler::take_times() {
@@ -290,6 +297,9 @@ void Scheduler::stop(const std::exception_ptr& reason) {
 void Scheduler::guard(void (Scheduler::*loop)()) {
   try {
     (this->*loop)();
+  } catch (const std::bad_alloc&) {
+    stop(std::make_exception_ptr(
+        Error(ErrorCode::out_of_memory, "out of memory; use a smaller model or batch")));
   } catch (...) {
     stop(std::current_exception());
   }

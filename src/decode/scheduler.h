@@ -40,7 +40,8 @@ class Scheduler final : public Recogniser {
   std::vector<std::future<WindowResult>> submit_together(std::vector<WindowRequest> requests);
 
   [[nodiscard]] int unfinished() const;
-  [[nodiscard]] bool failed() const;
+  // What stopped the device, if anything has. A scheduler never runs again after it.
+  [[nodiscard]] std::exception_ptr failure() const;
   // Totals since the last call.
   SchedulerTimes take_times();
 

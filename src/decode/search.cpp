@@ -146,7 +146,9 @@ void Search::add_rows(StepInput& input, const DecoderLimits& limits) {
   }
 }
 
-void Search::extend(Sequence sequence, Choice choice, std::vector<Sequence>& next) {
+void Search::extend(const Sequence& parent, Choice choice) {
+  if (next_.size() == extended_) next_.emplace_back();
+  Sequence& sequence = next_[extended_] = parent;
   Candidate& text = sequence.text;
   text.sum += choice.logprob;
   if (choice.token == special_.end) return finished_.push_back(std::move(text));
@@ -165,16 +167,17 @@ void Search::extend(Sequence sequence, Choice choice, std::vector<Sequence>& nex
     }
   }
   sequence.pick = -1;
-  next.push_back(std::move(sequence));
+  ++extended_;
+}
+
+void Search::take_extended() {
+  next_.resize(std::exchange(extended_, 0));
+  live_.swap(next_);
 }
 
 void Search::follow_each(const StepOutput& output) {
-  std::vector<Sequence> next;
-  for (Sequence& sequence : live_) {
-    const Choice choice = first_choice(output, sequence.pick);
-    extend(std::move(sequence), choice, next);
-  }
-  live_ = std::move(next);
+  for (const Sequence& sequence : live_) extend(sequence, first_choice(output, sequence.pick));
+  take_extended();
 }
 
 void Search::follow_best(const StepOutput& output) {
@@ -184,6 +187,7 @@ void Search::follow_best(const StepOutput& output) {
     Choice choice;
   };
   std::vector<Option> options;
+  options.reserve(live_.size() * (width_ + 1));
   for (const Sequence& sequence : live_) {
     for (int rank = 0; rank <= width_; ++rank) {
       const Choice choice =
@@ -198,13 +202,12 @@ void Search::follow_best(const StepOutput& output) {
 
   const auto enough =
       static_cast<size_t>(std::max(1L, std::lround(width_ * request_.search.patience)));
-  std::vector<Sequence> next;
   for (const Option& option : options) {
-    if (std::ssize(next) == width_ || finished_.size() == enough) break;
-    extend(*option.parent, option.choice, next);
+    if (std::cmp_equal(extended_, width_) || finished_.size() == enough) break;
+    extend(*option.parent, option.choice);
   }
-  if (finished_.size() == enough) next.clear();
-  live_ = std::move(next);
+  if (finished_.size() == enough) extended_ = 0;
+  take_extended();
 }
 
 void Search::advance(const StepOutput& output) {

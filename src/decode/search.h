@@ -53,7 +53,8 @@ class Search {
   void add_pick(StepInput& input, Sequence& sequence) const;
   void follow_each(const StepOutput& output);
   void follow_best(const StepOutput& output);
-  void extend(Sequence sequence, Choice choice, std::vector<Sequence>& next);
+  void extend(const Sequence& parent, Choice choice);
+  void take_extended();
   void reclaim_cells();
   int take_cell();
 
@@ -71,6 +72,9 @@ class Search {
   int no_speech_pick_ = -1;
   double no_speech_prob_ = 0;
   std::vector<Sequence> live_;
+  // The first `extended_` are the next step's. The rest lend their memory to those to come.
+  std::vector<Sequence> next_;
+  size_t extended_ = 0;
   std::vector<Candidate> finished_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "engine/core.h"
 #include "engine/placement.h"
+#include "model/converting.h"
 #include "transcribe/transcribe.h"
 
 namespace harken {
@@ -27,7 +28,9 @@ std::unique_ptr<Scheduler> start_scheduler(const kernels::Device& device,
                                            kernels::WeightFormat format,
                                            const EngineOptions& options, Profile* profile) {
   auto tokenizer = std::async(std::launch::async, [&] { return checkpoint.tokenizer(); }).share();
-  const auto weights = std::make_shared<NetworkWeights>(load_weights(checkpoint, device, format));
+  const auto weights = converting(checkpoint.config().name, [&] {
+    return std::make_shared<NetworkWeights>(load_weights(checkpoint, device, format));
+  });
 
   CapacityRequest request = capacity_request(device, options);
   while (true) {
@@ -50,7 +53,7 @@ void append_listed(std::string& list, const std::string& item) {
 // The least loaded device takes the window, so a faster one ends up with more of them.
 std::future<WindowResult> Engine::Core::submit(WindowRequest request) {
   const auto load = [](const Worker& worker) {
-    return worker.scheduler->failed()
+    return worker.scheduler->failure()
                ? std::numeric_limits<double>::infinity()
                : (worker.scheduler->unfinished() + 1.0) / worker.scheduler->capacity();
   };
@@ -97,10 +100,15 @@ const EngineInfo& Engine::info() const { return core_->info; }
 
 void Engine::check(const TranscribeOptions& options) const {
   check_options(core_->config(), options);
+  const auto failure = [](const Core::Worker& worker) { return worker.scheduler->failure(); };
+  if (std::ranges::all_of(core_->workers, [&](const auto& w) { return bool(failure(w)); })) {
+    std::rethrow_exception(failure(core_->workers.front()));
+  }
 }
 
 Transcript Engine::transcribe(const AudioInput& input, const TranscribeOptions& options,
                               const Observer& observer) const {
+  check(options);
   return harken::transcribe(*core_, input, options, observer);
 }
 

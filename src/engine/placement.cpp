@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 #include <sstream>
 
+#include "harken/typed.h"
 #include "network/weights.h"
 
 namespace harken {
@@ -35,9 +35,8 @@ std::vector<std::string> every_gpu() {
 std::vector<std::string> device_names(const std::string& list) {
   std::vector<std::string> names;
   std::istringstream parts(list);
-  for (std::string name; std::getline(parts >> std::ws, name, ',');) {
-    name.erase(name.find_last_not_of(" \t\r\n") + 1);
-    for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (std::string name; std::getline(parts, name, ',');) {
+    name = folded(name);
     if (name == "all") return every_gpu();
     if (!name.empty()) names.push_back(name);
   }

@@ -1,4 +1,3 @@
 find_path(PORTAUDIO_INCLUDE_DIR portaudio.h REQUIRED)
 harken_part(live)
 target_include_directories(harken_live SYSTEM PRIVATE ${PORTAUDIO_INCLUDE_DIR})
-target_include_directories(harken_live PRIVATE ${PROJECT_SOURCE_DIR}/kernels)

@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "audio/resampler.h"
-#include "core/system.h"
 #include "harken/audio_input.h"
 #include "harken/error.h"
-#include "model/typed.h"
+#include "harken/kernels/host.h"
+#include "harken/typed.h"
 
 namespace harken {
 namespace {
@@ -25,9 +25,12 @@ using namespace std::chrono_literals;
 constexpr auto silence_means_gone = 2s;
 
 const kernels::SharedLibrary& library() {
-  static const kernels::SharedLibrary loaded{"libportaudio.so.2", "libportaudio.2.dylib",
+  static const kernels::SharedLibrary loaded{"libportaudio.so.2",
+                                             "libportaudio.2.dylib",
                                              "/opt/homebrew/lib/libportaudio.2.dylib",
-                                             "libportaudio-2.dll", "portaudio.dll"};
+                                             "/usr/local/lib/libportaudio.2.dylib",
+                                             "libportaudio-2.dll",
+                                             "portaudio.dll"};
   if (!loaded) {
     throw Error(ErrorCode::no_device,
                 "microphones need PortAudio; install it (libportaudio2 on Debian and Ubuntu)");

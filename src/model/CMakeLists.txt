@@ -12,8 +12,6 @@ find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
 harken_part(model nlohmann_json::nlohmann_json ${NETTLE_LIBRARY} ${PCRE2_LIBRARY} ${UTF8PROC_LIBRARY})
 target_include_directories(harken_model SYSTEM PRIVATE ${CURL_INCLUDE_DIR} ${NETTLE_INCLUDE_DIR}
                            ${PCRE2_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
-# For core/system.h.
-target_include_directories(harken_model PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
 target_compile_definitions(harken_model PRIVATE HARKEN_VERSION="${PROJECT_VERSION}")
 foreach(name PCRE2 UTF8PROC)
   if(${name}_LIBRARY MATCHES "/lib[^./]*\\.a$")

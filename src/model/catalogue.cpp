@@ -1,6 +1,6 @@
 #include "model/catalogue.h"
 
-#include "model/typed.h"
+#include "harken/typed.h"
 
 namespace harken {
 

@@ -1,5 +1,6 @@
 #include "model/checkpoint.h"
 
+#include "harken/typed.h"
 #include "model/bad_model.h"
 #include "model/catalogue.h"
 #include "model/converted.h"
@@ -9,7 +10,6 @@
 #include "model/hub.h"
 #include "model/hub_cache.h"
 #include "model/synthetic.h"
-#include "model/typed.h"
 
 namespace harken {
 namespace fs = std::filesystem;
@@ -71,15 +71,6 @@ std::unique_ptr<Checkpoint> open_checkpoint(const std::string& model,
   if (!local) return open_from_hub(model, on_download);
   const std::string name = path_text(path);
   return fs::is_directory(path, ignored) ? open_folder(path, name) : open_file(path, name);
-}
-
-kernels::WeightFormat format_for(const std::string& name, kernels::WeightFormat wanted) {
-  using kernels::WeightFormat;
-  if (name.starts_with("encoder.conv1")) return std::min(wanted, WeightFormat::f16);
-  if (name.starts_with("encoder.conv2") || name.starts_with("decoder.embed_tokens")) {
-    return std::min(wanted, WeightFormat::int8);
-  }
-  return wanted;
 }
 
 }  // namespace harken

@@ -49,7 +49,4 @@ class Checkpoint {
 std::unique_ptr<Checkpoint> open_checkpoint(const std::string& model,
                                             const DownloadObserver& on_download = {});
 
-// The format of one matrix in a model of format `wanted`: sensitive ones stay wider.
-kernels::WeightFormat format_for(const std::string& name, kernels::WeightFormat wanted);
-
 }  // namespace harken

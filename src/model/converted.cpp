@@ -4,6 +4,7 @@
 
 #include "harken/kernels/half.h"
 #include "model/bad_model.h"
+#include "model/description.h"
 #include "model/limits.h"
 #include "model/stored.h"
 

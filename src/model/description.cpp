@@ -208,4 +208,13 @@ std::vector<TensorShape> tensor_shapes(const ModelConfig& config) {
   return shapes;
 }
 
+kernels::WeightFormat format_for(const std::string& name, kernels::WeightFormat wanted) {
+  using kernels::WeightFormat;
+  if (name.starts_with("encoder.conv1")) return std::min(wanted, WeightFormat::f16);
+  if (name.starts_with("encoder.conv2") || name.starts_with("decoder.embed_tokens")) {
+    return std::min(wanted, WeightFormat::int8);
+  }
+  return wanted;
+}
+
 }  // namespace harken

@@ -54,4 +54,7 @@ struct TensorShape {
 // Every tensor that the network reads.
 std::vector<TensorShape> tensor_shapes(const ModelConfig& config);
 
+// The format of one matrix in a model of format `wanted`: sensitive ones stay wider.
+kernels::WeightFormat format_for(const std::string& name, kernels::WeightFormat wanted);
+
 }  // namespace harken

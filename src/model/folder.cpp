@@ -4,6 +4,7 @@
 #include <set>
 
 #include "model/bad_model.h"
+#include "model/ctranslate2.h"
 #include "model/foreign.h"
 #include "model/limits.h"
 #include "model/stored.h"
@@ -65,9 +66,6 @@ class Settings {
 // Old versions of transformers leave out what equals their default, which is `tiny`.
 ModelConfig read_shape(const Settings& config, const std::string& name) {
   const std::string type = config.find<std::string>("model_type").value_or("");
-  if (type.empty() && config.find<std::vector<int>>("suppress_ids")) {
-    bad_model("{} is a CTranslate2 model; use the one that it was converted from", name);
-  }
   if (type != "whisper") bad_model("{} is not a Whisper model: its type is '{}'", name, type);
   if (config.find<std::string>("activation_function").value_or("gelu") != "gelu" ||
       !config.find<bool>("tie_word_embeddings").value_or(true)) {
@@ -105,6 +103,10 @@ void read_generation(const Settings& settings, Stated& stated) {
 }
 
 std::vector<std::string> weight_names(const fs::path& folder) {
+  if (has(folder, folder_files::ctranslate2_weights) && has(folder, folder_files::config) &&
+      is_ctranslate2(folder)) {
+    return {folder_files::ctranslate2_weights};
+  }
   if (has(folder, folder_files::weights) || !has(folder, folder_files::index)) {
     return {folder_files::weights};
   }
@@ -112,7 +114,40 @@ std::vector<std::string> weight_names(const fs::path& folder) {
 }
 
 const char* vocabulary_name(const fs::path& folder) {
-  return has(folder, folder_files::vocabulary) ? folder_files::vocabulary : folder_files::tokenizer;
+  for (const char* name : {folder_files::vocabulary, folder_files::tokenizer}) {
+    if (has(folder, name)) return name;
+  }
+  return folder_files::token_list;
+}
+
+std::vector<std::string> read_pieces(const fs::path& folder, const std::string& name) {
+  if (!has(folder, vocabulary_name(folder))) {
+    bad_model("{} has neither {} nor {}; copy one from the model that it was trained from", name,
+              folder_files::vocabulary, folder_files::tokenizer);
+  }
+  return read_vocabulary(folder / vocabulary_name(folder));
+}
+
+std::unique_ptr<Checkpoint> open_ctranslate2(const fs::path& folder, const Settings& config,
+                                             const std::string& name) {
+  if (!has(folder, folder_files::ctranslate2_weights)) {
+    bad_model("{} lacks {}; fetch it", name, folder_files::ctranslate2_weights);
+  }
+  auto [shape, tensors] = read_ctranslate2(folder / folder_files::ctranslate2_weights, name);
+  Stated stated{.shape = std::move(shape),
+                .pieces = read_pieces(folder, name),
+                .suppressed = config.find<std::vector<int>>("suppress_ids"),
+                .suppressed_first = config.find<std::vector<int>>("suppress_ids_begin")};
+  if (auto heads = config.find<std::vector<std::pair<int, int>>>("alignment_heads")) {
+    stated.alignment_heads = std::move(*heads);
+  }
+  return stored_checkpoint(std::move(stated), std::move(tensors));
+}
+
+bool is_ctranslate2(const Settings& config) {
+  return !config.find<std::string>("model_type") &&
+         (config.find<std::vector<int>>("suppress_ids") ||
+          config.find<std::vector<int>>("lang_ids"));
 }
 
 void add_tensors(const fs::path& path, StoredTensors& tensors) {
@@ -126,6 +161,10 @@ void add_tensors(const fs::path& path, StoredTensors& tensors) {
 }
 
 }  // namespace
+
+bool is_ctranslate2(const fs::path& folder) {
+  return is_ctranslate2(Settings(folder / folder_files::config));
+}
 
 ModelConfig read_folder_shape(const fs::path& folder, const std::string& name) {
   return read_shape(Settings(folder / folder_files::config), name);
@@ -170,6 +209,7 @@ std::unique_ptr<Checkpoint> open_folder(const fs::path& folder, const std::strin
               folder_files::config, path_text(folder));
   }
   const Settings config(folder / folder_files::config);
+  if (is_ctranslate2(config)) return open_ctranslate2(folder, config, name);
   Stated stated{.shape = read_shape(config, name)};
   read_generation(config, stated);
   if (has(folder, folder_files::generation)) {
@@ -189,11 +229,7 @@ std::unique_ptr<Checkpoint> open_folder(const fs::path& folder, const std::strin
     tensors.try_emplace("decoder.embed_tokens.weight", output->second);
   }
 
-  if (!has(folder, vocabulary_name(folder))) {
-    bad_model("{} has neither {} nor {}; copy one from the model that it was trained from", name,
-              folder_files::vocabulary, folder_files::tokenizer);
-  }
-  stated.pieces = read_vocabulary(folder / vocabulary_name(folder));
+  stated.pieces = read_pieces(folder, name);
   return stored_checkpoint(std::move(stated), std::move(tensors));
 }
 

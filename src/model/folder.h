@@ -1,4 +1,4 @@
-// Models as the transformers library saves them.
+// Models as the transformers library saves them, or as CTranslate2 converts them.
 #pragma once
 
 #include <filesystem>
@@ -17,7 +17,12 @@ inline constexpr const char* vocabulary = "vocab.json";
 inline constexpr const char* tokenizer = "tokenizer.json";  // Serves where `vocabulary` is absent.
 inline constexpr const char* weights = "model.safetensors";
 inline constexpr const char* index = "model.safetensors.index.json";  // Likewise for `weights`.
+inline constexpr const char* ctranslate2_weights = "model.bin";
+inline constexpr const char* token_list = "vocabulary.json";  // Serves where `tokenizer` is absent.
 }  // namespace folder_files
+
+// Whether the folder's configuration is that of a Whisper converted by CTranslate2.
+bool is_ctranslate2(const std::filesystem::path& folder);
 
 // The sizes in the folder's configuration. Throws unless it is Whisper's.
 ModelConfig read_folder_shape(const std::filesystem::path& folder, const std::string& name);

@@ -39,7 +39,7 @@ void refuse_foreign(std::span<const std::byte> bytes, const std::string& source)
     if (as_text(bytes).starts_with(kind.magic)) bad_model("{} is {}", source, kind.what);
   }
   if (as_text(bytes).substr(0, 32).find("WhisperSpec") != std::string_view::npos) {
-    bad_model("{} is a CTranslate2 model; use the one that it was converted from", source);
+    bad_model("{} is only part of a CTranslate2 model; name its folder", source);
   }
 }
 

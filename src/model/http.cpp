@@ -7,9 +7,9 @@
 #include <exception>
 #include <memory>
 
-#include "core/system.h"
 #include "harken/error.h"
-#include "model/typed.h"
+#include "harken/kernels/host.h"
+#include "harken/typed.h"
 
 namespace harken {
 namespace {
@@ -144,6 +144,7 @@ HttpClient::HttpClient() : handle_(curl().easy_init()) {
   if (handle_ == nullptr) throw Error(ErrorCode::network, "libcurl failed to start");
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has already loaded the library.
 HttpClient::~HttpClient() { curl().easy_cleanup(handle_); }
 
 HttpReply HttpClient::send(const HttpRequest& request) {
@@ -165,6 +166,8 @@ HttpReply HttpClient::send(const HttpRequest& request) {
   set(CURLOPT_HTTPHEADER, headers.get());
   set(CURLOPT_USERAGENT, "harken/" HARKEN_VERSION);
   set(CURLOPT_NOSIGNAL, 1L);
+  // Windows would refuse a certificate whose revocation list is out of reach; browsers do not.
+  set(CURLOPT_SSL_OPTIONS, long{CURLSSLOPT_REVOKE_BEST_EFFORT});
   set(CURLOPT_BUFFERSIZE, 1L << 18);
   set(CURLOPT_ERRORBUFFER, message.data());
   set(CURLOPT_HEADERFUNCTION, &Exchange::on_header);

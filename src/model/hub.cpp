@@ -1,21 +1,14 @@
 #include "model/hub.h"
 
-#include "core/system.h"
 #include "model/bad_model.h"
 #include "model/digest.h"
 #include "model/folder.h"
 #include "model/hub_cache.h"
 #include "model/hub_client.h"
-#include "model/typed.h"
 
 namespace harken {
 namespace fs = std::filesystem;
 namespace {
-
-bool offline() {
-  const std::string value = folded(kernels::environment("HF_HUB_OFFLINE"));
-  return value == "1" || value == "true" || value == "yes" || value == "on";
-}
 
 class Downloader {
  public:
@@ -32,6 +25,18 @@ class Downloader {
                 folder_files::config);
     }
     const fs::path snapshot = cache_.snapshot(revision_);
+    if (is_ctranslate2(snapshot)) {
+      if (!get(folder_files::tokenizer)) require(folder_files::token_list);
+      require(folder_files::ctranslate2_weights);
+    } else {
+      get_safetensors_model(snapshot);
+    }
+    cache_.set_main(revision_);
+    return cache_.snapshot(revision_);
+  }
+
+ private:
+  void get_safetensors_model(const fs::path& snapshot) {
     read_folder_shape(snapshot, repository_);  // Refuses another kind of model before its weights.
     get(folder_files::generation);
     if (!get(folder_files::vocabulary)) require(folder_files::tokenizer);
@@ -42,11 +47,8 @@ class Downloader {
       }
       for (const std::string& shard : shard_names(snapshot)) require(shard);
     }
-    cache_.set_main(revision_);
-    return cache_.snapshot(revision_);
   }
 
- private:
   void require(const std::string& name) {
     if (!get(name)) bad_model("{} lacks {} on the hub (HTTP 404)", repository_, name);
   }
@@ -130,10 +132,10 @@ class Downloader {
 }  // namespace
 
 fs::path download_model(const std::string& repository, const DownloadObserver& on_download) {
-  if (offline()) {
-    throw Error(ErrorCode::network,
-                fmt::format("{} is not in {} and HF_HUB_OFFLINE is set; unset it to download",
-                            repository, path_text(hub_cache())));
+  if (hub_switch("HF_HUB_OFFLINE") || hub_switch("TRANSFORMERS_OFFLINE")) {
+    throw Error(ErrorCode::network, fmt::format("{} is not in {} and HF_HUB_OFFLINE or "
+                                                "TRANSFORMERS_OFFLINE is set; unset it to download",
+                                                repository, path_text(hub_cache())));
   }
   return Downloader(repository, on_download).run();
 }

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "core/system.h"
 #include "harken/files.h"
+#include "harken/kernels/host.h"
+#include "harken/typed.h"
 #include "model/bad_model.h"
 #include "model/catalogue.h"
 #include "model/digest.h"
 #include "model/folder.h"
-#include "model/typed.h"
 
 namespace harken {
 namespace fs = std::filesystem;
@@ -141,7 +141,23 @@ void CachedRepository::link(const std::string& hash, const fs::path& file) const
   std::error_code error;
   fs::remove(file, error);  // A link whose blob is gone.
   fs::create_symlink(fs::path("..") / ".." / "blobs" / hash, file, error);
-  if (error) replace_file(blob(hash), file);  // Windows and some file systems have no links.
+  if (!error) return;
+  // Windows and some file systems have no links, and the blob's name would be lost with the move.
+  make_folders(hash_note(file).parent_path());
+  write_atomically(hash_note(file), hash);
+  replace_file(blob(hash), file);
+}
+
+fs::path CachedRepository::hash_note(const fs::path& file) const {
+  return folder_ / ".harken-hashes-1" / file.parent_path().filename() / file.filename();
+}
+
+std::string CachedRepository::hash_of(const fs::path& file) const {
+  std::error_code ignored;
+  if (!fs::is_regular_file(hash_note(file), ignored)) {
+    return path_text(fs::read_symlink(file, ignored).filename());
+  }
+  return std::string(as_text(MappedFile(hash_note(file)).bytes()));
 }
 
 void CachedRepository::set_main(const std::string& commit) const {
@@ -153,7 +169,7 @@ bool CachedRepository::drop_damaged(const fs::path& snapshot) const {
   bool dropped = false;
   for (const fs::path& file : model_files(snapshot)) {
     std::error_code ignored;
-    const std::string hash = path_text(fs::read_symlink(file, ignored).filename());
+    const std::string hash = hash_of(file);
     if (!is_digest(hash) || has_digest(file, hash)) continue;
     fs::remove(blob(hash), ignored);
     fs::remove(file, ignored);

@@ -36,6 +36,9 @@ class CachedRepository {
   [[nodiscard]] bool drop_damaged(const std::filesystem::path& snapshot) const;
 
  private:
+  [[nodiscard]] std::filesystem::path hash_note(const std::filesystem::path& file) const;
+  [[nodiscard]] std::string hash_of(const std::filesystem::path& file) const;
+
   std::filesystem::path folder_;
 };
 

@@ -3,11 +3,11 @@
 #include <charconv>
 #include <thread>
 
-#include "core/system.h"
+#include "harken/kernels/host.h"
+#include "harken/typed.h"
 #include "model/bad_model.h"
 #include "model/digest.h"
 #include "model/hub_cache.h"
-#include "model/typed.h"
 
 namespace harken {
 namespace {
@@ -43,7 +43,9 @@ std::string read_endpoint() {
 }
 
 std::string read_token() {
+  if (hub_switch("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return {};
   std::string token = variable("HF_TOKEN");
+  if (token.empty()) token = variable("HUGGING_FACE_HUB_TOKEN");
   if (token.empty()) {
     std::filesystem::path saved = text_path(variable("HF_TOKEN_PATH"));
     if (saved.empty()) saved = hub_home() / "token";
@@ -76,7 +78,26 @@ std::string digest_in(const HttpReply& reply) {
   return tag;
 }
 
+// Seconds. The RateLimit header comes with every reply, and is the reason only when none remain.
+std::optional<uint64_t> wait_asked(const HttpReply& reply) {
+  if (const auto asked = number_in(reply.header("retry-after"))) return asked;
+  const std::string limit = reply.header("ratelimit");
+  return reply.status == 429 && number_in(limit, "r=") == 0 ? number_in(limit, "t=") : std::nullopt;
+}
+
+// The hub's own words, fit to print.
+std::string explanation(const HttpReply& reply) {
+  std::string text = reply.header("x-error-message");
+  std::erase_if(text, [](unsigned char c) { return c < ' ' || c > '~'; });
+  return fmt::format("HTTP {}{}{:.200}", reply.status, text.empty() ? "" : ": ", text);
+}
+
 }  // namespace
+
+bool hub_switch(const char* name) {
+  const std::string value = folded(variable(name));
+  return value == "1" || value == "true" || value == "yes" || value == "on";
+}
 
 HubClient::HubClient(std::string repository, std::function<void()> on_tick)
     : repository_(std::move(repository)),
@@ -88,6 +109,12 @@ std::optional<RemoteFile> HubClient::find(const std::string& revision, const std
   for (int failures = 1;; ++failures) {
     const HttpReply reply = follow(request_for(revision, name));
     if (reply.status == 404) return std::nullopt;
+    // An expired token is refused even for a public model.
+    if (reply.status == 401 && at_hub_ && !token_.empty()) {
+      token_.clear();
+      token_rejected_ = true;
+      continue;
+    }
     if (!reply.failure.empty() || (reply.status != 200 && !is_redirect(reply))) {
       wait_or_fail(reply, failures);
       continue;
@@ -155,11 +182,11 @@ HttpRequest HubClient::request_for(const std::string& revision, const std::strin
 // The token goes along only until a redirect leaves the hub. A HEAD stops at the reply that
 // describes the file, which comes before the redirect to storage.
 HttpReply HubClient::follow(HttpRequest request) {
-  bool at_hub = true;
+  at_hub_ = true;
   for (int hops = 0; hops <= max_redirects; ++hops) {
-    at_hub = at_hub && origin_of(request.url) == origin_of(endpoint_);
+    at_hub_ = at_hub_ && origin_of(request.url) == origin_of(endpoint_);
     HttpRequest hop = request;
-    if (at_hub && !token_.empty()) hop.headers.push_back("Authorization: Bearer " + token_);
+    if (at_hub_ && !token_.empty()) hop.headers.push_back("Authorization: Bearer " + token_);
     HttpReply reply = http_.send(hop);
     const bool described = !request.on_body && reply.headers.contains("x-linked-size");
     if (!is_redirect(reply) || described) return reply;
@@ -170,8 +197,7 @@ HttpReply HubClient::follow(HttpRequest request) {
 
 void HubClient::wait_or_fail(const HttpReply& reply, int failures) const {
   const bool busy = reply.status == 408 || reply.status == 429 || reply.status / 100 == 5;
-  auto asked = number_in(reply.header("retry-after"));
-  if (!asked && reply.status == 429) asked = number_in(reply.header("ratelimit"), ";t=");
+  const auto asked = wait_asked(reply);
   if (!(busy || reply.transient) || failures >= max_failures || asked > longest_wait_seconds) {
     refuse(reply);
   }
@@ -179,15 +205,27 @@ void HubClient::wait_or_fail(const HttpReply& reply, int failures) const {
 }
 
 void HubClient::refuse(const HttpReply& reply) const {
+  if (!at_hub_ && reply.status / 100 == 4 && reply.status != 429) {
+    fail(
+        fmt::format("the storage that it redirects to answered HTTP {}; try again, or check that "
+                    "the proxy or firewall allows it",
+                    reply.status));
+  }
   if (reply.status == 401 || reply.status == 403) {
     bad_model(
-        "the hub refuses {} (HTTP {}): it does not exist, or is private or gated; check the id and "
-        "{}",
-        repository_, reply.status, token_.empty() ? "set HF_TOKEN" : "your HF_TOKEN");
+        "the hub refuses {} ({}): it does not exist, or is private or gated; check the id "
+        "and {}",
+        repository_, explanation(reply),
+        token_.empty() && !token_rejected_ ? "set HF_TOKEN" : "your HF_TOKEN");
   }
-  if (reply.status == 429) fail("too many requests (HTTP 429); try again later, or set HF_TOKEN");
+  if (reply.status == 429) {
+    const auto asked = wait_asked(reply);
+    fail(fmt::format("too many requests (HTTP 429); try again {}{}",
+                     asked > 0 ? fmt::format("in {} s", *asked) : "later",
+                     token_.empty() ? ", or set HF_TOKEN" : ""));
+  }
   if (reply.status >= 300 || reply.failure.empty()) {
-    fail(fmt::format("the server answered HTTP {}; try again later", reply.status));
+    fail(fmt::format("the server answered {}; try again later", explanation(reply)));
   }
   fail(reply.failure + (reply.transient ? "; run again to resume"
                                         : "; check the network, the proxy and HF_ENDPOINT"));

@@ -19,6 +19,9 @@ struct RemoteFile {
   uint64_t size = 0;
 };
 
+// Whether the variable is set to one of the words that huggingface_hub takes for true.
+bool hub_switch(const char* name);
+
 class HubClient {
  public:
   // `on_tick` is called often, and throws to cancel.
@@ -41,6 +44,8 @@ class HubClient {
   std::function<void()> on_tick_;
   std::string endpoint_;
   std::string token_;
+  bool token_rejected_ = false;
+  bool at_hub_ = true;  // Whether the last reply came from the hub itself, and not its storage.
   HttpClient http_;
 };
 

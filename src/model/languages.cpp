@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "harken/error.h"
-#include "model/typed.h"
+#include "harken/typed.h"
 
 namespace harken {
 namespace {

@@ -3,6 +3,7 @@
 #include "model/bad_model.h"
 #include "model/catalogue.h"
 #include "model/converted.h"
+#include "model/converting.h"
 #include "model/folder.h"
 #include "model/hub.h"
 #include "model/hub_cache.h"
@@ -26,7 +27,7 @@ ModelEntry entry_for(const std::string& repository) {
 
 bool is_whisper(const ModelEntry& entry) {
   try {
-    read_folder_shape(entry.path, entry.name);
+    if (!is_ctranslate2(entry.path)) read_folder_shape(entry.path, entry.name);
     return true;
   } catch (const Error&) {
     return false;
@@ -102,7 +103,9 @@ void convert_model(const std::string& model, Weights weights, const fs::path& ou
                             path_text(output)));
   }
   const std::unique_ptr<Checkpoint> checkpoint = open_checkpoint(model, on_download);
-  write_converted(*checkpoint, format_of(weights, checkpoint->config().stored), output);
+  converting(model, [&] {
+    write_converted(*checkpoint, format_of(weights, checkpoint->config().stored), output);
+  });
 }
 
 }  // namespace harken

@@ -45,7 +45,8 @@ bool unspell(std::string_view spelt, std::string& bytes) {
 }
 
 // Takes the table from the parser's events, since a tree of it would take several times as long.
-// The table is the whole file, or else the object "vocab" within "model".
+// The table is the whole file, or else the object "vocab" within "model". A file that is a list
+// has the tokens in order, with the special ones last.
 class TableReader {
  public:
   explicit TableReader(bool whole_file) : whole_file_(whole_file) {}
@@ -81,9 +82,18 @@ class TableReader {
   bool boolean(bool /*value*/) { return !within_; }
   bool number_integer(int64_t /*value*/) { return !within_; }
   bool number_float(double /*value*/, const std::string& /*text*/) { return !within_; }
-  bool string(std::string& /*text*/) { return !within_; }
+  bool string(std::string& text) {
+    if (!listed_) return !within_;
+    finished = text == "<|endoftext|>";
+    key_ = text;
+    return !finished && number_unsigned(count);
+  }
   bool binary(json::binary_t& /*bytes*/) { return !within_; }
-  bool start_array(size_t /*size*/) { return !within_; }
+  bool start_array(size_t /*size*/) {
+    if (within_) return false;
+    within_ = listed_ = depth_ == 0;
+    return true;
+  }
   bool end_array() { return !within_; }
   bool parse_error(size_t /*at*/, const std::string& /*token*/, const json::exception& /*error*/) {
     return false;
@@ -92,6 +102,7 @@ class TableReader {
  private:
   bool whole_file_;
   bool within_ = false;
+  bool listed_ = false;
   int depth_ = 0;
   std::string key_;
 };

@@ -6,7 +6,7 @@
 
 namespace harken {
 
-// The bytes of each text token, by id, from a vocab.json or a tokenizer.json.
+// The bytes of each text token, by id, from a vocab.json, tokenizer.json or vocabulary.json.
 std::vector<std::string> read_vocabulary(const std::filesystem::path& path);
 
 // The 256 single bytes, in the order in which GPT-2's vocabulary and Whisper's begin.

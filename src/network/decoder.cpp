@@ -189,8 +189,8 @@ std::vector<float> Decoder::logits(int pick) {
   return values;
 }
 
-std::vector<float> Decoder::align(const StepInput& input, int first_row) {
-  if (!scores_) scores_ = device_.allocate(DType::f32, {heads_, max_alignment_rows, audio_frames});
+std::vector<uint16_t> Decoder::align(const StepInput& input, int first_row) {
+  if (!scores_) scores_ = device_.allocate(DType::f16, {heads_, max_alignment_rows, audio_frames});
   Bucket bucket = bucket_for(input);
   bucket.alignment = true;
   upload(input, bucket);
@@ -198,7 +198,7 @@ std::vector<float> Decoder::align(const StepInput& input, int first_row) {
 
   const int rows = input.rows() - first_row;
   const size_t per_head = static_cast<size_t>(rows) * audio_frames;
-  std::vector<float> values(heads_ * per_head);
+  std::vector<uint16_t> values(heads_ * per_head);
   for (int head = 0; head < heads_; ++head) {
     queue_.read(scores_.select(0, head).slice(0, first_row, rows),
                 std::as_writable_bytes(std::span(values).subspan(head * per_head, per_head)));

@@ -33,8 +33,8 @@ class Decoder {
   [[nodiscard]] kernels::Program record_step(int windows, int beams) const;
 
   [[nodiscard]] int alignment_heads() const { return heads_; }
-  // The alignment heads' scores [heads, rows, 1500] for the rows of one window from `first_row` on.
-  std::vector<float> align(const StepInput& input, int first_row);
+  // The alignment heads' f16 scores [heads, rows, 1500] for one window's rows from `first_row` on.
+  std::vector<uint16_t> align(const StepInput& input, int first_row);
 
  private:
   // All that tells recorded programs apart.

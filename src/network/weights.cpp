@@ -9,6 +9,7 @@
 #include <string>
 #include <thread>
 
+#include "model/description.h"
 #include "network/mel.h"
 
 namespace harken {

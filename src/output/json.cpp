@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harken/error.h"
+#include "harken/json_limits.h"
 #include "output/writers.h"
 
 namespace harken {
@@ -14,7 +15,6 @@ namespace {
 using nlohmann::json;
 
 constexpr int format_version = 1;
-constexpr int max_depth = 32;
 constexpr double max_seconds = 1e9;
 
 // The shortest text that reads back as `value` rounded to a multiple of 1 / `scale`.
@@ -153,21 +153,8 @@ Segment read_segment(const json& object, const std::string& place) {
   return segment;
 }
 
-// The parser's callback could limit nesting too, but makes long lists take quadratic time.
-void check_depth(std::string_view text) {
-  int depth = 0;
-  bool quoted = false;
-  for (size_t at = 0; at < text.size() && depth >= 0; ++at) {
-    const char c = text[at];
-    if (c == '\\') ++at;
-    if (c == '"') quoted = !quoted;
-    if (!quoted) depth += (c == '[' || c == '{') - (c == ']' || c == '}');
-    if (depth > max_depth) refuse(fmt::format("JSON nested more than {} deep", max_depth));
-  }
-}
-
 json parse(std::string_view text) {
-  check_depth(text);
+  check_json_limits(text, max_transcript_values);
   try {
     return json::parse(text);
   } catch (const json::exception& error) {

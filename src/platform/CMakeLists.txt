@@ -1,1 +1,1 @@
-harken_part(platform)
+harken_part(platform $<$<PLATFORM_ID:Windows>:shlwapi>)

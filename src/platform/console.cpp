@@ -11,7 +11,7 @@
 // After windows.h, which it needs.
 #include <shellapi.h>
 
-#include <filesystem>
+#include "harken/files.h"
 #else
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -29,16 +29,53 @@ std::atomic<bool> interrupted{false};
 
 #ifdef _WIN32
 
+namespace {
+
+// The console is the shell's too, and keeps its settings after we have gone.
+class Console {
+ public:
+  Console() {
+    SetConsoleOutputCP(CP_UTF8);
+    redraws_ = GetConsoleMode(errors_, &mode_) &&
+               SetConsoleMode(errors_,
+                              mode_ | ENABLE_PROCESSED_OUTPUT | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+  }
+  ~Console() { restore(); }
+
+  void restore() const {
+    SetConsoleOutputCP(code_page_);
+    if (redraws_) SetConsoleMode(errors_, mode_);
+  }
+
+  [[nodiscard]] int columns() const {
+    CONSOLE_SCREEN_BUFFER_INFO info;
+    if (!redraws_ || !GetConsoleScreenBufferInfo(errors_, &info)) return 0;
+    return info.srWindow.Right - info.srWindow.Left + 1;
+  }
+
+ private:
+  UINT code_page_ = GetConsoleOutputCP();
+  HANDLE errors_ = GetStdHandle(STD_ERROR_HANDLE);
+  DWORD mode_ = 0;
+  bool redraws_ = false;
+};
+
+const Console& console() {
+  static const Console changed;
+  return changed;
+}
+
+}  // namespace
+
 std::vector<std::string> start_console(int, char**) {
-  SetConsoleOutputCP(CP_UTF8);
+  console();
   _setmode(_fileno(stdout), _O_BINARY);
+  _setmode(_fileno(stderr), _O_BINARY);
+  std::setvbuf(stderr, nullptr, _IONBF, 0);  // Windows buffers it unless it is a console.
   int count = 0;
   wchar_t** wide = CommandLineToArgvW(GetCommandLineW(), &count);
   std::vector<std::string> arguments;
-  for (int index = 1; index < count; ++index) {
-    const std::u8string text = std::filesystem::path(wide[index]).u8string();
-    arguments.emplace_back(text.begin(), text.end());
-  }
+  for (int index = 1; index < count; ++index) arguments.push_back(path_text(wide[index]));
   LocalFree(wide);
   return arguments;
 }
@@ -48,19 +85,20 @@ const std::atomic<bool>& catch_interrupts() {
   const auto handler = [](DWORD event) -> BOOL {
     if (event != CTRL_C_EVENT) return FALSE;
     if (!interrupted.exchange(true)) Sleep(grace_seconds * 1000);
+    console().restore();
     std::_Exit(interrupted_status);
   };
   SetConsoleCtrlHandler(handler, TRUE);
   return interrupted;
 }
 
-bool output_is_terminal() { return _isatty(_fileno(stdout)) != 0; }
-
-int terminal_columns() {
-  CONSOLE_SCREEN_BUFFER_INFO info;
-  if (!GetConsoleScreenBufferInfo(GetStdHandle(STD_ERROR_HANDLE), &info)) return 0;
-  return info.srWindow.Right - info.srWindow.Left + 1;
+// _isatty also says yes to NUL.
+bool output_is_terminal() {
+  DWORD mode = 0;
+  return GetConsoleMode(GetStdHandle(STD_OUTPUT_HANDLE), &mode) != 0;
 }
+
+int terminal_columns() { return console().columns(); }
 
 #else
 

@@ -1,19 +1,15 @@
 #include "harken/daemon.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <system_error>
 
 #include "harken/console.h"
+#include "platform/input_file.h"
 
-#ifdef _WIN32
-#include <fcntl.h>
-#include <io.h>
-#else
-#include <poll.h>
+#ifndef _WIN32
 #include <sys/resource.h>
-#include <unistd.h>
 #endif
 
 namespace harken {
@@ -35,36 +31,28 @@ const std::atomic<bool>& catch_stop_requests() {
   return stop_requested;
 }
 
-#ifdef _WIN32
-
-void raise_open_file_limit() {}
-
-std::optional<std::string> poll_standard_input() {
-  _setmode(0, _O_BINARY);
-  std::string bytes(read_size, '\0');
-  const int size = _read(0, bytes.data(), read_size);
-  return size > 0 ? std::optional(bytes.substr(0, size)) : std::nullopt;
-}
-
-#else
-
 void raise_open_file_limit() {
+#ifndef _WIN32
   constexpr rlim_t plenty = 10240;  // The most that macOS grants.
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, plenty));
   setrlimit(RLIMIT_NOFILE, &limit);
+#endif
 }
 
 std::optional<std::string> poll_standard_input() {
-  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
-  if (poll(&input, 1, 200) <= 0) return "";
-  std::string bytes(read_size, '\0');
-  const ssize_t size = read(STDIN_FILENO, bytes.data(), read_size);
-  if (size < 0 && (errno == EINTR || errno == EAGAIN)) return "";
-  return size > 0 ? std::optional(bytes.substr(0, size)) : std::nullopt;
+  try {
+    static const InputFile input = InputFile::standard_input();
+    std::string bytes(read_size, '\0');
+    const auto size =
+        input.read(std::as_writable_bytes(std::span(bytes)), std::chrono::milliseconds(200));
+    if (size == 0U) return std::nullopt;
+    bytes.resize(size.value_or(0));
+    return bytes;
+  } catch (const std::system_error&) {
+    return std::nullopt;
+  }
 }
-
-#endif
 
 }  // namespace harken

@@ -25,9 +25,23 @@ namespace {
 
 constexpr size_t largest_write = size_t{1} << 30;
 
+std::string_view remedy(std::string_view action, std::error_code error) {
+#ifdef _WIN32
+  const bool over_quota = error.value() == 1295;  // ERROR_DISK_QUOTA_EXCEEDED, which MinGW lacks.
+#else
+  const bool over_quota = error.value() == EDQUOT;
+#endif
+  if (over_quota || error == std::errc::no_space_on_device || error == std::errc::file_too_large) {
+    return "; free some space and run again";
+  }
+  const bool barred =
+      error == std::errc::permission_denied || error == std::errc::read_only_file_system;
+  return barred && action != "read" ? "; check its permissions or choose another folder" : "";
+}
+
 [[noreturn]] void fail_on(const fs::path& path, std::string_view action, std::error_code error) {
-  throw Error(ErrorCode::io,
-              fmt::format("cannot {} {}: {}", action, path_text(path), error.message()));
+  throw Error(ErrorCode::io, fmt::format("cannot {} {}: {}{}", action, path_text(path),
+                                         error.message(), remedy(action, error)));
 }
 
 fs::path temporary_beside(const fs::path& path) {
@@ -40,21 +54,49 @@ fs::path temporary_beside(const fs::path& path) {
 #ifdef _WIN32
 
 namespace {
+
 HANDLE native(intptr_t handle) { return reinterpret_cast<HANDLE>(handle); }
+
+std::error_code last_error() { return {static_cast<int>(GetLastError()), std::system_category()}; }
+
+// Virus scanners and indexers hold new files for a moment, and a file that is being deleted denies
+// access until its last user closes it.
+template <class Attempt>
+bool persist(Attempt attempt) {
+  for (DWORD milliseconds = 1; !attempt(); milliseconds *= 2) {
+    const DWORD error = GetLastError();
+    if (milliseconds > 512 || (error != ERROR_SHARING_VIOLATION && error != ERROR_ACCESS_DENIED)) {
+      return false;
+    }
+    Sleep(milliseconds);
+  }
+  return true;
+}
+
 }  // namespace
 
-void File::fail(std::string_view action) const {
-  fail_on(shown_, action, {static_cast<int>(GetLastError()), std::system_category()});
+void replace_file(const fs::path& from, const fs::path& to) {
+  if (!persist([&] { return MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING); })) {
+    fail_on(to, "write", last_error());
+  }
 }
+
+void File::fail(std::string_view action) const { fail_on(shown_, action, last_error()); }
 
 File::File(const fs::path& path, Mode mode, fs::path shown) : shown_(std::move(shown)) {
   const bool reading = mode == Mode::read;
   const DWORD writing = mode == Mode::update ? OPEN_ALWAYS : CREATE_NEW;
-  handle_ = reinterpret_cast<intptr_t>(
-      CreateFileW(path.c_str(), reading ? GENERIC_READ : GENERIC_READ | GENERIC_WRITE,
-                  FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
-                  reading ? OPEN_EXISTING : writing, FILE_ATTRIBUTE_NORMAL, nullptr));
-  if (handle_ == -1) fail(reading ? "read" : "write");
+  // A dot hides nothing here. A file that is to be renamed would stay hidden.
+  const bool hidden = mode == Mode::update && path.filename().native().starts_with(L'.');
+  const bool opened = persist([&] {
+    handle_ = reinterpret_cast<intptr_t>(
+        CreateFileW(path.c_str(), reading ? GENERIC_READ : GENERIC_READ | GENERIC_WRITE,
+                    FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
+                    reading ? OPEN_EXISTING : writing,
+                    hidden ? FILE_ATTRIBUTE_HIDDEN : FILE_ATTRIBUTE_NORMAL, nullptr));
+    return handle_ != -1;
+  });
+  if (!opened) fail(reading ? "read" : "write");
 }
 
 uint64_t File::size() const {
@@ -89,11 +131,13 @@ void File::sync() {
 }
 
 bool File::try_lock() {
+  // Nobody else can even read locked bytes, this process included, so the lock is on one far past
+  // any file's end. Hugging Face's tools lock the first byte of their lock files.
   OVERLAPPED start{};
+  start.OffsetHigh = shown_.extension() == ".lock" ? 0 : 1U << 30;
   const DWORD flags = LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY;
   if (LockFileEx(native(handle_), flags, 0, 1, 0, &start)) return true;
-  if (GetLastError() != ERROR_LOCK_VIOLATION) fail("lock");
-  return false;
+  return GetLastError() != ERROR_LOCK_VIOLATION;  // Some network file systems have no locks.
 }
 
 void File::close() {
@@ -123,6 +167,12 @@ void MappedFile::release(std::span<const std::byte> part) const {
 }
 
 #else
+
+void replace_file(const fs::path& from, const fs::path& to) {
+  std::error_code error;
+  fs::rename(from, to, error);
+  if (error) fail_on(to, "write", error);
+}
 
 void File::fail(std::string_view action) const {
   fail_on(shown_, action, {errno, std::generic_category()});
@@ -161,6 +211,9 @@ void File::resize(uint64_t size) {
 }
 
 void File::sync() {
+#ifdef F_FULLFSYNC
+  if (fcntl(handle_, F_FULLFSYNC) == 0) return;  // On macOS, fsync stops at the drive's cache.
+#endif
   if (fsync(handle_) != 0 && errno != EINVAL && errno != ENOTSUP) fail("write");
 }
 
@@ -230,12 +283,6 @@ void make_folders(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) fail_on(folder, "create", error);
-}
-
-void replace_file(const fs::path& from, const fs::path& to) {
-  std::error_code error;
-  fs::rename(from, to, error);
-  if (error) fail_on(to, "write", error);
 }
 
 }  // namespace harken

@@ -1,15 +1,24 @@
 #include "transcribe/alignment.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <numbers>
 #include <span>
 
-#include "audio/levels.h"
+#include "harken/kernels/half.h"
 
-namespace harken {
+// The loops are plain. Highway compiles them once for each instruction set, and picks one.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "transcribe/alignment.cpp"
+#include <hwy/foreach_target.h>
+// This comes after foreach_target.h, which includes the present file again.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace harken::HWY_NAMESPACE {
 namespace {
 
 constexpr size_t stored_frames = 1500;
@@ -35,16 +44,31 @@ float rough_exp(float x) {
   return fraction * std::bit_cast<float>((whole + 127) << 23);
 }
 
-void softmax(const float* scores, std::span<float> out, std::span<const float> ones) {
-  float peak = scores[0];
-  for (size_t i = 1; i < out.size(); ++i) peak = scores[i] > peak ? scores[i] : peak;
+// Separate partial results let the compiler use vectors.
+template <class Join>
+float fold(std::span<const float> values, float start, Join join) {
+  std::array<float, 32> parts;
+  parts.fill(start);
+  size_t i = 0;
+  for (; i + parts.size() <= values.size(); i += parts.size()) {
+    for (size_t lane = 0; lane < parts.size(); ++lane)
+      parts[lane] = join(parts[lane], values[i + lane]);
+  }
+  for (; i < values.size(); ++i) start = join(start, values[i]);
+  for (const float part : parts) start = join(start, part);
+  return start;
+}
+
+void softmax(const uint16_t* scores, std::span<float> out) {
+  for (size_t i = 0; i < out.size(); ++i) out[i] = kernels::from_half(scores[i]);
+  const float peak = fold(out, out[0], [](float a, float b) { return b > a ? b : a; });
   // The bound keeps squares clear of denormals, and stands in for anything that is not a number.
-  for (size_t i = 0; i < out.size(); ++i) {
-    const float below = (scores[i] - peak) * score_scale;
-    out[i] = below > -30 ? below : -30;
+  for (float& value : out) {
+    const float below = (value - peak) * score_scale;
+    value = below > -30 ? below : -30;
   }
   for (float& value : out) value = rough_exp(value);
-  const float scale = 1 / dot(out, ones);
+  const float scale = 1 / fold(out, 0, [](float a, float b) { return a + b; });
   for (float& value : out) value *= scale;
 }
 
@@ -114,19 +138,16 @@ std::vector<double> best_path(Matrix& gain) {
   return starts;
 }
 
-}  // namespace
-
-std::vector<double> align_rows(const AttentionScores& scores, double seconds) {
+std::vector<double> align(const AttentionScores& scores, double seconds) {
   const size_t rows = scores.rows;
   const auto frames =
       std::clamp<size_t>(std::lround(seconds / timestamp_seconds), 1, stored_frames);
-  const std::vector<float> ones(frames, 1);
   std::vector<float> padded;
   Matrix weights(rows, frames);
   Matrix sum(rows, frames);
   for (int head = 0; head < scores.heads; ++head) {
     for (size_t row = 0; row < rows; ++row) {
-      softmax(&scores.values[(head * rows + row) * stored_frames], weights[row], ones);
+      softmax(&scores.values[(head * rows + row) * stored_frames], weights[row]);
     }
     standardise(weights);
     for (size_t row = 0; row < rows; ++row) add_smoothed(weights[row], padded, sum[row]);
@@ -134,4 +155,18 @@ std::vector<double> align_rows(const AttentionScores& scores, double seconds) {
   return best_path(sum);
 }
 
+}  // namespace
+}  // namespace harken::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace harken {
+
+HWY_EXPORT(align);
+
+std::vector<double> align_rows(const AttentionScores& scores, double seconds) {
+  return HWY_DYNAMIC_DISPATCH(align)(scores, seconds);
+}
+
 }  // namespace harken
+#endif

@@ -88,15 +88,11 @@ class Parser final : public http::basic_parser<true> {
   void on_body_init_impl(const Length&, Code&) override {}
   void on_chunk_header_impl(uint64_t, beast::string_view, Code&) override {}
   void on_finish_impl(Code&) override {}
+  // Recent versions of Beast demand this, and older ones have nothing for it to override.
+  void on_trailer_field_impl(http::field, beast::string_view, beast::string_view, Code&) {}
 };
 
 }  // namespace
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view space = " \t\r\n";

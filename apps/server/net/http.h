@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "harken/typed.h"
 #include "server/net/socket.h"
 
 namespace harken::server {
@@ -72,7 +73,6 @@ class HttpConnection {
   std::unique_ptr<State> state_;
 };
 
-std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 
 }  // namespace harken::server

@@ -21,6 +21,13 @@ using namespace std::chrono_literals;
 
 namespace {
 
+// Elsewhere it lets a server restart at once. On Windows it lets a second one take the same port.
+#ifdef _WIN32
+constexpr bool reuses_address = false;
+#else
+constexpr bool reuses_address = true;
+#endif
+
 // Waits until the socket can be read or written.
 bool wait_for(Socket::State& state, tcp::socket::wait_type what, Duration timeout) {
   bool done = false;
@@ -171,7 +178,7 @@ Listener::Listener(const std::string& host, int port, int max_connections, std::
     : state_(std::make_unique<State>()) {
   const auto endpoint = resolve<tcp>(state_->own.loop, host, port);
   try {
-    state_->acceptor = tcp::acceptor(state_->own.loop, endpoint);
+    state_->acceptor = tcp::acceptor(state_->own.loop, endpoint, reuses_address);
   } catch (const boost::system::system_error& error) {
     throw Error(ErrorCode::network,
                 fmt::format("cannot listen on {} port {}: {}", host, port, error.code().message()));

@@ -1,7 +1,6 @@
 #include "server/net/socket_state.h"
 // The header above goes first.
 #include <boost/asio/post.hpp>
-#include <boost/beast/core/detail/base64.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/websocket/stream.hpp>
@@ -94,15 +93,6 @@ void WebSocket::close() {
 
 void WebSocket::wake() {
   asio::post(state_->socket.loop, [this] { state_->woken = true; });
-}
-
-std::optional<std::string> decode_base64(std::string_view text) {
-  namespace base64 = beast::detail::base64;
-  std::string bytes(base64::decoded_size(text.size() + 3), '\0');
-  const auto [written, read] = base64::decode(bytes.data(), text.data(), text.size());
-  if (text.find_first_not_of('=', read) != std::string_view::npos) return std::nullopt;
-  bytes.resize(written);
-  return bytes;
 }
 
 }  // namespace harken::server

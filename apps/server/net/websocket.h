@@ -27,7 +27,4 @@ class WebSocket {
   std::unique_ptr<State> state_;
 };
 
-// Gives nothing for text that is not base64.
-std::optional<std::string> decode_base64(std::string_view text);
-
 }  // namespace harken::server

@@ -1,0 +1,95 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdio>
+
+#include "commands.h"
+#include "flags.h"
+#include "harken/console.h"
+#include "harken/desktop.h"
+#include "harken/error.h"
+#include "terminal.h"
+#include "values.h"
+
+namespace harken::cli {
+namespace {
+
+struct Command {
+  std::string_view name;
+  int (*run)(Arguments);
+  std::string_view summary;
+};
+
+constexpr std::array commands{
+    Command{"transcribe", run_transcribe, "Turn speech into text (the default command)"},
+    Command{"live", run_live, "Caption a microphone"},
+    Command{"serve", run_serve, "Serve a web page, and the OpenAI and Home Assistant APIs"},
+    Command{"format", run_format, "Write a saved JSON transcript in other formats, with no model"},
+    Command{"devices", run_devices, "List the GPUs and CPUs that can be used"},
+    Command{"models", run_models, "List, download and remove models"},
+    Command{"convert", run_convert, "Save a model as one file, quantised if you like"},
+    Command{"bench", run_bench, "Measure the speed of the engine or of single kernels"},
+    Command{"tune", run_tune, "Find and remember the fastest kernels for a device"},
+};
+
+int dispatch(Arguments arguments) {
+  if (arguments.empty() && programs_start_by_click) return run_page();
+  const std::string first = arguments.empty() ? "" : trimmed(arguments.front());
+  if (first == "--version") {
+    print("harken " HARKEN_VERSION "\n");
+    return success_status;
+  }
+  if (first == "help") {
+    std::vector<std::string> asked(arguments.begin() + 1, arguments.end());
+    asked.emplace_back("--help");
+    return dispatch(asked);
+  }
+  for (const Command& command : commands) {
+    if (first == command.name) return command.run(arguments.subspan(1));
+  }
+  return run_transcribe(arguments);
+}
+
+int run(Arguments arguments) {
+  try {
+    return dispatch(arguments);
+  } catch (const HelpShown&) {
+    return success_status;
+  } catch (const Error& error) {
+    // Ctrl-C also reaches helper programs, whose death is then no news.
+    if (interrupted()) {
+      note("Interrupted.");
+      return interrupted_status;
+    }
+    report_error(error.what());
+    return error.code() == ErrorCode::invalid_argument ? usage_status : failure_status;
+  } catch (const std::exception& error) {
+    report_error(failure_text(error));
+  }
+  return failure_status;
+}
+
+}  // namespace
+
+std::string command_summary() {
+  std::string text = "Commands (each takes --help):\n";
+  for (const Command& command : commands) {
+    text += fmt::format("  harken {:<12}{}\n", command.name, command.summary);
+  }
+  return text;
+}
+
+int run_program(int argc, char** argv) {
+  const std::vector<std::string> arguments = start_console(argc, argv);
+  interrupted();
+  const int status = run(arguments);
+  // After a click, or after recordings were dropped on the program.
+  if (status != interrupted_status && (status != success_status || !arguments.empty()) &&
+      owns_window()) {
+    std::fputs("Press Enter to close this window.\n", stderr);
+    std::getchar();
+  }
+  return status;
+}
+
+}  // namespace harken::cli

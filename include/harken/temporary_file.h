@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+
+namespace harken {
+
+// An empty file that only this user can open, and that lasts as long as this object. On Linux it
+// is in no folder, so not even a killed process leaves it behind.
+class TemporaryFile {
+ public:
+  TemporaryFile();  // Throws std::system_error.
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile();
+
+  // Programs that we start can open it too.
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  // Whether `path` has the form that `path()` gives to a file in no folder.
+  static bool is_nameless(const std::filesystem::path& path);
+
+ private:
+  std::filesystem::path path_;
+  [[maybe_unused]] int descriptor_ = -1;  // Keeps a nameless file alive.
+};
+
+}  // namespace harken

@@ -1,0 +1,82 @@
+#include <utility>
+
+#include "c_api/handles.h"
+#include "c_api/options.h"
+#include "c_api/status.h"
+
+namespace harken::c_api {
+
+SegmentView::SegmentView(const Segment& segment) {
+  words_.reserve(segment.words.size());
+  for (const Word& word : segment.words) {
+    words_.push_back({word.word.c_str(), word.start, word.end, word.probability});
+  }
+  view_ = {.text = segment.text.c_str(),
+           .start = segment.start,
+           .end = segment.end,
+           .words = words_.data(),
+           .word_count = words_.size(),
+           .tokens = segment.tokens.data(),
+           .token_count = segment.tokens.size(),
+           .language = segment.language.c_str(),
+           .speaker = segment.speaker.c_str(),
+           .temperature = segment.temperature,
+           .avg_logprob = segment.avg_logprob,
+           .compression_ratio = segment.compression_ratio,
+           .no_speech_prob = segment.no_speech_prob};
+}
+
+}  // namespace harken::c_api
+
+using namespace harken::c_api;
+
+harken_transcript::harken_transcript(harken::Transcript result)
+    : transcript(std::move(result)), text(transcript.text()) {
+  for (const harken::Segment& segment : transcript.segments) segments.emplace_back(segment);
+}
+
+const char* harken_transcript_text(const harken_transcript* transcript) {
+  return transcript != nullptr ? transcript->text.c_str() : "";
+}
+
+const char* harken_transcript_language(const harken_transcript* transcript) {
+  return transcript != nullptr ? transcript->transcript.language.c_str() : "";
+}
+
+double harken_transcript_language_probability(const harken_transcript* transcript) {
+  return transcript != nullptr ? transcript->transcript.language_probability : 0;
+}
+
+double harken_transcript_duration(const harken_transcript* transcript) {
+  return transcript != nullptr ? transcript->transcript.duration : 0;
+}
+
+size_t harken_transcript_segment_count(const harken_transcript* transcript) {
+  return transcript != nullptr ? transcript->segments.size() : 0;
+}
+
+const harken_segment* harken_transcript_segment(const harken_transcript* transcript, size_t index) {
+  if (index >= harken_transcript_segment_count(transcript)) return nullptr;
+  return transcript->segments[index].get();
+}
+
+const char* harken_transcript_warning(const harken_transcript* transcript, size_t index) {
+  if (transcript == nullptr || index >= transcript->transcript.warnings.size()) return nullptr;
+  return transcript->transcript.warnings[index].c_str();
+}
+
+void harken_transcript_free(harken_transcript* transcript) { delete transcript; }
+
+harken_status harken_transcript_render(const harken_transcript* transcript, const char* format,
+                                       const harken_subtitle_options* options, char** text) {
+  return produce(text, [&] {
+    const std::string rendered =
+        harken::render(required(transcript, "the transcript")->transcript,
+                       harken::parse_format(required(format, "the format")), read(options));
+    char* copy = new char[rendered.size() + 1]();
+    rendered.copy(copy, rendered.size());
+    return copy;
+  });
+}
+
+void harken_text_free(char* text) { delete[] text; }

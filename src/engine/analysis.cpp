@@ -1,0 +1,69 @@
+#include "harken/analysis.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "audio/bytes.h"
+#include "audio/reader.h"
+#include "audio/speech_detector.h"
+#include "engine/core.h"
+
+namespace harken {
+namespace {
+
+static_assert(speech_frame_samples == frame_samples);
+
+std::vector<float> finite_start(std::span<const float> samples, size_t most) {
+  samples = samples.first(std::min(samples.size(), most));
+  std::vector<float> finite(samples.begin(), samples.end());
+  std::ranges::replace_if(finite, [](float sample) { return !std::isfinite(sample); }, 0.0F);
+  return finite;
+}
+
+}  // namespace
+
+DecodedAudio decode_audio(const AudioInput& input, bool separate_channels,
+                          const std::atomic<bool>* cancel) {
+  AudioReader reader(input, {.separate_channels = separate_channels});
+  DecodedAudio audio;
+  for (bool last = false; !last;) {
+    throw_if_stopped(cancel);
+    const AudioBlock block = reader.read(cancel);
+    audio.channels.resize(std::max(audio.channels.size(), block.channels.size()));
+    for (size_t index = 0; index < block.channels.size(); ++index) {
+      std::vector<float>& channel = audio.channels[index];
+      channel.insert(channel.end(), block.channels[index].begin(), block.channels[index].end());
+    }
+    audio.warnings.insert(audio.warnings.end(), block.warnings.begin(), block.warnings.end());
+    last = block.last;
+  }
+  return audio;
+}
+
+std::vector<float> detect_speech(std::span<const float> samples, const std::atomic<bool>* cancel) {
+  SpeechDetector detector;
+  std::vector<float> speech;
+  for (size_t at = 0; at < samples.size(); at += block_samples) {
+    throw_if_stopped(cancel);
+    const std::vector<float> more = detector.run(finite_start(samples.subspan(at), block_samples));
+    speech.insert(speech.end(), more.begin(), more.end());
+  }
+  return speech;
+}
+
+std::vector<std::pair<std::string, double>> detect_language(const Engine& engine,
+                                                            std::span<const float> samples) {
+  const WindowResult result = engine.core()
+                                  .submit({.samples = finite_start(samples, window_samples),
+                                           .detect_only = true,
+                                           .urgent = true})
+                                  .get();
+  std::vector<std::pair<std::string, double>> guesses;
+  guesses.reserve(result.guesses.size());
+  for (const LanguageGuess& guess : result.guesses) {
+    guesses.emplace_back(guess.code, guess.probability);
+  }
+  return guesses;
+}
+
+}  // namespace harken
