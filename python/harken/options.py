@@ -1,0 +1,79 @@
+"""The keyword arguments that steer a transcription."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+Task = Literal["transcribe", "translate"]
+Weights = Literal["auto", "f32", "f16", "int8", "int4"]
+
+
+class _Shared(TypedDict, total=False):
+    language: str | None
+    """A code or an English name. Default: detected. "multi" follows switches."""
+    task: Task
+    """Default: "transcribe". "translate" gives English."""
+    prompt: str | None
+    """Context for the start."""
+    hotwords: str | Sequence[str] | None
+    """Names and terms to expect throughout."""
+    vad_threshold: float
+    """How sure the speech detector must be, from 0 to 1. Default: 0.5."""
+    beam_size: int
+    """Default: 5. 1 is greedy, and faster."""
+    best_of: int
+    """Samples drawn above temperature 0. Default: 5."""
+    temperature: float | Sequence[float]
+    """Tried in turn until a window passes. Default: 0 to 1 by 0.2. One number never retries."""
+    patience: float
+    length_penalty: float | None
+    compression_ratio_threshold: float | None
+    logprob_threshold: float | None
+    no_speech_threshold: float | None
+    seed: int
+
+
+class Options(_Shared, total=False):
+    """For recordings. Those with no note here mean what they do in openai-whisper."""
+
+    word_timestamps: bool
+    """Fills `Segment.words`, which also makes better subtitles."""
+    timestamps: bool
+    """False decodes without timestamp tokens."""
+    vad: bool
+    """False transcribes everything, with no speech detector."""
+    sequential: bool
+    """The reference algorithm: one window after another, each prompted with the text before."""
+    condition_on_previous_text: bool
+    """Only with `sequential`."""
+    start: float
+    """Seconds. Times stay in the recording's clock."""
+    end: float | None
+    track: int | None
+    """The audio track, from 0."""
+    speakers_by_channel: bool
+    """Labels each segment with the channel that it is on."""
+    urgent: bool
+    """Goes ahead of other threads' work."""
+
+
+class LiveOptions(_Shared, total=False):
+    """For live audio."""
+
+    sample_rate: int
+    """Of the audio that is pushed. Default: 16000."""
+    pause: float
+    """The seconds of silence that end a turn. Default: 0.5."""
+    previews: bool
+    """False leaves out "partial" events, and saves their work."""
+
+
+def for_engine(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Gives each option the one type that the engine takes for it."""
+    plain = dict(options)
+    if (temperature := plain.get("temperature")) is not None:
+        plain["temperature"] = (
+            list(temperature) if isinstance(temperature, Iterable) else [temperature]
+        )
+    if isinstance(hotwords := plain.get("hotwords"), list | tuple):
+        plain["hotwords"] = ", ".join(hotwords)
+    return plain

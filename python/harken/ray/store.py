@@ -1,0 +1,139 @@
+"""An output folder: numbered parts of rows, and `_harken.json`, which says how they were made.
+
+The parts are the only record of what is finished, and each appears whole or not at all. One
+process writes them, so a file has at most one row whenever a run is stopped.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from harken.errors import BadInputError, FileError, InvalidArgumentError
+from harken.ray.rows import SCHEMA, Row, size_of, spelled
+
+FORMAT_VERSION = 1
+FORMATS = ("parquet", "jsonl")
+
+_PART = re.compile(r"part-(\d+)\.(parquet|jsonl)")
+
+
+class Store:
+    """Readers of Parquet pass over names that start with "_" or ".", as all but the parts do."""
+
+    def __init__(self, folder: str | os.PathLike[str], settings: Mapping[str, Any]) -> None:
+        """`settings` holds "format", and all else that would change the rows."""
+        if settings["format"] not in FORMATS:
+            raise InvalidArgumentError(f"the format is parquet or jsonl, not {settings['format']}")
+        if "://" in os.fspath(folder):
+            raise InvalidArgumentError(f"{folder} is an address; the output must be a folder")
+        self._folder = Path(folder)
+        self._settings: dict[str, Any] = json.loads(json.dumps(settings))
+        self._lock = filelock.FileLock(self._folder / ".lock", timeout=0)
+        self._last_number = 0
+
+    def __enter__(self) -> "Store":
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise FileError(f"another run is writing to {self._folder}") from None
+        except OSError as error:
+            raise FileError(f"cannot write to {self._folder}: {error.strerror}") from None
+        try:
+            self._check_settings()
+        except BaseException:
+            self._lock.release()
+            raise
+        self._last_number = max(self._parts(), default=0)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._lock.release()
+
+    def claim(self, paths: Iterable[str]) -> list[str]:
+        """Those with no row, an error or another size now. The old rows of these are removed."""
+        wanted = {spelled(path): path for path in paths}
+        for part in self._parts().values():
+            stale = set()
+            for row in self._read(part, ["path", "bytes", "error"]):
+                if (path := wanted.get(row["path"])) is None:
+                    continue
+                if row["error"] is None and size_of(path) in (None, row["bytes"]):
+                    del wanted[row["path"]]
+                else:
+                    stale.add(row["path"])
+            if stale:
+                self._write(part, [row for row in self._read(part) if row["path"] not in stale])
+        return list(wanted.values())
+
+    def add(self, rows: Iterable[Row]) -> None:
+        """Writes them as one part."""
+        if rows := list(rows):
+            self._last_number += 1
+            name = f"part-{self._last_number:06}.{self._settings['format']}"
+            self._write(self._folder / name, rows)
+
+    def _parts(self) -> dict[int, Path]:
+        matches = map(_PART.fullmatch, sorted(os.listdir(self._folder)))
+        return {int(match[1]): self._folder / match[0] for match in matches if match}
+
+    def _check_settings(self) -> None:
+        path = self._folder / "_harken.json"
+        ours = {"format_version": FORMAT_VERSION, **self._settings}
+        if not self._parts():
+            self._replace(path, json.dumps(ours, indent=2).encode() + b"\n")
+            return
+        try:
+            stored = json.loads(path.read_text(encoding="utf-8-sig"))
+            newer = stored["format_version"] > FORMAT_VERSION
+        except (OSError, ValueError, TypeError, KeyError):
+            raise BadInputError(
+                f"{self._folder} holds parts, but no readable {path.name}; use another folder"
+            ) from None
+        if newer:
+            raise BadInputError(f"{self._folder} was written by a newer Harken; upgrade to add")
+        for name in sorted(stored.keys() | ours.keys()):
+            if stored.get(name) != ours.get(name):
+                raise InvalidArgumentError(
+                    f"{self._folder} was made with {name} {stored.get(name)!r}, not "
+                    f"{ours.get(name)!r}; use the same, or another folder"
+                )
+
+    def _read(self, part: Path, columns: list[str] = SCHEMA.names) -> list[Row]:
+        try:
+            if part.suffix == ".parquet":
+                rows: list[Row] = pq.ParquetFile(part).read(columns).to_pylist()
+            else:
+                rows = [json.loads(line) for line in part.read_bytes().splitlines() if line.strip()]
+            return [{name: row[name] for name in columns} for row in rows]
+        except (OSError, ValueError, TypeError, KeyError):
+            raise BadInputError(f"{part} is damaged; remove it, and its files are redone") from None
+
+    def _write(self, part: Path, rows: list[Row]) -> None:
+        if not rows:
+            part.unlink()
+        elif part.suffix == ".parquet":
+            sink = pa.BufferOutputStream()
+            pq.write_table(pa.Table.from_pylist(rows, SCHEMA), sink, compression="zstd")
+            self._replace(part, sink.getvalue().to_pybytes())
+        else:
+            lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+            self._replace(part, "".join(lines).encode())
+
+    def _replace(self, path: Path, content: bytes) -> None:
+        draft = self._folder / ".draft"
+        try:
+            with draft.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        except OSError as error:
+            raise FileError(f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,139 @@
+"""Results. They are plain data: change them, pickle them, and write them in any format."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from harken import _core
+from harken.errors import InvalidArgumentError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+@dataclass
+class Word:
+    """A word with its leading space and its punctuation. Times are seconds."""
+
+    word: str
+    start: float
+    end: float
+    probability: float = 0.0
+
+
+@dataclass
+class Segment:
+    """A phrase. Its fields are openai-whisper's, and its text has a leading space."""
+
+    start: float
+    end: float
+    text: str
+    words: list[Word] = field(default_factory=list, repr=False)
+    """Empty without `word_timestamps=True`."""
+    speaker: str | None = None
+    """Set with `speakers_by_channel=True`."""
+    language: str | None = None
+    """Set with `language="multi"`."""
+    id: int = field(default=0, repr=False)
+    seek: int = field(default=0, repr=False)
+    tokens: list[int] = field(default_factory=list, repr=False)
+    temperature: float = field(default=0.0, repr=False)
+    avg_logprob: float = field(default=0.0, repr=False)
+    compression_ratio: float = field(default=0.0, repr=False)
+    no_speech_prob: float = field(default=0.0, repr=False)
+
+
+def segment_from(fields: dict[str, Any]) -> Segment:
+    return Segment(**{**fields, "words": [Word(**word) for word in fields.get("words", ())]})
+
+
+def transcript_from(fields: dict[str, Any], segments: list[Segment]) -> Transcript:
+    names = ("language", "language_probability", "duration", "warnings")
+    return Transcript(segments, **{name: fields[name] for name in names})
+
+
+class SubtitleOptions(TypedDict, total=False):
+    max_line_width: int
+    """Columns. Default: 42."""
+    max_line_count: int
+    """Default: 2."""
+    max_words: int
+    """In a cue. Default: no limit."""
+    max_seconds: float
+    """Default: 7."""
+    highlight_words: bool
+    """Marks each word as it is spoken."""
+
+
+def _render(
+    text: str,
+    format: str,
+    max_line_width: int = 42,
+    max_line_count: int = 2,
+    max_words: int = 0,
+    max_seconds: float = 7,
+    highlight_words: bool = False,
+) -> str:
+    if not (max_line_width > 0 and max_line_count > 0 and max_seconds > 0 and max_words >= 0):
+        raise InvalidArgumentError("a subtitle's width, lines, words and seconds must be positive")
+    limits = (max_line_width, max_line_count, max_words, max_seconds)
+    return _core.render(text, format, *limits, bool(highlight_words))
+
+
+@dataclass
+class Transcript:
+    """What was said in one recording."""
+
+    segments: list[Segment] = field(repr=False)
+    language: str | None = None
+    """A code; None when nothing was spoken."""
+    language_probability: float = 0.0
+    duration: float = 0.0
+    warnings: list[str] = field(default_factory=list)
+    """Reasons for doubt, such as damaged audio."""
+
+    @property
+    def text(self) -> str:
+        """All the segments' text, with no space at either end."""
+        return "".join(segment.text for segment in self.segments).strip()
+
+    @property
+    def words(self) -> list[Word]:
+        return [word for segment in self.segments for word in segment.words]
+
+    def __str__(self) -> str:
+        return self.text
+
+    def format(self, format: str, **options: Unpack[SubtitleOptions]) -> str:
+        """The file that `harken -f` writes for txt, srt, vtt, json, tsv, csv or lrc."""
+        return _render(json.dumps(asdict(self), default=float), format, **options)
+
+    def to_srt(self, **options: Unpack[SubtitleOptions]) -> str:
+        """SubRip subtitles. Their times are best after `word_timestamps=True`."""
+        return self.format("srt", **options)
+
+    def to_vtt(self, **options: Unpack[SubtitleOptions]) -> str:
+        """WebVTT subtitles. Their times are best after `word_timestamps=True`."""
+        return self.format("vtt", **options)
+
+    def to_json(self) -> str:
+        return self.format("json")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The shape that openai-whisper's `transcribe` returns."""
+        fields: dict[str, Any] = json.loads(self.to_json())
+        return fields
+
+    def save(self, path: str | os.PathLike[str], **options: Unpack[SubtitleOptions]) -> None:
+        """Writes UTF-8, in the format that the extension names."""
+        Path(path).write_bytes(self.format(Path(path).suffix, **options).encode())
+
+    @staticmethod
+    def from_json(text: str) -> Transcript:
+        """Reads Harken's JSON or openai-whisper's."""
+        fields = json.loads(_render(text, "json"))
+        return transcript_from(fields, [segment_from(item) for item in fields["segments"]])
