@@ -12,6 +12,8 @@ foreach(part platform audio model network decode transcribe output)
   endif()
 endforeach()
 
+harken_add_parts(faults formats)
+
 add_executable(network_probe network/probe/main.cpp)
 target_include_directories(network_probe PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(network_probe PRIVATE harken::harken)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from toy_model import save_model
+
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -39,6 +41,12 @@ def harken():
     path = Path(os.environ.get("HARKEN_BINARY", ROOT / "build/bin/harken")).resolve()
     assert path.is_file(), f"{path} is not built; run scripts/test"
     return Harken(path)
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """The folder of a model that greets whatever it hears."""
+    return save_model(tmp_path_factory.mktemp("toy"))
 
 
 @pytest.fixture(scope="session")

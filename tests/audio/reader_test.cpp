@@ -101,8 +101,18 @@ TEST(Reader, DoesNotTrustAWaveHeadersLength) {
   EXPECT_TRUE(read_all(encoded(tagged + whole)).samples() == join({sentence(), sentence()}));
 }
 
+TEST(Reader, WarnsOfFilesThatAreShorterThanTheySay) {
+  for (const auto& [options, name] : {std::pair{"-ac 1", "a.aiff"}, {"-c:a adpcm_ms", "a.wav"}}) {
+    const std::string whole = load(convert(sentence(), options, name));
+    EXPECT_EQ(read_all(encoded(whole)).warnings, "") << name;
+    const Recording half = read_all(encoded(whole.substr(0, whole.size() / 2)));
+    EXPECT_NEAR(half.duration, seconds(sentence()) / 2, 0.2) << name;
+    EXPECT_TRUE(mentions(half.warnings, "cut short")) << name;
+  }
+}
+
 TEST(Reader, ReadsAllOfJoinedFilesEvenInDifferentFormats) {
-  for (const std::string type : {"mp3", "ogg"}) {
+  for (const std::string type : {"mp3", "ogg", "aiff", "flac", "caf"}) {
     const std::string first = load(convert(sentence(), "-ar 44100 -ac 2", "a." + type));
     const std::string second = load(convert(sentence(), "-ar 22050", "b." + type));
     for (const std::string& next : {first, second}) {
@@ -111,6 +121,29 @@ TEST(Reader, ReadsAllOfJoinedFilesEvenInDifferentFormats) {
       EXPECT_EQ(all.warnings, "") << type;
     }
   }
+}
+
+TEST(Reader, StartsWithinAnyOfSeveralJoinedFlacFiles) {
+  const Signal parts[] = {long_speech(), hiss(60, 0.5F), sentence()};
+  std::string bytes;
+  for (const Signal& part : parts) bytes += load(convert(part, "", "a.flac"));
+  const Signal whole = join({parts[0], parts[1], parts[2]});
+  for (const int start : {0, 5, 70}) {
+    const Recording rest = read_all(encoded(bytes), {.start = static_cast<double>(start)});
+    EXPECT_GT(likeness(rest.samples(), Signal(whole.begin() + start * sample_rate, whole.end())),
+              0.99)
+        << start;
+    EXPECT_NEAR(rest.duration, seconds(whole), 0.01);
+    EXPECT_EQ(rest.warnings, "");
+  }
+}
+
+TEST(Reader, SaysWhenAJoinedFileIsLeftUnread) {
+  const std::string m4a = load(convert(sentence(), "", "a.m4a"));
+  EXPECT_TRUE(mentions(read_all(encoded(m4a + m4a)).warnings, "only the first"));
+  const std::string flac = load(convert(sentence(), "", "a.flac"));
+  EXPECT_TRUE(mentions(read_all(encoded(flac + flac.substr(0, 12))).warnings, "joined on"));
+  EXPECT_NE(read_all(encoded(flac + flac.substr(0, flac.size() / 2))).warnings, "");
 }
 
 TEST(Reader, ReadsAllOfAVariableRateMp3WithNoLengthHeader) {

@@ -174,6 +174,9 @@ def test_a_journal_of_the_first_release_is_read_and_a_newer_one_refused(harken, 
     journal = tmp_path / ".harken-journal"
     shutil.copy(Path(__file__).parent / "journal-v1.jsonl", journal)
     with journal.open("a") as file:
+        for recipe in ("1e30", "-1.5"):
+            file.write('{"version": 1, "file": "a.txt", "source": "a.wav", "stamp": "", ')
+            file.write(f'"recipe": {recipe}, "checksum": 1}}\n')
         file.write('{"torn by a cra')
     harken(*QUICK, tmp_path)
     assert names_in(tmp_path) == ["a.txt", "a.wav"]

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "harken/kernels/half.h"
 #include "toy_model.h"
 
 namespace harken {
@@ -63,7 +64,8 @@ TEST(Scheduler, AWindowDoesNotDependOnItsBatchMates) {
     const auto text = std::ranges::count_if(result.tokens, [](int t) { return t < 256; });
     ASSERT_EQ(std::ssize(result.alignment.values), i % 2 == 0 ? 2 * (text + 1) * 1500 : 0);
     for (size_t j = 0; j < result.alignment.values.size(); j += 97) {
-      ASSERT_NEAR(result.alignment.values[j], expected.alignment.values[j], 1e-2);
+      ASSERT_NEAR(kernels::from_half(result.alignment.values[j]),
+                  kernels::from_half(expected.alignment.values[j]), 1e-2);
     }
   }
   EXPECT_EQ(together->unfinished(), 0);

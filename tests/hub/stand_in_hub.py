@@ -1,64 +1,22 @@
 """A model hub on loopback that answers as huggingface.co does, and fails when told to."""
 
 import hashlib
-import json
-import struct
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+import numpy as np
+
+from toy_model import WEIGHTS, model_files, tensor_shapes
+
 COMMIT = "c0ffee" + "0" * 34
-WEIGHTS = "model.safetensors"
-WIDTH, TOKENS = 64, 1864
-
-
-def tensor_shapes():
-    shapes = {
-        "encoder.conv1.weight": [WIDTH, 80, 3],
-        "encoder.conv2.weight": [WIDTH, WIDTH, 3],
-        "encoder.embed_positions.weight": [1500, WIDTH],
-        "decoder.embed_positions.weight": [448, WIDTH],
-        "decoder.embed_tokens.weight": [TOKENS, WIDTH],
-    }
-    attentions = ["encoder.layers.0.self_attn", "decoder.layers.0.self_attn"]
-    attentions += ["decoder.layers.0.encoder_attn"]
-    norms = [f"{name}_layer_norm" for name in attentions]
-    linears = [f"{name}.{part}_proj" for name in attentions for part in ["q", "k", "v", "out"]]
-    for side in ["encoder", "decoder"]:
-        norms += [f"{side}.layer_norm", f"{side}.layers.0.final_layer_norm"]
-        linears += [f"{side}.layers.0.fc1", f"{side}.layers.0.fc2"]
-    shapes |= {f"{name}.weight": [WIDTH] for name in norms}
-    shapes |= {f"{name}.weight": [WIDTH, WIDTH] for name in linears}
-    biased = [*norms, *linears, "encoder.conv1", "encoder.conv2"]
-    return shapes | {f"{name}.bias": [WIDTH] for name in biased}
-
-
-def safetensors(shapes):
-    header, data = {}, b""
-    for name, shape in shapes.items():
-        size = 2
-        for length in shape:
-            size *= length
-        offsets = [len(data), len(data) + size]
-        header[f"model.{name}"] = {"dtype": "F16", "shape": shape, "data_offsets": offsets}
-        # No two stretches are alike, and every value is finite.
-        data += hashlib.shake_128(name.encode()).digest(size).translate(bytes(range(64)) * 4)
-    text = json.dumps(header).encode()
-    return struct.pack("<Q", len(text)) + text + data
 
 
 def small_model():
-    """The files of a Whisper with one layer each way, whose text tokens are the 256 bytes."""
-    config = {"model_type": "whisper", "d_model": WIDTH, "vocab_size": TOKENS}
-    for side in ["encoder", "decoder"]:
-        config |= {f"{side}_layers": 1, f"{side}_attention_heads": 1, f"{side}_ffn_dim": WIDTH}
-    characters = [*range(33, 127), *range(161, 173), *range(174, 324)]
-    return {
-        "config.json": json.dumps(config).encode(),
-        "vocab.json": json.dumps({chr(c): i for i, c in enumerate(characters)}).encode(),
-        WEIGHTS: safetensors(tensor_shapes()),
-    }
+    """No two stretches of its weights are alike, so bytes in the wrong place are noticed."""
+    random = np.random.default_rng(1)
+    return model_files({name: random.random(shape) for name, shape in tensor_shapes().items()})
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import ssl
 import subprocess
@@ -13,7 +14,8 @@ import pytest
 # It reads HF_ENDPOINT and HF_HOME once, on import, so that must come before a test changes them.
 from huggingface_hub import hf_hub_download
 
-from stand_in_hub import COMMIT, WEIGHTS, StandInHub, safetensors, tensor_shapes
+from stand_in_hub import COMMIT, StandInHub
+from toy_model import WEIGHTS, greeter, safetensors
 
 MODEL = "someone/whisper-toy"
 FETCH = ("storage", "GET", WEIGHTS)
@@ -124,10 +126,10 @@ def test_the_cache_is_shared_with_huggingface_hub(hub, pull, tmp_path):
 
 
 def test_only_the_shards_in_the_index_are_fetched(harken, hub):
-    shapes = list(tensor_shapes().items())
-    shards = {f"model-{i}.safetensors": dict(shapes[i::2]) for i in range(2)}
-    homes = {name: file for file, tensors in shards.items() for name in tensors}
-    hub.files |= {file: safetensors(tensors) for file, tensors in shards.items()}
+    tensors = list(greeter().items())
+    shards = {f"model-{i}.safetensors": dict(tensors[i::2]) for i in range(2)}
+    homes = {name: file for file, shard in shards.items() for name in shard}
+    hub.files |= {file: safetensors(shard) for file, shard in shards.items()}
     hub.files[f"{WEIGHTS}.index.json"] = json.dumps({"weight_map": homes}).encode()
     hub.files["model.fp32.safetensors"] = hub.files.pop(WEIGHTS)
     harken("models", "pull", MODEL)
@@ -165,7 +167,7 @@ def test_a_killed_download_resumes_in_the_next_run(harken, hub, pull, tmp_path, 
 
 def test_a_damaged_partial_file_is_fetched_afresh(hub, pull, refusal):
     hub.faults[FETCH] = [lambda h: h.reply(200, body=bytes(2 * HALF), cut=HALF), status(404)]
-    assert "HTTP 404" in refusal()
+    assert "storage" in refusal()
     pull()
     assert hub.weight_ranges()[2:] == [f"bytes={HALF}-", None]
 
@@ -207,7 +209,8 @@ def test_a_truncated_cached_file_is_named_and_repaired(harken, pull, tmp_path):
         (status(403), "gated"),
         (status(404), "check the id"),
         (status(429, {"Retry-After": 3600}), "too many requests"),
-        (status(429, {"RateLimit": '"resolvers";r=0;t=280'}), "too many requests"),
+        (status(429, {"RateLimit": '"resolvers";r=0;t=280'}), "try again in 280 s"),
+        (status(403, {"X-Error-Message": "Accept the terms"}), "Accept the terms"),
         (status(503, {"Retry-After": 0}), "HTTP 503"),
         (status(200), "not a model hub"),
         (status(302, {"Location": "config.json"}), "redirects without end"),
@@ -219,8 +222,30 @@ def test_refusals_name_their_cause(hub, refusal, answer, words):
     assert words in refusal()
 
 
+def test_a_hub_that_never_answers_is_given_up(hub, refusal):
+    hub.faults[FIRST_QUESTION] = [status(503, {"Retry-After": 0})] * 3
+    hub.faults[FIRST_QUESTION] += [lambda handler: hub.release.wait(60)]
+    assert "stalled for 1 s; run again" in refusal(env={"HF_HUB_DOWNLOAD_TIMEOUT": 1})
+
+
+def test_storage_that_refuses_is_not_taken_for_a_gated_model(hub, refusal):
+    hub.faults[FETCH] = [status(403)]
+    message = refusal()
+    assert "firewall" in message and "gated" not in message
+
+
+def test_a_download_goes_on_once_the_disk_has_room(hub, pull, refusal):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (HALF, HALF))
+
+    assert "File too large" in refusal(preexec_fn=limit)
+    pull()
+    assert hub.weight_ranges() == [None, f"bytes={HALF}-"]
+
+
 def test_a_busy_hub_is_asked_again(hub, pull):
-    hub.faults[FIRST_QUESTION] = [status(429, {"Retry-After": 1})]
+    other_cause = status(429, {"RateLimit": '"resolvers";r=2999;t=280'})
+    hub.faults[FIRST_QUESTION] = [other_cause, status(429, {"Retry-After": 1})]
     hub.faults[FETCH] = [status(500)]
     pull()
 
@@ -237,8 +262,9 @@ def test_another_kind_of_model_is_refused_before_its_weights(hub, refusal):
     assert hub.weight_ranges() == []
 
 
-def test_offline_mode_makes_no_request(hub, refusal):
-    assert "HF_HUB_OFFLINE" in refusal(env={"HF_HUB_OFFLINE": "True"})
+@pytest.mark.parametrize("variable", ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"])
+def test_offline_mode_makes_no_request(hub, refusal, variable):
+    assert variable in refusal(env={variable: "True"})
     assert hub.requests == []
 
 
@@ -256,6 +282,27 @@ def test_the_token_goes_only_to_the_hub(hub, pull, tmp_path, saved):
     pull(env={} if saved else {"HF_TOKEN": " hf_secret\n"})
     seen = {(request.server, "hf_secret" in str(request.headers)) for request in hub.requests}
     assert seen == {("hub", True), ("storage", False)}
+
+
+def test_a_redirect_back_from_elsewhere_gets_no_token(hub, pull):
+    hub.faults[FIRST_QUESTION] = [status(302, {"Location": f"{hub.storage_url}/config.json"})]
+    back = status(302, {"Location": f"{hub.url}/api/config.json"})
+    hub.faults["storage", "HEAD", "config.json"] = [back]
+    pull(env={"HUGGING_FACE_HUB_TOKEN": "hf_secret"})
+    assert ["hf_secret" in str(r.headers) for r in hub.requests[:4]] == [True, False, False, True]
+
+
+def test_an_expired_token_does_not_bar_a_public_model(hub, pull):
+    hub.faults[FIRST_QUESTION] = [status(401)]
+    pull(env={"HF_TOKEN": "hf_expired"})
+    assert not any("Authorization" in request.headers for request in hub.requests[1:])
+
+
+def test_a_wrong_or_withheld_token_is_named(hub, refusal):
+    hub.token = "hf_secret"
+    assert "your HF_TOKEN" in refusal(env={"HF_TOKEN": "hf_wrong"})
+    refusal(env={"HF_TOKEN": "hf_secret", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"})
+    assert not any("hf_secret" in str(request.headers) for request in hub.requests)
 
 
 @pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY", "ALL_PROXY"])

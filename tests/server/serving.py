@@ -121,13 +121,14 @@ class Server:
 
 
 @contextmanager
-def serve(harken, folder, *arguments):
+def serve(harken, folder, *arguments, env=None, **options):
     (folder / "spool").mkdir()
     with (folder / "log").open("w") as log:
         process = subprocess.Popen(
             [harken.path, "serve", "--port", "0", *map(str, arguments)],
             stderr=log,
-            env={**os.environ, "TMPDIR": str(folder / "spool")},
+            env={**os.environ, "TMPDIR": str(folder / "spool"), **(env or {})},
+            **options,
         )
     try:
         server = Server(process, folder)

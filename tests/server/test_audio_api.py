@@ -14,7 +14,13 @@ def transcribe(server, samples, **fields):
     return server.client().audio.transcriptions.create(file=file, model="whisper-1", **fields)
 
 
+@pytest.mark.parametrize("target", ["?a=b", "*", "xindex.html"])
+def test_a_path_that_is_empty_or_has_no_slash_is_not_found(server, target):
+    assert reply(server.connect(f"GET {target} HTTP/1.1\r\n\r\n".encode()))[0] == 404
+
+
 def test_models_and_health(server):
+    assert server.client().models.retrieve("whisper-1").id == "tiny"
     assert [model.id for model in server.client().models.list()] == ["tiny"]
     assert server.request("/health").status == 200
     assert server.request("/nowhere").status == 404
@@ -60,7 +66,7 @@ def test_translation(server, test_data):
         result = server.client().audio.translations.create(
             file=file, model="whisper-1", response_format="verbose_json"
         )
-    assert result.task == "translate"
+    assert (result.task, result.language) == ("translate", "english")
     assert {"the", "of", "is", "to", "a"} & set(words(result.text))
     assert not {"el", "que", "de"} & set(words(result.text))
 

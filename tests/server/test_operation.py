@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import shutil
 import socket
 import subprocess
 import time
@@ -121,7 +122,8 @@ def test_behind_nginx_as_the_manual_sets_it_up(server, tmp_path):
         + "".join(f"{kind}_temp_path {kind};" for kind in kinds)
         + f"server {{ listen 127.0.0.1:{port}; {location.replace(':8000', f':{server.port}')} }} }}"
     )
-    nginx = subprocess.Popen(["/usr/sbin/nginx", "-p", tmp_path, "-c", "nginx.conf"])
+    program = shutil.which("nginx") or "/usr/sbin/nginx"
+    nginx = subprocess.Popen([program, "-p", tmp_path, "-c", "nginx.conf"])
     try:
         wait_until(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
         url = f"http://127.0.0.1:{port}"

@@ -64,3 +64,15 @@ def test_bad_input_gets_an_error(server):
         with socket.create_connection(("127.0.0.1", server.wyoming_port), timeout=60) as peer:
             peer.sendall(line + b"\n")
             assert b'"error"' in peer.recv(999)
+
+
+def test_a_new_start_drops_unfinished_audio(server):
+    unfinished = utterance(pcm(THANKS, 22050), 22050)[:-1]
+    (answer,) = converse(server, [*unfinished, *utterance(pcm(MORNING), 16000)])
+    assert words(Transcript.from_event(answer).text) == words(MORNING)
+
+
+def test_names_guide_the_spelling(server):
+    speech = utterance(pcm("Please call Katherine today."), 16000)
+    answers = converse(server, speech, [Transcribe(transcript_names=["Kathryn"]), *speech])
+    assert ["Kathryn" in Transcript.from_event(a).text for a in answers] == [False, True]

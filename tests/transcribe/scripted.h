@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "audio/media.h"
+#include "harken/kernels/half.h"
 #include "toy_model.h"
 #include "transcribe/transcribe.h"
 
@@ -40,11 +41,12 @@ inline WindowResult answer(const WindowRequest& request, const std::vector<Line>
   result.logprobs.assign(result.tokens.size(), -0.1F);
   if (!request.align || starts.empty()) return result;
   starts.push_back(lines.back().end < 0 ? length_of(request) : lines.back().end);
-  result.alignment = {1, static_cast<int>(starts.size()), std::vector<float>(starts.size() * 1500)};
+  result.alignment = {1, static_cast<int>(starts.size()),
+                      std::vector<uint16_t>(starts.size() * 1500)};
   starts.push_back(30);
   for (size_t row = 0; row + 1 < starts.size(); ++row) {
     for (long frame = std::lround(50 * starts[row]); frame < std::lround(50 * starts[row + 1]);) {
-      result.alignment.values[row * 1500 + frame++] = 40;
+      result.alignment.values[row * 1500 + frame++] = kernels::to_half(40);
     }
   }
   return result;

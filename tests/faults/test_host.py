@@ -1,0 +1,151 @@
+"""Full disks, killed processes, an ffmpeg that misbehaves, and too little memory."""
+
+import re
+import resource
+import subprocess
+
+import openai
+import pytest
+
+from checks import complaints, names_in
+from clips import save, tone, wav
+from serving import form, reply, serve, wait_until
+from toy_model import FLAGS, GREETING
+
+
+@pytest.fixture
+def quick(toy):
+    return ("-m", toy, "-d", "cpu", *FLAGS)
+
+
+def limited(what, amount):
+    return lambda: resource.setrlimit(what, (amount, amount))
+
+
+def holds_a_file_in(process, folder):
+    links = subprocess.run(["ls", "-l", f"/proc/{process.pid}/fd"], capture_output=True, text=True)
+    return f"{folder}/" in links.stdout
+
+
+def test_a_killed_command_leaves_no_copy_of_its_input(harken, quick, tmp_path):
+    start = save(tmp_path / "a.m4a", tone(1)).read_bytes() + bytes(1 << 20)
+    spool = tmp_path / "spool"
+    spool.mkdir()
+    command = [harken.path, *quick, "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env={"TMPDIR": spool}) as process:
+        process.stdin.write(start)
+        process.stdin.flush()
+        wait_until(lambda: holds_a_file_in(process, spool))
+        process.kill()
+    assert names_in(spool) == []
+
+
+def test_an_upload_has_no_name_that_could_outlive_the_server(harken, toy, tmp_path):
+    with serve(harken, tmp_path, "-m", toy, "-d", "cpu") as server:
+        request = form(save(tmp_path / "a.m4a", tone(1)).read_bytes() + bytes(20_000_000))
+        with server.connect(request[:-20]) as connection:
+            assert holds_a_file_in(server.process, server.spool)
+            assert list(server.spool.iterdir()) == []
+            connection.sendall(request[-20:])
+            assert reply(connection)[0] == 200
+
+
+def test_a_full_or_missing_temporary_folder_is_named(harken, quick, tmp_path):
+    piped = save(tmp_path / "a.m4a", tone(5)).read_bytes()
+    full = {"preexec_fn": limited(resource.RLIMIT_FSIZE, 1000)}
+    for fault in (full, {"env": {"TMPDIR": tmp_path / "absent"}}):
+        run = harken(*quick, "-", stdin=piped, check=False, **fault)
+        assert (run.code, run.out) == (1, "") and "TMPDIR" in run.err
+
+
+def test_a_server_outlives_a_full_temporary_folder(harken, toy, tmp_path):
+    full = limited(resource.RLIMIT_FSIZE, 100_000)
+    with serve(harken, tmp_path, "-m", toy, "-d", "cpu", preexec_fn=full) as server:
+        status, answer = reply(server.connect(form(wav(tone(5)))))
+        assert status == 507 and "TMPDIR" in answer["error"]["message"]
+        assert reply(server.connect(form(wav(tone(1)))))[0] == 200
+
+
+def test_a_disk_that_fills_keeps_what_was_finished(harken, quick, tmp_path):
+    if subprocess.run(["unshare", "-Urm", "true"], capture_output=True).returncode != 0:
+        pytest.skip("it needs a mount namespace")
+    for number in range(40):
+        save(tmp_path / f"in/{number:02}.wav", tone(0.5))
+    (tmp_path / "disk").mkdir()
+    script = """mount -t tmpfs -o size=96k none disk
+        "$@" in -o disk 2>first; echo $? >status; cp -r disk when_full
+        mount -o remount,size=2m disk; "$@" in -o disk 2>second; cp -r disk at_last"""
+    command = ["unshare", "-Urm", "sh", "-c", script, "sh", harken.path, *quick]
+    subprocess.run(command, cwd=tmp_path, check=True)
+
+    kept = [path.read_text() for path in (tmp_path / "when_full").glob("*.txt")]
+    assert (tmp_path / "status").read_text() == "1\n" and 0 < len(kept) < 40
+    assert set(kept) == {GREETING + "\n"}
+    assert "No space left on device" in (tmp_path / "first").read_text()
+    assert f"skipped {len(kept)} " in (tmp_path / "second").read_text()
+    assert names_in(tmp_path / "at_last") == [f"{number:02}.txt" for number in range(40)]
+
+
+def test_a_full_disk_leaves_no_part_of_a_converted_model(harken, toy, tmp_path):
+    full = limited(resource.RLIMIT_FSIZE, 100_000)
+    run = harken("convert", "-m", toy, "-o", tmp_path / "m", preexec_fn=full, check=False)
+    assert run.code == 1 and names_in(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        (None, "install ffmpeg"),
+        ("exec sleep 1000", "HARKEN_FFMPEG_TIMEOUT"),
+        ("cat {audio}; exec sleep 1000", "HARKEN_FFMPEG_TIMEOUT"),
+        ("cat {audio}; kill -9 $$", "killed by signal 9"),
+        ("cat {audio}; exit 1", "failed with status 1"),
+    ],
+)
+def test_half_a_recording_from_ffmpeg_never_passes_as_whole(harken, quick, tmp_path, script, words):
+    audio = save(tmp_path / "half.wav", tone(100))
+    save(tmp_path / "in/good.wav", tone(1))
+    save(tmp_path / "in/video.m4a", tone(1))
+    fake = tmp_path / "ffmpeg"
+    if script:
+        fake.write_text("#!/bin/sh\n" + script.format(audio=audio))
+        fake.chmod(0o755)
+    env = {"HARKEN_FFMPEG": fake, "HARKEN_FFMPEG_TIMEOUT": 2}
+    run = harken(*quick, tmp_path / "in", "-o", tmp_path / "out", env=env, check=False)
+    assert run.code == 1 and [words in line for line in complaints(run)] == [True]
+    assert [path.name for path in (tmp_path / "out").glob("*.txt")] == ["good.txt"]
+
+
+def test_an_ffmpeg_timeout_is_whole_seconds_or_refused(harken, quick, tmp_path):
+    video = save(tmp_path / "a.m4a", tone(1))
+    assert harken(*quick, video, env={"HARKEN_FFMPEG_TIMEOUT": " 300\r"}).code == 0
+    for typed in ("5m", "0", "soon"):
+        run = harken(*quick, video, env={"HARKEN_FFMPEG_TIMEOUT": typed}, check=False)
+        assert run.code == 1 and ["whole seconds" in line for line in complaints(run)] == [True]
+
+
+def test_a_server_without_ffmpeg_tells_clients_not_to_retry(harken, toy, tmp_path):
+    video = save(tmp_path / "a.m4a", tone(1)).read_bytes()
+    env = {"HARKEN_FFMPEG": str(tmp_path / "absent")}
+    with serve(harken, tmp_path, "-m", toy, "-d", "cpu", env=env) as server:
+        client = server.client().with_options(max_retries=2)
+        with pytest.raises(openai.InternalServerError, match="install ffmpeg"):
+            client.audio.transcriptions.create(model="whisper-1", file=video)
+        assert server.log.count(" 500 ") == 1
+
+
+def test_ffmpeg_is_understood_whatever_its_variables_say(harken, quick, tmp_path):
+    (tmp_path / "list.m3u8").write_text("#EXTM3U\n#EXT-X-TARGETDURATION:5\n#EXTINF:5,\na.ts\n")
+    run = harken(*quick, tmp_path / "list.m3u8", env={"AV_LOG_FORCE_COLOR": 1}, check=False)
+    assert "playlists" in run.err
+
+
+def test_any_shortage_of_memory_gives_a_message_or_the_text(harken, quick, tmp_path):
+    clip = save(tmp_path / "a.wav", tone(1))
+    codes = set()
+    for megabytes in [*range(40, 160, 8), *range(160, 1000, 80)]:
+        cap = limited(resource.RLIMIT_AS, megabytes << 20)
+        run = harken(*quick, "--threads", 2, clip, preexec_fn=cap, check=False)
+        codes.add(run.code)
+        assert run.out == GREETING + "\n" or re.search("memory|thread", run.err), run.err
+    assert codes == {0, 1}

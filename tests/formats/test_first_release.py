@@ -1,0 +1,59 @@
+"""Opens files as the first release wrote them. Those in v1/ are never to be made again."""
+
+import json
+import lzma
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from clips import save, tone
+from toy_model import FLAGS, GREETING
+
+V1 = Path(__file__).parent / "v1"
+
+
+@pytest.fixture
+def run(harken, toy, tmp_path):
+    """Repeats the command that made the journal and the resume log, beside the same recording."""
+    (tmp_path / "toy").symlink_to(toy)
+    os.utime(save(tmp_path / "é.wav", tone(100)), (1_700_000_000, 1_700_000_000))
+    return lambda: harken("-m", "toy", "-d", "cpu", *FLAGS, "é.wav", "-f", "txt,srt", cwd=tmp_path)
+
+
+def test_a_transcript_loses_nothing(harken):
+    written = json.loads((V1 / "transcript.json").read_text())
+    again = json.loads(harken("format", V1 / "transcript.json", "-f", "json").out)
+    assert all(again[key] == written[key] for key in written if key != "format_version")
+    assert written["segments"][0]["words"] and written["segments"][0]["speaker"]
+
+
+@pytest.mark.parametrize("weights", ["f32", "f16", "int8", "int4"])
+def test_a_converted_model_transcribes(harken, tmp_path, weights):
+    model = tmp_path / "model"
+    model.write_bytes(lzma.decompress((V1 / f"greeter-{weights}.safetensors.xz").read_bytes()))
+    result = harken("-m", model, "-d", "cpu", *FLAGS, save(tmp_path / "a.wav", tone(1)))
+    assert result.out == GREETING + "\n"
+
+
+def test_a_finished_recording_stays_finished(run, tmp_path):
+    shutil.copy(V1 / "journal", tmp_path / ".harken-journal")
+    for name in ("é.txt", "é.srt"):
+        (tmp_path / name).touch()
+    assert "already done" in run().err
+
+
+def test_an_unfinished_recording_is_resumed(run, tmp_path):
+    (log,) = V1.glob("harken-resume-*")
+    shutil.copy(log, tmp_path / f".{log.name}")
+    assert "Resuming" in run().err
+    assert (tmp_path / "é.txt").read_text() == (GREETING + "\n") * 4
+
+
+def test_files_of_a_newer_release_are_not_misread(harken, run, tmp_path):
+    (log,) = V1.glob("harken-resume-*")
+    (tmp_path / f".{log.name}").write_text(log.read_text().replace("resume 1 ", "resume 99 "))
+    assert "Resuming" not in run().err
+    (tmp_path / "a.json").write_text('{"format_version": 99, "segments": []}')
+    assert "newer release" in harken("format", tmp_path / "a.json", check=False).err

@@ -1,0 +1,142 @@
+#include "stand_ins.h"
+
+#include <nlohmann/json.hpp>
+
+#include "fuzz.h"
+#include "harken/duration.h"
+#include "live/turn_finder.h"
+#include "server/net/websocket.h"
+#include "transcribe/transcribe.h"
+
+namespace harken::fuzz {
+namespace {
+int idle_checks = 0;  // Of the live stream, since the peer was last heard.
+}  // namespace
+
+server::Service& service() {
+  static server::Service shared({.max_upload_bytes = 2000, .log = [](const std::string&) {}});
+  return shared;
+}
+
+server::Socket peer(std::string_view input) {
+  auto state = std::make_unique<server::Socket::State>();
+  if (!input.empty()) *state = {input.substr(1), size_t{1} + static_cast<uint8_t>(input.front())};
+  return server::Socket(std::move(state));
+}
+
+}  // namespace harken::fuzz
+
+namespace harken::server {
+
+Socket::Socket(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Socket::~Socket() = default;
+void Socket::write(std::string_view /*bytes*/) {}
+bool Socket::peer_left() { return false; }
+void Socket::linger() {}
+std::string Socket::peer() const { return "-"; }
+bool is_address(const std::string& /*host*/) { return false; }
+
+std::optional<size_t> Socket::read(std::span<char> buffer, Duration /*timeout*/) {
+  if (state_->unread.empty()) throw Disconnected();
+  const size_t size = state_->unread.copy(buffer.data(), std::min(buffer.size(), state_->piece));
+  state_->unread.remove_prefix(size);
+  return size;
+}
+
+struct WebSocket::State {
+  Socket::State& peer;
+};
+
+WebSocket::WebSocket(HttpConnection& connection, const Request&, const std::string&)
+    : state_(new State{connection.socket().state()}) {}
+WebSocket::~WebSocket() = default;
+void WebSocket::close() {}
+void WebSocket::wake() {}
+
+std::optional<std::string> WebSocket::receive(Duration /*timeout*/) {
+  if (state_->peer.unread.empty()) throw Disconnected();
+  fuzz::idle_checks = 0;
+  const std::string_view line = fuzz::take_part(state_->peer.unread, '\n');
+  return line.empty() ? std::nullopt : std::optional<std::string>(line);
+}
+
+void WebSocket::send(const std::string& text) {
+  fuzz::require(nlohmann::json::accept(text), "every event is JSON");
+}
+
+}  // namespace harken::server
+
+namespace harken {
+
+struct Engine::Core {
+  EngineInfo info{.model = "stand-in"};
+};
+
+Engine::Engine(const EngineOptions& /*options*/) : core_(std::make_unique<Core>()) {}
+Engine::~Engine() = default;
+const EngineInfo& Engine::info() const { return core_->info; }
+int Engine::concurrency() const { return 1; }
+
+void Engine::check(const TranscribeOptions& options) const {
+  check_options({.name = "stand-in", .vocabulary = 51865}, options);
+}
+
+Transcript Engine::transcribe(const AudioInput&, const TranscribeOptions&, const Observer&) const {
+  return {.language = "en"};
+}
+
+std::optional<double> estimate_duration(const AudioInput&, double /*most_seconds*/) { return 1; }
+
+// The real turn finder, to which a positive sample is a fifth of a second of speech. Text comes
+// only when the stream is next checked, as it comes late from a model.
+class LiveStream::Worker {
+ public:
+  Worker(const LiveOptions& options, const std::function<void(const LiveEvent&)>& on_event)
+      : turns(options, on_event), emit_(on_event) {}
+
+  void catch_up() {
+    using Type = LiveEvent::Type;
+    for (; !turns.chores.empty() && !turns.chores.front().open; turns.chores.pop_front()) {
+      const Chore& chore = turns.chores.front();
+      const Type type = chore.kind == Chore::Kind::phrase  ? Type::final
+                        : chore.kind == Chore::Kind::flush ? Type::flushed
+                                                           : Type::turn_ended;
+      emit_({type, " word", seconds_of(chore.begin), seconds_of(chore.end)});
+    }
+    if (!turns.chores.empty()) emit_({Type::partial, " wor"});
+  }
+
+  TurnFinder turns;
+
+ private:
+  std::function<void(const LiveEvent&)> emit_;
+};
+
+LiveStream::LiveStream(const Engine& engine, const LiveOptions& options,
+                       std::function<void(const LiveEvent&)> on_event) {
+  engine.check({.language = options.language, .vad_threshold = options.vad_threshold});
+  if (options.pause < 0 || options.pause > 60) throw Error(ErrorCode::invalid_argument, "pause");
+  if (!on_event) on_event = [](const LiveEvent&) {};
+  worker_ = std::make_unique<Worker>(options, on_event);
+}
+
+LiveStream::~LiveStream() = default;
+void LiveStream::flush() { worker_->turns.flush(worker_->turns.position()); }
+
+void LiveStream::push(std::span<const float> samples) {
+  for (const float sample : samples) {
+    for (int frame = 0; frame < 6; ++frame) worker_->turns.add_frame(sample > 0 ? 1 : 0);
+  }
+}
+
+void LiveStream::finish() {
+  flush();
+  worker_->catch_up();
+}
+
+void LiveStream::check() const {
+  fuzz::require(++fuzz::idle_checks < 5, "a session waits only for what will come");
+  worker_->catch_up();
+}
+
+}  // namespace harken

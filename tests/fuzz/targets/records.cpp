@@ -1,0 +1,73 @@
+// The files that Harken keeps for itself. The first byte says which the rest is: a journal, a
+// resume log, a saved transcript, the tuning cache's file, or the table within that.
+#include <fmt/core.h>
+
+#include "cli/journal.h"
+#include "cli/resume_log.h"
+#include "core/system.h"
+#include "core/tuning.h"
+#include "fuzz.h"
+#include "harken/output.h"
+
+namespace harken::fuzz {
+namespace {
+
+void read_journal(std::string_view bytes) {
+  save(".harken-journal", bytes);
+  may_refuse(ErrorCode::io, [&] {
+    const std::string name = "new" + std::string(bytes.substr(0, 12));
+    cli::Journal(scratch()).add({name, name, "1 2", 3, 4});
+    const cli::Journal journal(scratch());
+    const cli::Record* record = journal.latest_from(name);
+    require(record != nullptr && record->file == name && record->checksum == 4,
+            "a new record survives whatever came before it");
+  });
+}
+
+void read_resume_log(std::string_view bytes) {
+  const cli::Placement placement{scratch(), "a"};
+  const Observer observer{.on_segment = [](const Segment&) {},
+                          .on_warning = [](const std::string&) {}};
+  save(fmt::format(".harken-resume-{:016x}", cli::fingerprint("a")), bytes);
+  {
+    cli::ResumeLog log(placement);
+    const auto progress = log.replay(1, observer);
+    require(!progress || progress->position >= 0, "a position is a time");
+    log.mark({.position = 7, .language = "de"});
+  }
+  const auto progress = cli::ResumeLog(placement).replay(1, observer);
+  require(progress && progress->position == 7, "a new mark survives whatever came before it");
+}
+
+void read_transcript(std::string_view bytes) {
+  may_refuse(ErrorCode::bad_input, [&] {
+    const Transcript transcript = parse_transcript(bytes);
+    for (const Format format : all_formats()) render(transcript, format, {.highlight_words = true});
+  });
+}
+
+void read_tuning(std::string_view bytes, bool whole_file) {
+  const kernels::DeviceInfo device;
+  kernels::write_cached("tuning", kernels::device_key(device), bytes);
+  if (whole_file) {
+    save(std::filesystem::directory_iterator(scratch() / "tuning")->path(), bytes);
+  }
+  const std::vector<kernels::Step> unit{{kernels::LayerNorm{}}};
+  kernels::Tuning().record(device, unit, "best");
+  require(kernels::Tuning().winner(device, unit) == "best",
+          "a new winner survives whatever came before it");
+}
+
+}  // namespace
+
+void run(std::string_view input) {
+  if (input.empty()) return;
+  const char kind = input.front();
+  input.remove_prefix(1);
+  if (kind == 'j') read_journal(input);
+  if (kind == 'r') read_resume_log(input);
+  if (kind == 's') read_transcript(input);
+  if (kind == 'c' || kind == 't') read_tuning(input, kind == 'c');
+}
+
+}  // namespace harken::fuzz

@@ -1,0 +1,27 @@
+// A safetensors file, read as a table and as a converted model. An input that starts with a brace
+// is a header, a zero and the data; the header's length is then filled in, so that edits keep it
+// valid.
+#include "model/converted.h"
+#include "model_use.h"
+
+namespace harken::fuzz {
+
+void run(std::string_view input) {
+  std::string bytes;
+  if (input.starts_with('{')) {
+    const std::string_view header = take_part(input);
+    const uint64_t length = header.size();
+    bytes.append(as_text(std::as_bytes(std::span(&length, 1)))).append(header);
+  }
+  const auto file = std::make_shared<const MappedFile>(save_expanded("m", bytes.append(input)));
+  may_refuse(ErrorCode::bad_model, [&] {
+    const Safetensors contents(file->bytes(), "m");
+    if (is_converted(contents)) return use(*open_converted(file, contents, "m"));
+    for (const auto& [name, tensor] : contents.tensors()) {
+      if (tensor.bytes.size() > 4096) continue;
+      require(std::ssize(tensor.floats()) == tensor.count(), "a tensor fills its shape");
+    }
+  });
+}
+
+}  // namespace harken::fuzz

@@ -1,0 +1,128 @@
+"""The parts of harken.ray that need no cluster: manifests, and the output folder."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+import harken
+from harken.ray import find_recordings
+from harken.ray.job import _placement
+from harken.ray.rows import make_row
+from harken.ray.store import Store
+from spoken import run_python
+
+NAMES = ["a one.wav", "deep/é.mp3"]
+SAID = harken.Transcript([harken.Segment(0, 1, " Hi.", [harken.Word(" Hi.", 0, 1, 0.5)])], "en")
+
+
+@pytest.fixture
+def archive(tmp_path):
+    (tmp_path / "deep").mkdir()
+    for name in [*NAMES, "notes.md", ".hidden.wav"]:
+        (tmp_path / name).write_bytes(b"1234")
+    return [str(tmp_path / name) for name in NAMES]
+
+
+def rows_in(folder):
+    if any(folder.glob("*.parquet")):
+        return pq.read_table(folder).to_pylist()
+    parts = sorted(folder.glob("*.jsonl"))
+    return [json.loads(line) for part in parts for line in part.read_bytes().splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("list.TXT", '\ufeff# Two\r\n  a one.wav \r\n\r\n"./deep/é.mp3"\r\na one.wav'),
+        (
+            "excel.csv",
+            "\ufeffTalks;\r\n\r\nid; File Path \r\n1;a one.wav\r\n;\r\n2; deep/é.mp3\r\n",
+        ),
+        ("quoted.csv", 'text,path\n"One,\ntwo","a one.wav"\nx,deep/é.mp3\n'),
+        ("bare.tsv", 'a one.wav\t"He said, well\ndeep/é.mp3\tx\n'),
+        ("nemo.json", '{"audio_filepath": "a one.wav"}\r\n\r\n{"Path": "deep/\\u00e9.mp3"}'),
+    ],
+)
+def test_manifests_as_people_save_them(archive, tmp_path, name, text):
+    (tmp_path / name).write_bytes(text.encode())
+    assert find_recordings(tmp_path / name) == archive
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "a one.wav".encode("utf-16"), "save it as UTF-8"),
+        ("a.txt", b"\n", "no recordings"),
+        ("a.txt", b"elsewhere.wav", "none of its files exists"),
+        ("a.txt", b"s3://bucket/a.wav", "is an address"),
+        ("a.csv", b"id,name\n1,a one.wav", 'no column is headed "path"'),
+        ("a.csv", b'path,text\na one.wav,"Well\nb.wav,x', "never closed"),
+        ("a.jsonl", b'{"path": "a one.wav"}\n{"path": 3}', 'line 2 has no "path"'),
+        ("a.json", b'[\n{"path": "a one.wav"}]', "line 1 is not JSON"),
+    ],
+)
+def test_bad_manifests_name_the_cause(archive, tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(harken.BadInputError, match=message):
+        find_recordings(tmp_path / name)
+
+
+def test_the_command_lists_a_folder_and_refuses_bad_usage(archive, tmp_path):
+    listing = run_python("-m", "harken.ray", "--list", tmp_path, archive[0])
+    assert listing == (0, "".join(f"{path}\n" for path in archive), "")
+    assert run_python("-m", "harken.ray", tmp_path)[0] == 2
+
+
+@pytest.mark.parametrize("format", ["parquet", "jsonl"])
+def test_a_rerun_leaves_one_row_for_each_file(archive, tmp_path, format):
+    good, grown, bad, odd = *archive, str(tmp_path / "bad.wav"), str(tmp_path / "\udcff.wav")
+    paths, out, settings = [good, grown, bad, odd], tmp_path / "out", {"format": format}
+    with pytest.raises(KeyboardInterrupt), Store(out, settings) as store:
+        assert store.claim(paths) == paths
+        store.add([make_row(bad, None, harken.BadInputError("bad"))])
+        store.add(make_row(path, 4, SAID) for path in (good, grown, odd))
+        with pytest.raises(harken.FileError, match="another run"), Store(out, settings):
+            pass
+        raise KeyboardInterrupt
+    Path(grown).write_bytes(b"12345")
+    with Store(out, settings) as store:
+        assert store.claim(paths) == [grown, bad]
+        store.add(make_row(path, 5, SAID) for path in (grown, bad))
+    found = [(Path(row["path"]).name, row["bytes"], row["text"]) for row in rows_in(out)]
+    names = [("a one.wav", 4), ("\\xff.wav", 4), ("é.mp3", 5), ("bad.wav", 5)]
+    assert found == [(*name, "Hi.") for name in names]
+    with (
+        pytest.raises(harken.InvalidArgumentError, match="language None, not 'de'"),
+        Store(out, {**settings, "language": "de"}),
+    ):
+        pass
+
+
+@pytest.mark.parametrize("format", ["parquet", "jsonl"])
+def test_version_1_is_read_and_written(tmp_path, format):
+    out = shutil.copytree(Path(__file__).with_name("output-v1") / format, tmp_path / "out")
+    settings = {"format": format, "model": "tiny", "weights": "auto"}
+    done, failed = rows_in(out)
+    assert done == make_row("/archive/done.wav", 4, SAID)
+    assert failed == make_row("/archive/failed.wav", 9, harken.BadInputError("unreadable"))
+    with Store(out, settings) as store:
+        assert store.claim([done["path"], failed["path"]]) == [failed["path"]]
+    assert rows_in(out) == [done]
+
+    next(out.glob("part-*")).write_text("{}")
+    with pytest.raises(harken.BadInputError, match="damaged"), Store(out, settings) as store:
+        store.claim([])
+    (out / "_harken.json").write_text('{"format_version": 2}')
+    with pytest.raises(harken.BadInputError, match="newer"), Store(out, settings):
+        pass
+
+
+def test_each_device_gets_one_actor_and_a_cpu_stays_free():
+    mixed = [{"CPU": 16}, {"CPU": 32, "GPU": 4}, {"CPU": 32, "GPU": 2}, {"memory": 1}]
+    assert _placement(mixed, True, None) == (6, {"num_gpus": 1, "num_cpus": 0})
+    assert _placement(mixed, True, 12) == (12, {"num_gpus": 0.5, "num_cpus": 0})
+    assert _placement(mixed, False, None) == (3, {"num_cpus": 15})
+    assert _placement([{"CPU": 1}], True, None) == (1, {"num_cpus": 0.9})
