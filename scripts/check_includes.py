@@ -13,8 +13,7 @@ BACK_ENDS = ["reference", "cpu", "vulkan", "cuda", "opencl"]
 
 KERNELS = ["kernels/include"]
 PUBLIC = ["include", *KERNELS]
-SYSTEM = [*PUBLIC, "kernels/core/system.h"]
-PLATFORM = [*SYSTEM, "src/platform"]
+PLATFORM = [*PUBLIC, "src/platform"]
 # Each folder may include itself and what is listed for it. The first that matches applies.
 ALLOWED = {
     "kernels/include": [],
@@ -22,15 +21,17 @@ ALLOWED = {
     **{f"kernels/{name}": [*KERNELS, "kernels/core"] for name in BACK_ENDS},
     "kernels": [],
     "include": KERNELS,
-    "src/platform": SYSTEM,
+    "src/platform": PUBLIC,
     "src/output": PLATFORM,
     "src/model": PLATFORM,
     "src/audio": [*PLATFORM, "src/model"],
     "src/network": [*PLATFORM, "src/model"],
     "src/decode": [*PLATFORM, "src/model", "src/network"],
     "src/transcribe": [*PLATFORM, "src/audio", "src/model", "src/decode"],
-    "src": SYSTEM,
+    "src/c_api": PUBLIC,
+    "src": PUBLIC,
     "apps": PUBLIC,
+    "python": PUBLIC,
 }
 
 
@@ -54,7 +55,7 @@ def violations(source: Path) -> Iterator[str]:
 def main() -> int:
     found = [
         f"{source.relative_to(ROOT)}: {violation}"
-        for top in ("kernels", "include", "src", "apps")
+        for top in ("kernels", "include", "src", "apps", "python")
         for source in sorted((ROOT / top).rglob("*"))
         if source.suffix in (".h", ".cpp", ".cu", ".cuh")
         for violation in violations(source)

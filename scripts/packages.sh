@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154 # setup.sh sets the folders.
-# Gets Debian and conda-forge packages. Without root, Debian's are unpacked into the user's cache.
+# Gets Debian, Homebrew and conda-forge packages. Without root, Debian's are unpacked into the
+# user's cache.
 
 wanted=""
 unpacked=$cache/debian
@@ -35,20 +36,28 @@ install_as_root() {
   quietly "${apt[@]}" install -y --no-install-recommends --no-remove $(offered "$@")
 }
 
+# unpack_into FOLDER PACKAGE...: their files, and those of what they need, with none of their scripts.
 # shellcheck disable=SC2046
-unpack_for_user() {
-  local state=$unpacked/apt archive link name
+unpack_into() {
+  local folder=$1 state=$cache/apt archive
   local options=(-o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state" -o Debug::NoLocking=1)
-  have "${CXX:-c++}" || die "a compiler takes root to install: sudo apt-get install $*"
-  mkdir -p "$state/lists/partial" "$state/archives/partial" "$unpacked/installed"
+  shift
+  mkdir -p "$state/lists/partial" "$state/archives/partial" "$folder"
   quietly apt-get "${options[@]}" update || say "some package lists could not be refreshed"
   quietly apt-get "${options[@]}" install -y --download-only --no-install-recommends \
     $(offered "${options[@]}" "$@") || return 1
   for archive in "$state"/archives/*.deb; do
     [ -e "$archive" ] || continue
-    dpkg-deb -x "$archive" "$unpacked/root" || return 1
+    dpkg-deb -x "$archive" "$folder" || return 1
     rm "$archive"
   done
+}
+
+unpack_for_user() {
+  local link name
+  have "${CXX:-c++}" || die "a compiler takes root to install: sudo apt-get install $*"
+  unpack_into "$unpacked/root" "$@" || return 1
+  mkdir -p "$unpacked/installed"
   # A development package links to a library that may be the system's, or may be in here.
   find "$unpacked/root" -xtype l -name '*.so*' | while read -r link; do
     name=$(readlink "$link")
@@ -80,14 +89,9 @@ use_unpacked_packages() {
   export ESPEAK_DATA_PATH=${ESPEAK_DATA_PATH:-$usr/lib/$arch/espeak-ng-data}
 }
 
-install_packages() {
+install_with_apt() {
   local name missing=()
-  if ! have apt-get; then
-    say "no apt here, so the build counts on your system's counterparts of:$wanted"
-    return
-  fi
-  for name in $wanted; do is_installed "$name" || missing+=("$name"); done
-  wanted=""
+  for name; do is_installed "$name" || missing+=("$name"); done
   [ ${#missing[@]} -gt 0 ] || return 0
   say "installing ${missing[*]}"
   if [ "$(id -u)" = 0 ] || can_sudo; then
@@ -95,6 +99,25 @@ install_packages() {
   else
     unpack_for_user "${missing[@]}"
   fi || die "apt could not install the packages; its reasons are above"
+}
+
+# shellcheck disable=SC2086 # Package names hold no spaces.
+install_packages() {
+  if have apt-get; then
+    install_with_apt $wanted
+  elif have brew; then
+    install_with_brew $wanted
+  else
+    say "no apt or Homebrew here, so the build counts on your system's counterparts of:$wanted"
+  fi
+  wanted=""
+}
+
+# Installing nginx would start a web server, now and at every boot, so the tests get an unpacked one.
+prepare_nginx() {
+  if [ -x /usr/sbin/nginx ] || [ -x "$cache/nginx/usr/sbin/nginx" ] || ! have apt-get; then return; fi
+  say "unpacking nginx into $cache/nginx"
+  unpack_into "$cache/nginx" nginx-light || die "apt could not fetch nginx; its reasons are above"
 }
 
 # conda_install FOLDER SPEC...: conda-forge's packages, in "$tools/FOLDER".

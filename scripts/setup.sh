@@ -23,6 +23,8 @@ cmake_option() { cmake_options+=("$@"); }
 
 # shellcheck source=scripts/packages.sh
 . "$root/scripts/packages.sh"
+# shellcheck source=scripts/homebrew.sh
+. "$root/scripts/homebrew.sh"
 
 # quietly COMMAND...: unless the command fails, shows only its lines that start with "harken: ".
 quietly() {
@@ -60,7 +62,7 @@ choose_packages() {
   want ca-certificates libboost-dev libcli11-dev libfmt-dev libhwy-dev libmpg123-dev \
     libogg-dev libpcre2-dev libsndfile1-dev libsoxr-dev libutf8proc-dev nettle-dev nlohmann-json3-dev \
     portaudio19-dev zlib1g-dev
-  want_for_tests chromium espeak-ng libgmock-dev libgtest-dev nginx-light openssl sox time
+  want_for_tests chromium espeak-ng libgmock-dev libgtest-dev openssl sox time
   if [ $full = 1 ]; then want libasound2-plugins pulseaudio; fi
   python3 -c 'import ensurepip' 2>/dev/null || want_for_tests python3-venv
   run_hooks packages
@@ -75,6 +77,7 @@ configure() {
   done
   cmake_option -DHARKEN_TOOLS="$folders" -DCMAKE_PROGRAM_PATH="$programs"
   if [ $testing = 1 ]; then cmake_option -DHARKEN_TESTS=ON; fi
+  if ! have apt-get && have brew; then cmake_option -DCMAKE_PREFIX_PATH="$(brew --prefix)"; fi
   if have ccache; then cmake_option -DCMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
   if have ninja && [ ! -e "$build/CMakeCache.txt" ]; then cmake_option -G Ninja; fi
   quietly cmake -S "$root" -B "$build" "${cmake_options[@]}" ||
@@ -92,11 +95,12 @@ changed_since() {
 prepare() {
   local stamp=$build/.prepared-$testing$full
   if [ -e "$build/CMakeCache.txt" ] &&
-    ! changed_since "$stamp" "$root"/scripts/setup* "$root/scripts/packages.sh"; then
+    ! changed_since "$stamp" "$root"/scripts/setup.d "$root"/scripts/*.sh; then
     return
   fi
   choose_packages
   install_packages
+  if [ $testing = 1 ]; then prepare_nginx; fi
   run_hooks prepare
   configure
   touch "$stamp"

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TIDY = "clang-tidy-19"
+# Version 22 skips system headers, which halves its time.
+TIDY = "clang-tidy-22" if shutil.which("clang-tidy-22") else "clang-tidy-19"
 
 
 def output_of(*command: str | Path) -> str:
