@@ -1,10 +1,11 @@
-"""Times Harken's CPU back end against whisper.cpp, taking turns, with the same threads.
+"""Times Harken against whisper.cpp, taking turns, with the same threads.
 
   window   30 s of audio encoded and then decoded for 100 steps, by each side's own benchmark
   clip     a whole process that transcribes one short recording: its wall time and peak memory
 
 Build whisper.cpp natively from its source: packaged builds may be many times slower. Its benchmark
-also times prompts, so a round of `window` takes it about ten windows.
+also times prompts, so a round of `window` takes it about ten windows. It runs on the device that it
+was built for, so name the same one with -d.
 """
 
 import argparse
@@ -29,7 +30,7 @@ def window_figures(encode_ms: float, step_ms: float) -> Figures:
 
 
 def our_window(flags: list[str], harken: Path) -> Figures:
-    command = [str(harken), "bench", *flags, "--tokens", str(STEPS), "--rounds", "1", "--json"]
+    command = [str(harken), "bench", *flags, "--tokens", str(STEPS), "--json"]
     result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     return window_figures(result["encode_ms"], result["step_ms"])
 
@@ -55,7 +56,7 @@ def process_figures(command: list[str]) -> Figures:
 
 
 def sides(args: argparse.Namespace) -> tuple[Side, Side]:
-    ours = ["-m", args.model, "-d", "cpu", "--weights", args.weights]
+    ours = ["-m", args.model, "-d", args.device, "--weights", args.weights]
     ours += ["--threads", str(args.threads)]
     theirs = ["-m", str(args.peer_model), "-t", str(args.threads)]
     if args.report == "window":
@@ -78,6 +79,7 @@ def main() -> None:
     parser.add_argument("--peer-model", type=Path, required=True, help="the model as a ggml file")
     parser.add_argument("--harken", type=Path, default=built)
     parser.add_argument("-m", "--model", default="base")
+    parser.add_argument("-d", "--device", default="cpu")
     parser.add_argument("--weights", default="int8")
     parser.add_argument("--clip", type=Path, help="English speech, for `clip`")
     parser.add_argument("--threads", type=int, default=2)
@@ -91,7 +93,7 @@ def main() -> None:
     print(f"{f'median of {args.rounds}':20}{'Harken':>10}{'whisper.cpp':>13}{'ratio':>8}")
     for name in rounds[0][0]:
         mine, peer = (statistics.median(pair[side][name] for pair in rounds) for side in (0, 1))
-        print(f"{name:20}{mine:10.1f}{peer:13.1f}{peer / mine:8.2f}")
+        print(f"{name:20}{mine:10.2f}{peer:13.2f}{peer / mine:8.2f}")
 
 
 if __name__ == "__main__":
