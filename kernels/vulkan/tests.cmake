@@ -1,6 +1,6 @@
 # kernel_tests on lavapipe, under the validation layers. Any message of theirs fails a test, and so
 # does their absence. lavapipe takes a third of a second to compile each kernel, so the ordinary runs
-# take every variant through the table once, and a sample through each tier's defaults.
+# take every variant through each operation's cases once, and whole layers through the defaults.
 file(GLOB candidates /usr/share/vulkan/icd.d/lvp_icd*${CMAKE_SYSTEM_PROCESSOR}.json
                      /usr/share/vulkan/icd.d/lvp_icd.json)
 set(system_driver "VK_DRIVER_FILES=")
@@ -44,12 +44,17 @@ function(harken_vulkan_tier name sample)
   harken_vulkan_test(${name}_full * full ${ARGN})
 endfunction()
 
-# The best tier offers the variants of the others too.
-foreach(shard RANGE 3)
-  harken_vulkan_test(variants_${shard} * "" ${driver} HARKEN_MASK=software LP_NUM_THREADS=1
-                     GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX=${shard} HARKEN_TEST_TIER=${best_tier})
-  set_tests_properties(kernels_vulkan_variants_${shard} PROPERTIES COST 200)
-endforeach()
+# The best tier offers the variants of the others too. Its runs are divided by weight format, because
+# formats share no pipelines, and so no two runs compile the same one.
+set(best ${driver} HARKEN_MASK=software LP_NUM_THREADS=1 HARKEN_TEST_TIER=${best_tier})
+set(whole_layers encoder_layer.*:decoder_layers.*)
+harken_vulkan_test(variants_int8 device.*:linear.*int8* "" ${best})
+harken_vulkan_test(variants_int4 device.*:linear.*int4* "" ${best})
+harken_vulkan_test(variants_others -linear.*int8*:linear.*int4*:${whole_layers} "" ${best})
+harken_vulkan_test(layers device.*:${whole_layers} "" ${best} HARKEN_TEST_VARIANT=default)
+harken_vulkan_test(layers_full device.*:${whole_layers} full ${best})
+set_tests_properties(kernels_vulkan_variants_int8 kernels_vulkan_variants_int4
+                     kernels_vulkan_variants_others PROPERTIES COST 200)
 harken_vulkan_tier(base ${products} ${driver} HARKEN_MASK=coopmat HARKEN_TEST_TIER=base)
 harken_vulkan_tier(limits ${layers}:queue.* ${driver} HARKEN_MASK=limits,unified
                    HARKEN_TEST_TIER=base)
