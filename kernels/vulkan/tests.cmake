@@ -48,13 +48,19 @@ endfunction()
 # formats share no pipelines, and so no two runs compile the same one.
 set(best ${driver} HARKEN_MASK=software LP_NUM_THREADS=1 HARKEN_TEST_TIER=${best_tier})
 set(whole_layers encoder_layer.*:decoder_layers.*)
-harken_vulkan_test(variants_int8 device.*:linear.*int8* "" ${best})
-harken_vulkan_test(variants_int4 device.*:linear.*int4* "" ${best})
-harken_vulkan_test(variants_others -linear.*int8*:linear.*int4*:${whole_layers} "" ${best})
+
+# harken_vulkan_variants(NAME FILTER): these are the longest tests, so they start first.
+function(harken_vulkan_variants name filter)
+  harken_vulkan_test(variants_${name} ${filter} "" ${best})
+  set_tests_properties(kernels_vulkan_variants_${name} PROPERTIES COST 200)
+endfunction()
+
+harken_vulkan_variants(int8 device.*:linear.*int8*)
+harken_vulkan_variants(int4 device.*:linear.*int4*)
+harken_vulkan_variants(floats device.*:matmul.*:linear.*-linear.*int8*:linear.*int4*)
+harken_vulkan_variants(others -matmul.*:linear.*:${whole_layers})
 harken_vulkan_test(layers device.*:${whole_layers} "" ${best} HARKEN_TEST_VARIANT=default)
 harken_vulkan_test(layers_full device.*:${whole_layers} full ${best})
-set_tests_properties(kernels_vulkan_variants_int8 kernels_vulkan_variants_int4
-                     kernels_vulkan_variants_others PROPERTIES COST 200)
 harken_vulkan_tier(base ${products} ${driver} HARKEN_MASK=coopmat HARKEN_TEST_TIER=base)
 harken_vulkan_tier(limits ${layers}:queue.* ${driver} HARKEN_MASK=limits,unified
                    HARKEN_TEST_TIER=base)
