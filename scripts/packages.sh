@@ -72,6 +72,7 @@ unpack_for_user() {
 }
 
 use_unpacked_packages() {
+  if [ -d "$cache/nginx" ]; then export PATH=$PATH:$cache/nginx/usr/sbin; fi
   local usr=$unpacked/root/usr arch folder
   [ -d "$usr" ] || return 0
   case :$PATH: in *":$usr/bin:"*) return ;; esac
