@@ -14,6 +14,20 @@ from speech_sets import Clip, Result, Results, clips
 
 Oracle = Callable[[Clip], Result]
 
+CHECKPOINT_FILES = [
+    "added_tokens.json",
+    "config.json",
+    "generation_config.json",
+    "merges.txt",
+    "model.safetensors",
+    "normalizer.json",
+    "preprocessor_config.json",
+    "special_tokens_map.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "vocab.json",
+]
+
 # Hugging Face's tensor names to openai-whisper's, applied in order.
 RENAMES = [
     (r"^model\.", ""),
@@ -36,10 +50,12 @@ RENAMES = [
 
 
 def checkpoint_folder(model: str) -> Path:
-    from huggingface_hub import snapshot_download
+    """Asks for each file by name, since a mirror of the hub may be unable to list them."""
+    from huggingface_hub import hf_hub_download
 
-    patterns = ["*.json", "*.txt", "model.safetensors"]
-    return Path(snapshot_download(f"openai/whisper-{model}", allow_patterns=patterns))
+    paths = [hf_hub_download(f"openai/whisper-{model}", name) for name in CHECKPOINT_FILES]
+    (folder,) = {Path(path).parent for path in paths}
+    return folder
 
 
 def openai_model(model: str) -> Any:

@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from huggingface_hub import snapshot_download
 
 from manual import PAGES, ROOT, commands
+from oracle import checkpoint_folder
 
 # Commands that this test does not run, and what does or what they need.
 ELSEWHERE = {
@@ -44,8 +44,7 @@ def checkout(harken, build, talk, tmp_path):
     (tmp_path / "scripts/harken").symlink_to(harken.path)
     (tmp_path / "scripts/sample").write_text(f'exec {shlex.quote(str(ROOT))}/scripts/sample "$@"')
     (tmp_path / "scripts/sample").chmod(0o755)
-    tiny = snapshot_download("openai/whisper-tiny", allow_patterns=["*.json", "*.safetensors"])
-    (tmp_path / "my-fine-tune").symlink_to(tiny)
+    (tmp_path / "my-fine-tune").symlink_to(checkpoint_folder("tiny"))
     return tmp_path
 
 

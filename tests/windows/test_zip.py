@@ -8,10 +8,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from huggingface_hub import snapshot_download
 
 import realtime_client
 from clips import OTHER, SENTENCE, save, speak, wav
+from oracle import checkpoint_folder
 from serving import MORNING, Server, pcm, silence, wait_until, words
 from stand_in_hub import StandInHub
 from toy_model import WEIGHTS
@@ -50,7 +50,7 @@ def windows(tmp_path_factory):
         pytest.skip("scripts/full/windows runs this")
     folder = tmp_path_factory.mktemp("windows")
     zipfile.ZipFile(os.environ["HARKEN_WINDOWS_ZIP"]).extractall(folder / "Программы")
-    tiny = Path(snapshot_download("openai/whisper-tiny", allow_patterns=["*.json", WEIGHTS]))
+    tiny = checkpoint_folder("tiny")
     hub = StandInHub()
     hub.files = {path.name: path.read_bytes() for path in [*tiny.glob("*.json"), tiny / WEIGHTS]}
     yield Windows(folder / "Программы/harken/harken.exe", hub, folder / "модели")
