@@ -108,7 +108,9 @@ build_libsoxr() {
 
 build_nettle() {
   configure_for_windows --disable-{public-key,documentation,openssl} --enable-fat
-  make -j "$(jobs_wanted)" install-here
+  # The rule that installs the DLL does not wait for it to be built.
+  make -j "$(jobs_wanted)" all-here
+  make install-here
 }
 
 # Schannel takes the certificates that Windows trusts.
