@@ -44,7 +44,7 @@ unpack_into() {
   shift
   mkdir -p "$state/lists/partial" "$state/archives/partial" "$folder"
   quietly apt-get "${options[@]}" update || say "some package lists could not be refreshed"
-  quietly apt-get "${options[@]}" install -y --download-only --no-install-recommends \
+  quietly apt-get "${options[@]}" install -y --download-only --reinstall --no-install-recommends \
     $(offered "${options[@]}" "$@") || return 1
   for archive in "$state"/archives/*.deb; do
     [ -e "$archive" ] || continue
