@@ -180,4 +180,12 @@ Outcome Job::write(Destinations& destinations) const {
   return outcome;
 }
 
+void tidy_finished(const Placement& placement) {
+  // A draft shows that the log belongs to an unfinished run with other formats or options.
+  const auto has_draft = [&](Format format) { return is_taken(draft_path(placement, format)); };
+  if (ResumeLog::exists(placement) && std::ranges::none_of(all_formats(), has_draft)) {
+    ResumeLog::discard(placement);
+  }
+}
+
 }  // namespace harken::cli

@@ -23,4 +23,7 @@ struct Job {
   [[nodiscard]] Outcome write(Destinations& destinations) const;
 };
 
+// Removes the resume log that a crash just after a recording's last output leaves behind.
+void tidy_finished(const Placement& placement);
+
 }  // namespace harken::cli

@@ -42,11 +42,27 @@ std::optional<Mark> last_mark(const fs::path& path, const std::string& heading) 
   return last;
 }
 
+fs::path log_path(const Placement& placement) {
+  return placement.folder /
+         fmt::format(".harken-resume-{:016x}", fingerprint(lower_case(placement.stem)));
+}
+
 }  // namespace
 
-ResumeLog::ResumeLog(const Placement& placement)
-    : path_(placement.folder /
-            fmt::format(".harken-resume-{:016x}", fingerprint(lower_case(placement.stem)))) {
+bool ResumeLog::exists(const Placement& placement) { return is_taken(log_path(placement)); }
+
+void ResumeLog::discard(const Placement& placement) {
+  const fs::path path = log_path(placement);
+  try {
+    File file(path, File::Mode::update, or_here(placement.folder));
+    std::error_code ignored;
+    if (file.try_lock()) fs::remove(path, ignored);
+  } catch (const Error&) {
+    return;  // A finished folder may be read-only.
+  }
+}
+
+ResumeLog::ResumeLog(const Placement& placement) : path_(log_path(placement)) {
   // The owner removes the file before it lets go, so a lock is worth nothing until the file is seen
   // to be still there.
   while (!file_.emplace(path_, File::Mode::update, or_here(placement.folder)).try_lock() ||

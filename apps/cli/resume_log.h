@@ -13,6 +13,10 @@ namespace harken::cli {
 
 class ResumeLog {
  public:
+  static bool exists(const Placement& placement);
+  // Removes it, unless another process has it.
+  static void discard(const Placement& placement);
+
   // Waits while another process has it.
   explicit ResumeLog(const Placement& placement);
   ResumeLog(const ResumeLog&) = delete;

@@ -46,8 +46,10 @@ class Run {
     for (const Source& source : sources_.found) {
       if (interrupted()) return;
       guarded(source, [&] {
-        if (prints_ || !destinations_.place(source).missing.empty())
-          return queue_.push_back(&source);
+        if (prints_) return queue_.push_back(&source);
+        const Placement placement = destinations_.place(source);
+        if (!placement.missing.empty()) return queue_.push_back(&source);
+        tidy_finished(placement);
         ++skipped_;
         if (alone_)
           note(source.name() + " is already done, so it was skipped; --overwrite redoes it");

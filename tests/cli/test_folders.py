@@ -204,6 +204,26 @@ def test_an_interrupted_recording_resumes_near_where_it_stopped(harken, tmp_path
     assert len(names_in(tmp_path / "out")) == 7
 
 
+def test_skipping_clears_a_spent_resume_log_and_spares_a_useful_one(harken, tmp_path):
+    clip = save(tmp_path / "long.wav", join(*[first(40, join(speak(SENTENCE), zeros(40)))] * 6))
+    out = tmp_path / "out"
+    command = (clip, "-o", out, "--batch", 1, "-f")
+    harken(*QUICK, *command, "srt")
+    draft = out / "long.txt.harken-part"
+    process = start(harken, *command, "txt")
+    stop_when(
+        process, lambda: draft.exists() and draft.read_text().count("welcome") >= 3, signal.SIGKILL
+    )
+    (log,) = out.glob(".harken-resume-*")
+    progress = log.read_bytes()
+    assert "already done" in harken(*QUICK, *command, "srt").err
+    assert "Resuming" in harken(*QUICK, *command, "txt").err
+
+    log.write_bytes(progress)  # As a kill just after the last output's delivery leaves it.
+    assert "already done" in harken(*QUICK, *command, "txt").err
+    assert names_in(out) == ["long.srt", "long.txt"]
+
+
 def make_archive(folder, count, spoken_every):
     """Returns how many recordings there are. A tenth of the files are something else."""
     kinds = ("wav", "mp3", "flac", "ogg", "WAV")
