@@ -129,13 +129,15 @@ def test_odd_paths_work_like_plain_ones(harken, tmp_path):
     assert f"skipped {len(named)} " in harken(*TINY, *QUICK, folder, "-o", tmp_path / "out").err
 
 
-def peak_and_result(harken, tmp_path, minutes):
+def peak_and_result(harken, model, tmp_path, minutes):
     """Pipes a sentence every ten minutes, and one at the very end."""
     sentence = wav(speak(SENTENCE))[44:]
     block = sentence.rjust(600 * RATE * 2, b"\0")
     header = wav(zeros(0))
     peak, out = tmp_path / "peak", tmp_path / "out.json"
-    command = ["time", "-f", "%M", "-o", peak, harken.path, *TINY, "-l", "en", "-f", "json", "-"]
+    # How many slots of a larger batch these few windows touch would depend on timing.
+    flags = ("-m", model, "-d", "cpu", "--batch", "1", "-l", "en", "-f", "json")
+    command = ["time", "-f", "%M", "-o", peak, harken.path, *flags, "-"]
     with out.open("wb") as sink, subprocess.Popen(command, stdin=subprocess.PIPE, stdout=sink) as p:
         p.stdin.write(header[:4] + b"\xff" * 4 + header[8:40] + b"\xff" * 4)
         for _ in range(minutes // 10):
@@ -146,8 +148,11 @@ def peak_and_result(harken, tmp_path, minutes):
 
 @pytest.mark.parametrize("hours", [1, pytest.param(10, marks=pytest.mark.full)])
 def test_hours_through_a_pipe_take_the_memory_of_ten_minutes(harken, tmp_path, hours):
-    short_peak, _ = peak_and_result(harken, tmp_path, 10)
-    long_peak, result = peak_and_result(harken, tmp_path, 60 * hours)
+    # Quantising takes more memory than transcribing, by an amount that varies from run to run.
+    model = tmp_path / "tiny.safetensors"
+    harken("convert", "-m", "tiny", "--weights", "int8", "-o", model)
+    short_peak, _ = peak_and_result(harken, model, tmp_path, 10)
+    long_peak, result = peak_and_result(harken, model, tmp_path, 60 * hours)
     assert long_peak < 1.15 * short_peak
     assert result["duration"] == 3600 * hours
     assert result["segments"][-1]["end"] == pytest.approx(3600 * hours, abs=1)
