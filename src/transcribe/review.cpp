@@ -11,7 +11,11 @@ constexpr double least_missed = 0.4;  // Seconds of speech.
 constexpr double shortest_to_divide = 8;
 constexpr double repetitive_ratio = 2.4;
 constexpr double countable_seconds = 4;
-constexpr double fewest_tokens_a_second = 1.0;  // Slow speech has about two.
+// In tokens a second. Speech has about four, and slow speech about two. A phrase whose end the
+// model stamped over the next sentence, which it left out, has 1 to 1.5.
+constexpr double always_sparse = 1.0;
+constexpr double never_sparse = 2.0;
+constexpr double sparse_share = 0.6;  // Between the two, of the pace of the other phrases.
 constexpr double sure_logprob = -0.5;
 
 double mean_logprob(const WindowResult& result, const Phrase& phrase) {
@@ -36,11 +40,23 @@ bool doubts_brief_speech(const Window& window, const WindowResult& result, bool 
   return result.silent || (detector && result.no_speech_prob > 0.6 && result.avg_logprob < -0.75);
 }
 
-// Far too little text for the speech that it claims to cover.
-bool sparse(const Window& window, const Phrase& phrase) {
-  const double speech = window.speech_seconds(phrase.span);
-  return speech > 4 &&
-         static_cast<double>(phrase.end - phrase.first) < 2 + fewest_tokens_a_second * speech;
+// Drops the phrases with far too little text for the speech that they claim to cover. A slow
+// speaker is slow throughout, so each is held against the others.
+void drop_sparse(const Window& window, std::vector<Phrase>& phrases) {
+  double all_tokens = 0;
+  double all_speech = 0;
+  for (const Phrase& phrase : phrases) {
+    all_tokens += static_cast<double>(phrase.end - phrase.first);
+    all_speech += window.speech_seconds(phrase.span);
+  }
+  std::erase_if(phrases, [&](const Phrase& phrase) {
+    const auto tokens = static_cast<double>(phrase.end - phrase.first);
+    const double speech = window.speech_seconds(phrase.span);
+    const double other_speech = all_speech - speech;
+    const double pace = other_speech > 2 ? (all_tokens - tokens) / other_speech : 0;
+    const double least = std::clamp(sparse_share * pace, always_sparse, never_sparse);
+    return speech > 4 && tokens < 2 + least * speech;
+  });
 }
 
 int cut_near(const Window& window, double time) {
@@ -91,9 +107,7 @@ Review review(const SpecialTokens& special, const Window& window, const WindowRe
   }
   const bool cut_off = result.truncated && !phrases.empty() && !phrases.back().closed;
   if (cut_off && (divisible || (phrases.size() > 1 && !options.last_chance))) phrases.pop_back();
-  if (options.detector && divisible) {
-    std::erase_if(phrases, [&](const Phrase& phrase) { return sparse(window, phrase); });
-  }
+  if (options.detector && divisible) drop_sparse(window, phrases);
 
   std::vector<FrameRange> missed = find_missed(window, phrases);
   if (!options.detector) {

@@ -121,6 +121,25 @@ TEST(MissedSpeech, IncludesALoopAndAPhraseTooShortForItsTime) {
   }
 }
 
+TEST(MissedSpeech, IncludesASentenceThatAPhraseSwallowedButNotSlowSpeech) {
+  const Signal signal = talk(5);
+  const double slow = 1.5;  // Tokens a second.
+  for (const double pace : {slow, 4.0}) {
+    Scripted model([&](Request request, size_t number) {
+      if (number > 0) return answer_all(request);
+      const double half = length_of(request) / 2;
+      const auto text = [&](double rate, char letter) {
+        return " " + std::string(static_cast<size_t>(rate * half), letter);
+      };
+      return answer(request, {{0, text(pace, 'y'), half}, {half, text(slow, 'z'), 2 * half}});
+    });
+    const std::string text = model.run(Samples{signal}).text();
+    EXPECT_TRUE(mentions(text, "yyy"));
+    EXPECT_EQ(mentions(text, "zzz"), pace == slow);
+    EXPECT_EQ(model.requests.size(), pace == slow ? 1U : 2U);
+  }
+}
+
 TEST(MissedSpeech, IncludesALoneWordThatTheModelHalfDoubts) {
   for (const double doubt : {0.65, 0.9}) {
     Scripted model([&](Request request, size_t) {
