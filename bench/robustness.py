@@ -75,7 +75,10 @@ def check_degraded(subject: Subject, folder: Path, seconds: float) -> bool:
     print(f"words lost of {len(units(text, 'en'))}: default, sequential")
     for clip, ours, theirs in rows:
         print(f"{clip.name:16}{lost_words(clip, ours):6}{lost_words(clip, theirs):6}")
-    print("error rates, with sequential as the oracle:", compare(rows))
+    print("error rates, with sequential as the oracle")
+    for row in rows:
+        print(f"{row[0].name:16}", compare([row]))
+    print(f"{'all':16}", compare(rows))
     return not any(compare([row]).misses(0) for row in rows)
 
 
