@@ -59,8 +59,8 @@ choose_packages() {
   have curl-config || want libcurl4-openssl-dev
   # PortAudio's headers need JACK's, and apt would rather replace an installed JACK 2 than match it.
   is_installed libjack0 || want libjack-jackd2-dev
-  want ca-certificates libboost-dev libcli11-dev libfmt-dev libhwy-dev libmpg123-dev \
-    libogg-dev libpcre2-dev libsndfile1-dev libsoxr-dev libutf8proc-dev nettle-dev nlohmann-json3-dev \
+  want ca-certificates libboost-dev libcli11-dev libfmt-dev libhwy-dev libicu-dev \
+    libavformat-dev libswresample-dev libmpg123-dev libogg-dev libpcre2-dev libsndfile1-dev libsoxr-dev libutf8proc-dev nettle-dev nlohmann-json3-dev \
     portaudio19-dev zlib1g-dev
   want_for_tests chromium espeak-ng libgmock-dev libgtest-dev openssl sox time
   if [ $full = 1 ]; then want libasound2-plugins pulseaudio; fi

@@ -53,6 +53,9 @@ void add_audio_flags(Flags& flags, TranscribeOptions& options) {
   flags.value("--track", "N", "The audio track, from 0", [&](const std::string& typed) {
     options.track = static_cast<int>(parse_integer(typed, 0, 999));
   });
+  flags.value("--channel", "N", "Use one channel, from 0", [&](const std::string& typed) {
+    options.channel = static_cast<int>(parse_integer(typed, 0, 999));
+  });
   flags.value("--diarize", "channels", "Label speakers by the channel that they are on",
               [&](const std::string& typed) {
                 options.speakers_by_channel = parse_choice(typed, {"channels", "none"}) == 0;
@@ -204,6 +207,7 @@ std::string Settings::recipe(const TranscribeOptions& options) const {
                       spell(search.compression_ratio_threshold), spell(search.logprob_threshold),
                       spell(search.no_speech_threshold), search.seed, search.timestamps);
   for (const double temperature : search.temperatures) text += fmt::format(" {}", temperature);
+  if (options.channel) text += fmt::format("\nchannel {}", *options.channel);
   return text;
 }
 

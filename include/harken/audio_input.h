@@ -16,9 +16,11 @@ struct EncodedAudio {
   std::span<const std::byte> bytes;
 };
 
-// Mono samples at `sample_rate`, full scale 1.
+// Full scale is 1. Several channels are interleaved.
 struct Samples {
   std::span<const float> values;
+  int rate = sample_rate;
+  int channels = 1;
 };
 
 // Spans are borrowed until the call that takes them returns.

@@ -68,7 +68,8 @@ struct TranscribeOptions {
 
   double start = 0;
   std::optional<double> end;
-  std::optional<int> track;
+  std::optional<int> track;    // Without it, the one that suits `language` and the file's flags.
+  std::optional<int> channel;  // Without it, those that hold the speech are mixed.
   bool speakers_by_channel = false;
   bool urgent = false;  // Goes ahead of other callers' work.
 };

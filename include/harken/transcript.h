@@ -36,6 +36,9 @@ struct Transcript {
   double duration = 0;
   std::vector<Segment> segments;      // In order of their starts.
   std::vector<std::string> warnings;  // Reasons for doubt: damaged audio, skipped stretches.
+  // A whole recording within the input could not be read, and a warning names it. The input must
+  // not be counted as done.
+  bool incomplete = false;
 
   [[nodiscard]] std::string text() const {
     std::string joined;

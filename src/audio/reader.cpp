@@ -65,6 +65,7 @@ class Excerpt {
     if (make_finite(block_.samples) && !std::exchange(warned_of_samples_, true)) {
       warnings_.emplace_back("some samples are infinite or not numbers, and were silenced");
     }
+    if (options_.channel && !block_.samples.empty()) keep_channel(*options_.channel);
     decoded.block = options_.separate_channels ? block_ : downmix_.push(block_);
     decoded.warnings = std::exchange(warnings_, {});
     return decoded;
@@ -97,6 +98,19 @@ class Excerpt {
       trim(block_);
       if (!block_.samples.empty()) return {.duration = decoder_->duration()};
     }
+  }
+
+  void keep_channel(int channel) {
+    if (channel >= block_.channels) {
+      throw Error(ErrorCode::bad_input, fmt::format("there is no channel {}; it has {}, from 0",
+                                                    channel, block_.channels));
+    }
+    const size_t frames = block_.samples.size() / block_.channels;
+    for (size_t i = 0; i < frames; ++i) {
+      block_.samples[i] = block_.samples[i * block_.channels + channel];
+    }
+    block_.samples.resize(frames);
+    block_.channels = 1;
   }
 
   void trim(DecodedBlock& block) {

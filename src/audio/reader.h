@@ -15,6 +15,7 @@ struct ReadOptions {
   double start = 0;
   std::optional<double> end;
   std::optional<int> track;
+  std::optional<int> channel;
   bool separate_channels = false;  // Otherwise they are mixed into one.
 };
 

@@ -83,6 +83,10 @@ void check_options(const ModelConfig& model, const TranscribeOptions& options) {
           fmt::format("the end, {} s, must come after the start, {} s", options.end.value_or(0),
                       options.start));
   require(options.track.value_or(0) >= 0, "audio tracks are counted from 0");
+  require(options.channel.value_or(0) >= 0, "channels are counted from 0");
+  require(!(options.channel && options.speakers_by_channel),
+          "speakers cannot be labelled by channel when one channel is chosen; leave out one of "
+          "the two");
   require(!(options.sequential && options.speakers_by_channel),
           "speakers cannot be labelled in sequential mode; leave out one of the two");
   if (std::max(options.prompt.size(), options.hotwords.size()) > max_prompt_bytes) {
