@@ -34,10 +34,6 @@ void LiveOutputs::Destination::write(std::string_view text) {
 LiveOutputs::LiveOutputs(const LiveOutputSettings& settings)
     : json_lines_(settings.format == Format::json) {
   if (settings.osc) chat_box_.emplace(settings.osc->host, settings.osc->port);
-  if (const auto& page = settings.page) {
-    page_.emplace(page->host, page->port, server::AccessOptions{.hosts = {page->host}});
-    note(fmt::format("Captions for OBS on http://{}:{}", page->host, page_->port()));
-  }
   for (const fs::path& path : settings.files) {
     Destination& destination = destinations_.emplace_back();
     destination.writer = make_writer(format_of(path));
@@ -67,7 +63,6 @@ void LiveOutputs::add(const LiveEvent& event) {
   if (!final && event.type != LiveEvent::Type::partial) return;
 
   if (chat_box_) chat_box_->add(event);
-  if (page_) page_->add(event);
   if (json_lines_) {
     print(fmt::format("{{\"type\": \"{}\", \"text\": {}, \"start\": {:.3f}, \"end\": {:.3f}}}\n",
                       final ? "final" : "partial", json_string(event.text), event.start,

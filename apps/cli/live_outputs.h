@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "endpoint.h"
 #include "harken/live.h"
 #include "harken/output.h"
 #include "paths.h"
@@ -14,17 +15,11 @@
 
 namespace harken::cli {
 
-struct Endpoint {
-  std::string host = "127.0.0.1";
-  int port = 0;
-};
-
 struct LiveOutputSettings {
   Format format = Format::txt;  // Of standard output.
   std::vector<fs::path> files;
   bool overwrite = false;
   std::optional<Endpoint> osc;
-  std::optional<Endpoint> page;
 };
 
 // Throws for a file that has no known extension, or is in the way.
@@ -52,7 +47,6 @@ class LiveOutputs {
   int segments_ = 0;
   Transcript summary_;
   std::optional<server::ChatBox> chat_box_;
-  std::optional<server::CaptionPage> page_;
   std::list<Destination> destinations_;
 };
 
