@@ -38,7 +38,7 @@ endif()
 
 if(harken_engine_FOUND)
   find_dependency(PkgConfig)
-  set(_harken_modules sndfile libmpg123 ogg soxr libhwy nettle libpcre2-8 libutf8proc zlib)
+  set(_harken_modules sndfile libmpg123 ogg soxr libhwy nettle libpcre2-8 libutf8proc icu-uc zlib)
   pkg_check_modules(harken_libraries QUIET IMPORTED_TARGET ${_harken_modules})
   if(NOT harken_libraries_FOUND)
     list(JOIN _harken_modules ", " _harken_modules)

@@ -37,7 +37,9 @@ class Writer {
 
 std::unique_ptr<Writer> make_writer(Format format, const OutputOptions& options = {});
 
-// A whole transcript at once. Tables get a speaker column when any segment has a speaker.
+// A whole transcript at once. Tables get a speaker column when any segment has a speaker. A
+// segment with neither words nor tokens was written by a person, and its cues keep to its times.
+// Throws ErrorCode::too_large for subtitles past the limits in the manual.
 std::string render(const Transcript& transcript, Format format, OutputOptions options = {});
 
 // One line of JSON each.

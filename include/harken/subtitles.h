@@ -20,7 +20,7 @@ struct SubtitleOptions {
   double max_columns_per_second = 20;
 };
 
-// Text that is never broken across lines: a word, or a character where a script has no spaces.
+// Text that is never broken across lines: a word, or a part of one that is wider than a line.
 struct CueWord {
   std::string text;
   bool space_before = false;
@@ -33,10 +33,12 @@ struct Cue {
   int64_t end_ms = 0;
   std::string speaker;  // The first line leaves room for "SPEAKER: ".
   std::vector<std::vector<CueWord>> lines;
+  bool right_to_left = false;  // The direction of its sentence, whatever each line starts with.
 };
 
-// Regroups segments into cues, broken at punctuation and pauses. It holds back only the last few
-// cues. Starts only rise, and cues overlap only where different speakers do.
+// Regroups segments, given in order of their starts, into cues that are broken at punctuation and
+// pauses. It holds back only the last few cues. Starts only rise, and cues overlap only where
+// segments do. Where a segment's times and its words' disagree, the segment's hold.
 class SubtitleShaper {
  public:
   explicit SubtitleShaper(const SubtitleOptions& options = {});

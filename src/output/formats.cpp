@@ -56,6 +56,7 @@ std::unique_ptr<Writer> make_writer(Format format, const OutputOptions& options)
 }
 
 std::string render(const Transcript& transcript, Format format, OutputOptions options) {
+  if (is_subtitle(format)) return output::render_subtitles(transcript, format, options);
   options.speakers |= std::ranges::any_of(
       transcript.segments, [](const Segment& segment) { return !segment.speaker.empty(); });
   const std::unique_ptr<Writer> writer = make_writer(format, options);

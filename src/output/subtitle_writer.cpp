@@ -3,14 +3,23 @@
 
 #include <algorithm>
 #include <cctype>
+#include <limits>
+#include <map>
 #include <optional>
 #include <utility>
 
+#include "harken/error.h"
+#include "output/scripts.h"
+#include "output/shaper.h"
 #include "output/text.h"
 #include "output/writers.h"
 
 namespace harken::output {
 namespace {
+
+// Every cue repeats its speaker, and every highlight its cue, so a transcript's size does not bound
+// that of its subtitles. A day of speech with highlights takes 30 MB.
+constexpr size_t max_subtitle_bytes = 250'000'000;
 
 std::string escape_vtt(std::string_view text) {
   std::string escaped;
@@ -50,66 +59,96 @@ std::string lyric_time(int64_t ms) {
   return fmt::format("{:02}:{:02}.{:02}", ms / 60000, ms / 1000 % 60, ms / 10 % 100);
 }
 
+// libass lays out every line from left to right, and browsers go by a line's first letter.
+// Invisible marks give both the direction of the sentence.
+std::string directed(std::string line, bool right_to_left) {
+  static constexpr std::string_view embed_right_to_left = "\xE2\x80\xAB";  // U+202B
+  static constexpr std::string_view end_embedding = "\xE2\x80\xAC";        // U+202C
+  static constexpr std::string_view left_to_right_mark = "\xE2\x80\x8E";   // U+200E
+  if (right_to_left) return line.insert(0, embed_right_to_left).append(end_embedding);
+  return has_right_to_left(line) ? line.insert(0, left_to_right_mark) : line;
+}
+
+// `label` opens the first line.
 template <typename Spell>
-std::string cue_text(const Cue& cue, Spell spell) {
+std::string cue_text(const Cue& cue, std::string label, Spell spell) {
   std::string text;
-  for (const auto& line : cue.lines) {
-    if (!text.empty()) text += '\n';
-    for (const CueWord& word : line) {
-      if (word.space_before && &word != &line.front()) text += ' ';
-      text += spell(word);
+  for (const auto& words : cue.lines) {
+    std::string line = std::exchange(label, {});
+    for (const CueWord& word : words) {
+      if (word.space_before && &word != &words.front()) line += ' ';
+      line += spell(word);
     }
+    if (!text.empty()) text += '\n';
+    text += directed(std::move(line), cue.right_to_left);
   }
   return text;
 }
 
 class CueWriter : public Writer {
  public:
-  explicit CueWriter(const SubtitleOptions& options) : shaper_(options) {}
+  explicit CueWriter(const SubtitleOptions& options)
+      : shaper_(options, [this](const Cue& cue) { write(cue); }) {}
 
-  std::string add(const Segment& segment) final { return write(shaper_.add(segment), false); }
-  std::string finish(const Transcript& summary) final {
-    return write(shaper_.finish(summary.duration), true);
+  std::string add(const Segment& segment) final {
+    shaper_.add(segment);
+    return std::exchange(file_, {});
   }
 
- private:
-  virtual std::string write(const std::vector<Cue>& cues, bool last) = 0;
+  std::string finish(const Transcript& summary) final {
+    shaper_.finish(summary.duration);
+    close();
+    return std::exchange(file_, {});
+  }
 
-  SubtitleShaper shaper_;
+  std::string render(const Transcript& transcript) {
+    room_ = max_subtitle_bytes;
+    shaper_.add_all(transcript);
+    return finish(transcript);
+  }
+
+ protected:
+  // Counts text that is going to be in the file.
+  void claim(size_t bytes) {
+    if (bytes > room_) {
+      throw Error(ErrorCode::too_large,
+                  fmt::format("the subtitles are past the limit of {} bytes; split the transcript",
+                              max_subtitle_bytes));
+    }
+    room_ -= bytes;
+  }
+
+  void append(std::string_view text) { file_ += text; }
+
+ private:
+  virtual void write(const Cue& cue) = 0;
+  virtual void close() = 0;
+
+  Shaper shaper_;
+  std::string file_;  // What has not been handed over yet.
+  uint64_t room_ = std::numeric_limits<uint64_t>::max();
 };
 
 class BlockWriter final : public CueWriter {
  public:
   BlockWriter(bool vtt, const OutputOptions& options)
-      : CueWriter(options.subtitles),
-        vtt_(vtt),
-        highlight_(options.highlight_words),
-        header_(vtt ? "WEBVTT\n\n" : "") {}
-
- private:
-  struct Showing {
-    int64_t start_ms;
-    int64_t end_ms;
-    std::string text;
-  };
-
-  std::string write(const std::vector<Cue>& cues, bool last) override {
-    std::string file = std::exchange(header_, {});
-    for (const Cue& cue : cues) {
-      file += take_until(cue.start_ms);
-      show(cue);
-    }
-    return last ? file + take_until(INT64_MAX) : file;
+      : CueWriter(options.subtitles), vtt_(vtt), highlight_(options.highlight_words) {
+    if (vtt) append("WEBVTT\n\n");
   }
 
-  // A highlighted cue is shown once for each word, and another speaker's may start in between.
-  void show(const Cue& cue) {
+ private:
+  // A highlighted cue is shown once for each word, and another cue may start in between.
+  void write(const Cue& cue) override {
+    write_until(cue.start_ms);
     int64_t start = cue.start_ms;
     const CueWord* current = nullptr;
     const auto show_until = [&](int64_t end) {
       if (current && end <= start) return;
-      pending_.insert(std::ranges::upper_bound(pending_, start, {}, &Showing::start_ms),
-                      {start, end, text(cue, current)});
+      const char mark = vtt_ ? '.' : ',';
+      std::string block = fmt::format("{} --> {}\n{}\n\n", clock_time(start, mark),
+                                      clock_time(end, mark), text(cue, current));
+      claim(block.size());
+      pending_.emplace(start, std::move(block));
       start = end;
     };
     if (highlight_) {
@@ -123,17 +162,13 @@ class BlockWriter final : public CueWriter {
     show_until(cue.end_ms);
   }
 
-  std::string take_until(int64_t ms) {
-    const char mark = vtt_ ? '.' : ',';
-    std::string file;
-    auto next = pending_.begin();
-    for (; next != pending_.end() && next->start_ms <= ms; ++next) {
-      if (!vtt_) file += fmt::format("{}\n", ++count_);
-      file += fmt::format("{} --> {}\n{}\n\n", clock_time(next->start_ms, mark),
-                          clock_time(next->end_ms, mark), next->text);
+  void close() override { write_until(never); }
+
+  void write_until(int64_t ms) {
+    for (; !pending_.empty() && pending_.begin()->first <= ms; pending_.erase(pending_.begin())) {
+      if (!vtt_) append(fmt::format("{}\n", ++count_));
+      append(pending_.begin()->second);
     }
-    pending_.erase(pending_.begin(), next);
-    return file;
   }
 
   [[nodiscard]] std::string escape(std::string_view raw) const {
@@ -141,17 +176,17 @@ class BlockWriter final : public CueWriter {
   }
 
   [[nodiscard]] std::string text(const Cue& cue, const CueWord* current) const {
-    std::string body = cue_text(cue, [&](const CueWord& word) {
+    const auto spell = [&](const CueWord& word) {
       return &word == current ? "<u>" + escape(word.text) + "</u>" : escape(word.text);
-    });
-    if (cue.speaker.empty()) return body;
-    return (vtt_ ? "<v " + escape(cue.speaker) + ">" : escape(cue.speaker) + ": ") + body;
+    };
+    if (cue.speaker.empty()) return cue_text(cue, "", spell);
+    if (vtt_) return "<v " + escape(cue.speaker) + ">" + cue_text(cue, "", spell);
+    return cue_text(cue, escape(cue.speaker) + ": ", spell);
   }
 
   bool vtt_;
   bool highlight_;
-  std::string header_;  // Until it is written.
-  std::vector<Showing> pending_;
+  std::multimap<int64_t, std::string> pending_;  // Blocks, by their starts.
   size_t count_ = 0;
 };
 
@@ -162,37 +197,47 @@ class LyricWriter final : public CueWriter {
       : CueWriter(options), highlight_(highlight) {}
 
  private:
-  std::string write(const std::vector<Cue>& cues, bool last) override {
-    std::string file;
-    for (const Cue& cue : cues) {
-      if (shown_until_ && *shown_until_ < cue.start_ms) file += blank_line();
-      file += fmt::format("[{}]", lyric_time(cue.start_ms));
-      if (!cue.speaker.empty()) file += defuse(cue.speaker, "<[") + ": ";
-      file += cue_text(cue, [&](const CueWord& word) {
-        const int64_t start = std::min(word.start_ms, cue.end_ms);
-        return (highlight_ ? "<" + lyric_time(start) + ">" : "") + defuse(word.text, "<[");
-      });
-      file += '\n';
-      shown_until_ = std::max(shown_until_.value_or(0), cue.end_ms);
-    }
-    return last && shown_until_ ? file + blank_line() : file;
+  void write(const Cue& cue) override {
+    if (shown_until_ && *shown_until_ < cue.start_ms) close();
+    const auto spell = [&](const CueWord& word) {
+      const int64_t start = std::min(word.start_ms, cue.end_ms);
+      return (highlight_ ? "<" + lyric_time(start) + ">" : "") + defuse(word.text, "<[");
+    };
+    const std::string label = cue.speaker.empty() ? "" : defuse(cue.speaker, "<[") + ": ";
+    write_line(cue.start_ms, cue_text(cue, label, spell));
+    shown_until_ = cue.end_ms;
   }
 
-  [[nodiscard]] std::string blank_line() const {
-    return fmt::format("[{}]\n", lyric_time(*shown_until_));
+  void close() override {
+    if (shown_until_) write_line(*shown_until_, "");
+  }
+
+  void write_line(int64_t ms, std::string_view text) {
+    const std::string line = fmt::format("[{}]{}\n", lyric_time(ms), text);
+    claim(line.size());
+    append(line);
   }
 
   bool highlight_;
   std::optional<int64_t> shown_until_;
 };
 
-}  // namespace
-
-std::unique_ptr<Writer> subtitle_writer(Format format, const OutputOptions& options) {
+std::unique_ptr<CueWriter> cue_writer(Format format, const OutputOptions& options) {
   if (format != Format::lrc) return std::make_unique<BlockWriter>(format == Format::vtt, options);
   SubtitleOptions one_line = options.subtitles;
   one_line.max_line_count = 1;
   return std::make_unique<LyricWriter>(one_line, options.highlight_words);
+}
+
+}  // namespace
+
+std::unique_ptr<Writer> subtitle_writer(Format format, const OutputOptions& options) {
+  return cue_writer(format, options);
+}
+
+std::string render_subtitles(const Transcript& transcript, Format format,
+                             const OutputOptions& options) {
+  return cue_writer(format, options)->render(transcript);
 }
 
 }  // namespace harken::output

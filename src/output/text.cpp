@@ -22,6 +22,7 @@ struct Decoded {
 };
 
 Decoded decode(std::string_view text) {
+  if (static_cast<unsigned char>(text.front()) < 0x80) return {text.front()};
   Decoded next;
   const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
                                        static_cast<utf8proc_ssize_t>(text.size()), &next.code);
@@ -37,75 +38,36 @@ bool separates(utf8proc_int32_t code) {
          category == UTF8PROC_CATEGORY_ZP;
 }
 
-utf8proc_category_t category_of(char32_t code) {
-  return utf8proc_category(static_cast<utf8proc_int32_t>(code));
-}
-
 }  // namespace
 
-std::vector<Character> characters(std::string_view text) {
-  std::vector<Character> found;
-  utf8proc_int32_t previous = -1;
+std::optional<Character> CharacterReader::next() {
+  std::optional<Character> found;
+  utf8proc_int32_t previous = 0;
   utf8proc_int32_t state = 0;
-  bool space = false;
-  for (size_t at = 0; at < text.size();) {
-    const auto [code, length] = decode(text.substr(at));
+  for (bool space = false; !rest_.empty();) {
+    const auto [code, length] = decode(rest_);
     if (separates(code)) {
+      if (found) break;
       space = true;
-      previous = -1;
-      state = 0;
     } else {
-      if (previous < 0 || utf8proc_grapheme_break_stateful(previous, code, &state)) {
-        found.push_back({text.substr(at, 0), static_cast<char32_t>(code), 0, space});
-      }
-      Character& last = found.back();
-      last.bytes = {last.bytes.data(), last.bytes.size() + length};
-      last.columns += utf8proc_charwidth(code);
+      if (found && utf8proc_grapheme_break_stateful(previous, code, &state)) break;
+      if (!found) found = {rest_.substr(0, 0), static_cast<char32_t>(code), 0, space};
+      found->bytes = {found->bytes.data(), found->bytes.size() + length};
+      found->columns += utf8proc_charwidth(code);
       previous = code;
-      space = false;
     }
-    at += length;
+    rest_.remove_prefix(length);
   }
   return found;
 }
 
 std::string one_line(std::string_view text) {
   std::string line;
-  for (const Character& character : characters(text)) {
-    if (character.space_before && !line.empty()) line += ' ';
-    line += character.bytes;
+  for (CharacterReader reader(text); const auto character = reader.next();) {
+    if (character->space_before && !line.empty()) line += ' ';
+    line += character->bytes;
   }
   return line;
-}
-
-bool is_unspaced_script(char32_t code) {
-  static constexpr std::array<std::pair<char32_t, char32_t>, 8> blocks{{
-      {0x0E00, 0x109F},    // Thai, Lao, Tibetan, Myanmar
-      {0x1780, 0x17FF},    // Khmer
-      {0x2E80, 0x312F},    // Radicals, punctuation, kana, Bopomofo
-      {0x31F0, 0x31FF},    // Small katakana
-      {0x3400, 0x9FFF},    // Ideographs
-      {0xF900, 0xFAFF},    // Compatibility ideographs
-      {0xFF00, 0xFF9F},    // Full- and half-width forms
-      {0x20000, 0x3FFFF},  // Rare ideographs
-  }};
-  return std::ranges::any_of(
-      blocks, [code](const auto& block) { return code >= block.first && code <= block.second; });
-}
-
-bool may_start_line(char32_t code) {
-  static constexpr std::u32string_view follows_a_letter =
-      U"ーぁぃぅぇぉっゃゅょゎァィゥェォッャュョヮ々ゝゞヽヾะาๆ";
-  const utf8proc_category_t category = category_of(code);
-  return category != UTF8PROC_CATEGORY_PE && category != UTF8PROC_CATEGORY_PF &&
-         category != UTF8PROC_CATEGORY_PO && follows_a_letter.find(code) == follows_a_letter.npos;
-}
-
-bool may_end_line(char32_t code) {
-  static constexpr std::u32string_view leading_vowels = U"เแโใไເແໂໃໄ";
-  const utf8proc_category_t category = category_of(code);
-  return category != UTF8PROC_CATEGORY_PS && category != UTF8PROC_CATEGORY_PI &&
-         leading_vowels.find(code) == leading_vowels.npos;
 }
 
 }  // namespace output

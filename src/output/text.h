@@ -3,9 +3,9 @@
 
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace harken::output {
 
@@ -17,15 +17,19 @@ struct Character {
   bool space_before = false;
 };
 
-// The visible characters of `text`. Spaces, control codes and invalid bytes only separate them.
-std::vector<Character> characters(std::string_view text);
+// Gives the visible characters of a text. Spaces, control codes and invalid bytes only separate
+// them.
+class CharacterReader {
+ public:
+  explicit CharacterReader(std::string_view text = {}) : rest_(text) {}
+  std::optional<Character> next();
+
+ private:
+  std::string_view rest_;
+};
 
 // `text` trimmed, with single spaces and no control codes.
 std::string one_line(std::string_view text);
-
-bool is_unspaced_script(char32_t code);  // Chinese, Japanese, Thai and their neighbours.
-bool may_start_line(char32_t code);
-bool may_end_line(char32_t code);
 
 inline int64_t milliseconds(double seconds) { return std::llround(seconds * 1000); }
 

@@ -7,5 +7,7 @@ namespace harken::output {
 std::unique_ptr<Writer> json_writer();
 std::unique_ptr<Writer> table_writer(char separator, bool speakers);
 std::unique_ptr<Writer> subtitle_writer(Format format, const OutputOptions& options);
+std::string render_subtitles(const Transcript& transcript, Format format,
+                             const OutputOptions& options);
 
 }  // namespace harken::output

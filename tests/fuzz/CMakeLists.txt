@@ -47,7 +47,7 @@ sources(apps/cli journal resume_log terminal values)
 sources(apps/server access audio_form job metrics model_pool pcm realtime* service wyoming
         net/base64 net/http net/multipart)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc icu-uc)
 target_link_libraries(parsers PUBLIC PkgConfig::libraries)
 
 add_library(entry OBJECT fuzz.cpp)

@@ -1,0 +1,214 @@
+#include "output/shaper.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harken/error.h"
+
+namespace harken::output {
+namespace {
+
+constexpr int64_t long_pause_ms = 1500;  // No cue spans one.
+constexpr int64_t flicker_ms = 200;      // Shorter gaps and overlaps between cues are closed.
+constexpr int64_t shortest_piece_ms = 10;
+constexpr size_t undecided_cues = 2;  // Later text may still move their breaks.
+// Cues wait while a segment that overlaps theirs is still to come. This holds a week of speech.
+constexpr size_t max_waiting_bytes = 200'000'000;
+constexpr size_t ordinary_waiting_bytes = 1'000'000;
+
+int columns_of(const Cue& cue) {
+  int columns = -1;
+  for (const auto& line : cue.lines) {
+    columns += 1 - line.front().space_before;
+    for (const CueWord& word : line) columns += word.space_before + display_columns(word.text);
+  }
+  return columns;
+}
+
+size_t bytes_of(const Cue& cue) {
+  constexpr size_t overhead = 64;  // Of a node or a line, with its allocation.
+  size_t bytes = sizeof(Cue) + overhead + cue.speaker.size();
+  for (const auto& line : cue.lines) {
+    bytes += overhead;
+    for (const CueWord& word : line) bytes += sizeof(CueWord) + word.text.size();
+  }
+  return bytes;
+}
+
+int indent_for(const std::string& speaker) {
+  return speaker.empty() ? 0 : display_columns(speaker) + 2;
+}
+
+int64_t length_ms(const Segment& segment) {
+  return milliseconds(segment.end) - milliseconds(segment.start);
+}
+
+// More text than anyone could say in the time, which would push all later cues aside.
+bool is_overfull(const Segment& segment) {
+  return std::ssize(segment.text) > length_ms(segment) + 1000;
+}
+
+int64_t limit_for(double duration) {
+  return duration > 0 ? static_cast<int64_t>(duration * 1000 + 1e-6) : never;
+}
+
+}  // namespace
+
+Shaper::Shaper(const SubtitleOptions& options, std::function<void(Cue)> on_cue)
+    : options_(options), on_cue_(std::move(on_cue)), layout_{options} {
+  if (options.max_line_width < 1 || options.max_line_count < 1 || options.max_words < 0 ||
+      !(options.max_seconds > 0) || !(options.min_seconds >= 0) ||
+      !(options.max_columns_per_second > 0)) {
+    throw Error(ErrorCode::invalid_argument, "subtitle limits must be above zero");
+  }
+}
+
+void Shaper::add(const Segment& segment) {
+  add(segment, was_moved(segment), milliseconds(segment.start));
+}
+
+void Shaper::add_all(const Transcript& transcript) {
+  const std::vector<Segment>& segments = transcript.segments;
+  for (size_t index = 0; index < segments.size(); ++index) {
+    const Segment& segment = segments[index];
+    const bool typed = segment.words.empty() && segment.tokens.empty();
+    const int64_t next =
+        index + 1 < segments.size() ? milliseconds(segments[index + 1].start) : never;
+    add(segment, typed || was_moved(segment), std::min(next, limit_for(transcript.duration)));
+  }
+}
+
+void Shaper::add(const Segment& segment, bool fixed, int64_t next_start_ms) {
+  fixed = (fixed || is_overfull(segment)) && length_ms(segment) > 0;
+  PieceCutter cutter(segment, options_.max_line_width, seams_);
+  std::vector<Piece> batch = cutter.next_batch();
+  if (batch.empty()) return;
+  begin_segment(segment, fixed);
+
+  int64_t shortest_ms = shortest_piece_ms;
+  if (fixed) {
+    shortest_ms = std::min(shortest_ms, length_ms(segment) / std::ssize(segment.text));
+    batch.front().start_ms = milliseconds(segment.start);
+  }
+  for (; !batch.empty(); batch = cutter.next_batch()) {
+    if (fixed && cutter.finished()) batch.back().end_ms = fixed_end_ms_;
+    // A caption such as "[Music]" is not speech, and the default limit for speech leaves it whole.
+    const auto lingers = [this](const Piece& piece) {
+      return piece.end_ms - piece.start_ms > milliseconds(options_.max_seconds);
+    };
+    if (fixed && options_.max_seconds == SubtitleOptions{}.max_seconds &&
+        std::ranges::any_of(batch, lingers)) {
+      layout_.options.max_seconds = segment.end;
+    }
+    for (Piece& piece : batch) {
+      add_piece(std::move(piece), shortest_ms);
+      if (waiting_bytes_ > ordinary_waiting_bytes) release_before(next_start_ms);
+    }
+  }
+  make_cues(fixed ? 0 : undecided_cues);
+  release_before(milliseconds(segment.start));
+}
+
+void Shaper::begin_segment(const Segment& segment, bool fixed) {
+  const auto voice = voices_.try_emplace(one_line(segment.speaker)).first;
+  const int64_t start_ms = milliseconds(segment.start);
+  auto& [spoken_until, segment_end] = voice->second;
+  const bool own_clock = fixed || fixed_end_ms_ != never || start_ms < segment_end - flicker_ms;
+  if (own_clock || voice != voice_) {
+    make_cues(0);
+    layout_ = {options_, indent_for(voice->first)};
+  }
+  if (own_clock) spoken_until = start_ms;
+  segment_end = milliseconds(segment.end);
+  fixed_end_ms_ = fixed ? segment_end : never;
+  voice_ = voice;
+  // A segment with no letters reads like the one before it.
+  if (const int lead = right_to_left_lead(segment.text); lead != 0) right_to_left_ = lead > 0;
+}
+
+void Shaper::add_piece(Piece piece, int64_t shortest_ms) {
+  int64_t& until = voice_->second.spoken_until;
+  piece.start_ms = std::min(std::max(piece.start_ms, until), fixed_end_ms_ - 1);
+  piece.end_ms = std::max(piece.end_ms, piece.start_ms + shortest_ms);
+  piece.right_to_left = right_to_left_;
+  if (piece.start_ms - until >= long_pause_ms) make_cues(0);
+  until = piece.end_ms;
+  pieces_.push_back(std::move(piece));
+  if (pieces_.size() > 2 * undecided_cues * max_pieces_per_cue) make_cues(undecided_cues);
+}
+
+void Shaper::make_cues(size_t held_back) {
+  const std::vector<size_t> ends = layout_.cue_ends(pieces_);
+  size_t first = 0;
+  for (size_t index = 0; index + held_back < ends.size(); first = ends[index++]) {
+    Cue cue = make_cue(std::span(pieces_).subspan(first, ends[index] - first));
+    const int64_t start_ms = cue.start_ms;
+    const int64_t latest_end_ms =
+        std::min(start_ms + milliseconds(layout_.options.max_seconds), fixed_end_ms_);
+    const size_t bytes = bytes_of(cue);
+    if ((waiting_bytes_ += bytes) > max_waiting_bytes) {
+      throw Error(ErrorCode::too_large,
+                  fmt::format("the cues that overlap at {} s are past the limit of {} bytes; check "
+                              "the segments' times",
+                              start_ms / 1000, max_waiting_bytes));
+    }
+    waiting_.emplace(start_ms, Waiting{std::move(cue), latest_end_ms, bytes});
+  }
+  pieces_.erase(pieces_.begin(), pieces_.begin() + static_cast<ptrdiff_t>(first));
+}
+
+Cue Shaper::make_cue(std::span<const Piece> run) const {
+  Cue cue{run.front().start_ms, std::max(run.back().end_ms, run.front().start_ms + 1),
+          voice_->first};
+  auto first = run.begin();
+  for (const size_t end : layout_.line_ends(run)) {
+    const auto last = run.begin() + static_cast<ptrdiff_t>(end);
+    cue.lines.emplace_back(first, last);
+    first = last;
+  }
+  cue.right_to_left = 2 * std::ranges::count_if(run, &Piece::right_to_left) >= std::ssize(run);
+  return cue;
+}
+
+void Shaper::release_before(int64_t next_start_ms) {
+  // No cue still to come starts before this.
+  const int64_t horizon = std::min(next_start_ms, pieces_.empty() ? never : pieces_[0].start_ms);
+  while (waiting_.size() > 1 && std::next(waiting_.begin())->first < horizon) release_first(never);
+}
+
+// Keeps the cue on screen for long enough to be read.
+void Shaper::release_first(int64_t limit) {
+  auto [cue, latest_end_ms, bytes] = std::move(waiting_.begin()->second);
+  waiting_.erase(waiting_.begin());
+  waiting_bytes_ -= bytes;
+  const int64_t next = waiting_.empty() ? never : waiting_.begin()->second.cue.start_ms;
+  const int columns = columns_of(cue) + indent_for(cue.speaker);
+  int64_t wanted = std::max(cue.end_ms, cue.start_ms + layout_.reading_ms(columns));
+  if (wanted > next - flicker_ms) wanted = next;
+  cue.end_ms = std::min({std::max(cue.end_ms, wanted), limit, latest_end_ms});
+  last_start_ms_ = cue.start_ms;
+  on_cue_(std::move(cue));
+}
+
+// Words with no length of their own can push the last cues past the end of the recording.
+void Shaper::fit_within(int64_t limit) {
+  const int64_t earliest = std::min(last_start_ms_, limit);
+  for (auto last = waiting_.rbegin(); last != waiting_.rend() && last->first >= limit; ++last) {
+    Cue& cue = last->second.cue;
+    cue.end_ms = limit;
+    cue.start_ms = limit = std::max(earliest, limit - shortest_piece_ms);
+    const auto before = std::next(last);
+    if (before == waiting_.rend()) break;
+    before->second.cue.end_ms = std::min(before->second.cue.end_ms, limit);
+  }
+}
+
+void Shaper::finish(double duration) {
+  const int64_t limit = limit_for(duration);
+  make_cues(0);
+  fit_within(limit);
+  while (!waiting_.empty()) release_first(limit);
+}
+
+}  // namespace harken::output

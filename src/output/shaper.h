@@ -1,0 +1,68 @@
+// Turns segments into cues.
+//
+// Text passes through two queues. `pieces_` is a run of one speaker's words whose breaks are still
+// open; a new speaker, a pause or an overlap ends the run. `waiting_` holds finished cues by start,
+// each until its successor is known, since that decides how long it may stay on screen.
+//
+// A segment is fixed when a person chose its times. It is a run by itself, its first cue starts
+// with it, and its last cue ends with it. Other segments flow into one another and are given time
+// to be read.
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <map>
+
+#include "output/layout.h"
+
+namespace harken::output {
+
+inline constexpr int64_t never = std::numeric_limits<int64_t>::max();
+
+class Shaper {
+ public:
+  // `on_cue` is called in order of the cues' starts.
+  Shaper(const SubtitleOptions& options, std::function<void(Cue)> on_cue);
+
+  void add(const Segment& segment);
+  // Knowing what follows each segment, this lets a long one's cues go as they are made.
+  void add_all(const Transcript& transcript);
+  void finish(double duration);
+
+ private:
+  struct Waiting {
+    Cue cue;  // Ends with its last word.
+    int64_t latest_end_ms = never;
+    size_t bytes = 0;
+  };
+
+  // No later segment starts before `next_start_ms`.
+  void add(const Segment& segment, bool fixed, int64_t next_start_ms);
+  void begin_segment(const Segment& segment, bool fixed);
+  void add_piece(Piece piece, int64_t shortest_ms);
+  void make_cues(size_t held_back);
+  [[nodiscard]] Cue make_cue(std::span<const Piece> run) const;
+  void release_before(int64_t next_start_ms);
+  void release_first(int64_t limit);
+  void fit_within(int64_t limit);
+
+  struct Voice {
+    int64_t spoken_until = 0;  // The end of the last piece, which may be pushed past its segment's.
+    int64_t segment_end = 0;
+  };
+
+  SubtitleOptions options_;
+  std::function<void(Cue)> on_cue_;
+  Layout layout_;  // For the run.
+  SeamFinder seams_;
+  std::map<std::string, Voice> voices_{{"", {}}};
+  std::map<std::string, Voice>::iterator voice_ = voices_.begin();
+  bool right_to_left_ = false;
+  int64_t fixed_end_ms_ = never;  // Of the run, if it is a fixed segment.
+  std::vector<Piece> pieces_;
+  std::multimap<int64_t, Waiting> waiting_;
+  size_t waiting_bytes_ = 0;
+  int64_t last_start_ms_ = 0;  // Of the cues released.
+};
+
+}  // namespace harken::output
