@@ -1,4 +1,4 @@
-// What JSON from outside may hold. Parsed, a value takes up to forty times the bytes of its text.
+// What JSON from outside may hold. A parsed value takes many times the bytes of its text.
 #pragma once
 
 #include <cstddef>

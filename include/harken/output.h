@@ -1,13 +1,13 @@
 // Transcripts as text, subtitles and tables, and reading them back from JSON.
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "harken/subtitles.h"
+#include "harken/text_file.h"
 #include "harken/transcript.h"
 
 namespace harken {
@@ -47,14 +47,12 @@ std::string json_string(std::string_view text);
 std::string segment_json(const Segment& segment);
 
 // These read our JSON and openai-whisper's. A segment needs only `start`, `end` and `text`. They
-// throw ErrorCode::bad_input with the place and the cause.
+// take the bytes of a file, as `decode_text` does, and throw ErrorCode::bad_input with the place
+// and the cause.
 Segment parse_segment(std::string_view json);
 Transcript parse_transcript(std::string_view json);
 
 // False where someone corrected the text or the words but not both. Writers follow the text.
 bool words_match_text(const Segment& segment);
-
-// The text of a UTF-8 file of at most `max_bytes`, without its byte-order mark.
-std::string read_text_file(const std::filesystem::path& path, size_t max_bytes);
 
 }  // namespace harken

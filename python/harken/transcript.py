@@ -133,7 +133,8 @@ class Transcript:
         Path(path).write_bytes(self.format(Path(path).suffix, **options).encode())
 
     @staticmethod
-    def from_json(text: str) -> Transcript:
-        """Reads Harken's JSON or openai-whisper's."""
-        fields = json.loads(_render(text, "json"))
+    def from_json(text: str | bytes) -> Transcript:
+        """Reads Harken's JSON or openai-whisper's. Bytes are UTF-8, or UTF-16 with its mark."""
+        source = _core.decode_text(text) if isinstance(text, bytes) else text
+        fields = json.loads(_render(source, "json"))
         return transcript_from(fields, [segment_from(item) for item in fields["segments"]])

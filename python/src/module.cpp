@@ -139,6 +139,9 @@ NB_MODULE(_core, module) {
   module.def("is_recording", harken::cli::is_recording);
   module.def("never_destroy", [](nb::handle object) { object.inc_ref(); });
   module.def("render", render_json);
+  module.def("decode_text", [](const nb::bytes& bytes) {
+    return to_text(harken::decode_text({bytes.c_str(), bytes.size()}));
+  });
   module.def("languages", language_names);
   bind_jobs(module);
   bind_speech(module);

@@ -1,12 +1,11 @@
 #include "model/foreign.h"
 
 #include "harken/files.h"
+#include "harken/text_file.h"
 #include "model/bad_model.h"
 
 namespace harken {
 namespace {
-
-using namespace std::string_view_literals;
 
 struct Kind {
   std::string_view magic;
@@ -16,7 +15,6 @@ struct Kind {
 constexpr std::string_view web_page = "a web page, not the file itself; download it again";
 constexpr std::string_view pytorch =
     "a PyTorch checkpoint or a zip archive; use the model's safetensors or ggml version";
-constexpr std::string_view utf16 = "UTF-16 text; save it as UTF-8";
 
 // Each is too long, or too odd, to be the start of a safetensors header's length.
 constexpr Kind kinds[] = {
@@ -27,8 +25,6 @@ constexpr Kind kinds[] = {
     {"<!DOCTYPE", web_page},
     {"<!doctype", web_page},
     {"<html", web_page},
-    {"\xFF\xFE{"sv, utf16},
-    {"\xFE\xFF\0{"sv, utf16},
 };
 
 }  // namespace
@@ -43,9 +39,17 @@ void refuse_foreign(std::span<const std::byte> bytes, const std::string& source)
   }
 }
 
-std::string_view json_text(std::span<const std::byte> bytes, const std::string& source) {
+std::string saved_text(std::span<const std::byte> bytes, const std::string& source) {
+  try {
+    return decode_text(as_text(bytes));
+  } catch (const Error& error) {
+    bad_model("{} is damaged: {}", source, error.what());
+  }
+}
+
+std::string json_text(std::span<const std::byte> bytes, const std::string& source) {
   refuse_foreign(bytes, source);
-  return as_text(bytes);
+  return saved_text(bytes, source);
 }
 
 }  // namespace harken

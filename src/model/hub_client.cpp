@@ -7,6 +7,7 @@
 #include "harken/typed.h"
 #include "model/bad_model.h"
 #include "model/digest.h"
+#include "model/foreign.h"
 #include "model/hub_cache.h"
 
 namespace harken {
@@ -50,7 +51,8 @@ std::string read_token() {
     std::filesystem::path saved = text_path(variable("HF_TOKEN_PATH"));
     if (saved.empty()) saved = hub_home() / "token";
     if (std::error_code ignored; std::filesystem::is_regular_file(saved, ignored)) {
-      token = without_margins(as_text(MappedFile(saved).bytes()));
+      const std::string text = saved_text(MappedFile(saved).bytes(), path_text(saved));
+      token = without_margins(text);
     }
   }
   if (std::ranges::any_of(token, [](unsigned char c) { return c <= ' ' || c > '~'; })) {

@@ -1,16 +1,8 @@
 #include "output/text.h"
 
-#include <fmt/core.h>
 #include <utf8proc.h>
 
-#include <algorithm>
-#include <array>
-#include <cerrno>
-#include <fstream>
-#include <system_error>
-
-#include "harken/error.h"
-#include "harken/output.h"
+#include "harken/subtitles.h"
 
 namespace harken {
 namespace output {
@@ -80,40 +72,6 @@ int display_columns(std::string_view text) {
     at += length;
   }
   return columns;
-}
-
-std::string read_text_file(const std::filesystem::path& path, size_t max_bytes) {
-  const auto check_size = [max_bytes](uint64_t size) {
-    if (size <= max_bytes) return;
-    throw Error(ErrorCode::too_large, fmt::format("larger than the limit of {} bytes", max_bytes));
-  };
-  std::error_code is_a_pipe;
-  if (const uint64_t size = std::filesystem::file_size(path, is_a_pipe); !is_a_pipe) {
-    check_size(size);
-  }
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  for (std::array<char, 65536> block; file;) {
-    file.read(block.data(), block.size());
-    check_size(text.size() + file.gcount());
-    text.append(block.data(), file.gcount());
-  }
-  if (!file.eof()) throw Error(ErrorCode::io, std::generic_category().message(errno));
-
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    throw Error(ErrorCode::bad_input, "it is UTF-16 text; save the file as UTF-8");
-  }
-  for (size_t at = 0; at < text.size();) {
-    const auto [code, length] = output::decode(std::string_view(text).substr(at));
-    if (code <= 0) {
-      const auto line = std::ranges::count(std::string_view(text).substr(0, at), '\n') + 1;
-      throw Error(ErrorCode::bad_input,
-                  fmt::format("line {} is not UTF-8 text; save the file as UTF-8", line));
-    }
-    at += length;
-  }
-  return text;
 }
 
 }  // namespace harken

@@ -4,6 +4,8 @@
 
 namespace harken::output {
 
+inline constexpr int json_version = 1;
+
 std::unique_ptr<Writer> json_writer();
 std::unique_ptr<Writer> table_writer(char separator, bool speakers);
 std::unique_ptr<Writer> subtitle_writer(Format format, const OutputOptions& options);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "harken/languages.h"
+#include "harken/typed.h"
 #include "transcribe/transcribe.h"
 
 namespace harken {
@@ -44,10 +45,9 @@ void check_search(const SearchOptions& search) {
 }  // namespace
 
 std::string tidy_text(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   std::string tidy;
   bool after_space = false;
-  for (const char letter : text) {
+  for (const char letter : without_margins(text)) {
     const bool space = static_cast<unsigned char>(letter) <= ' ';
     if (!space && after_space && !tidy.empty()) tidy += ' ';
     if (!space) tidy += letter;

@@ -70,14 +70,11 @@ def test_lines_take_the_shape_asked_for(harken, tmp_path):
     assert check_subtitles.faults(cues, check_subtitles.Rules(width=16, lines=1)) == []
 
 
-def test_a_file_saved_by_a_windows_editor(harken, tmp_path):
-    path = saved(tmp_path / "a.json", ["Grüße"])
-    text = path.read_text().replace("\n", "\r\n")
-    path.write_bytes(text.encode("utf-8-sig"))
-    assert harken("format", path).out == "Grüße\n"
-    path.write_bytes(text.encode("utf-16"))
-    result = harken("format", path, check=False)
-    assert result.code == 1 and "UTF-8" in result.err
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_file_saved_by_a_windows_editor(harken, tmp_path, encoding):
+    text = '\ufeff{"segments": [\r\n{"start": 0, "end": 1, "text": "Grüße 🚀"}]}\r\n'
+    (tmp_path / "a.json").write_bytes(text.encode(encoding))
+    assert harken("format", tmp_path / "a.json").out == "Grüße 🚀\n"
 
 
 def test_it_replaces_its_own_files_and_not_the_users(harken, tmp_path):

@@ -48,8 +48,3 @@ def test_times(run, time):
 @pytest.mark.parametrize("time", ["1,5", "0x10", "1.5:30", "1m30", "3s2m", "h", "-1", "1:2:3:4"])
 def test_doubtful_times_are_refused(run, time):
     assert "is not a time" in run("a.wav", "--start", time, check=False).err
-
-
-def test_a_file_from_powershell_is_named_as_utf16(run, tmp_path):
-    (tmp_path / "names").write_text("Zoë\r\n", "utf-16")
-    assert "UTF-16" in run("a.wav", "--hotwords-file", "names", check=False).err

@@ -273,12 +273,12 @@ def test_an_unwritable_cache_is_named(refusal, tmp_path):
     assert str(tmp_path / "file") in refusal(env={"HF_HOME": tmp_path / "file"})
 
 
-@pytest.mark.parametrize("saved", [False, True])
+@pytest.mark.parametrize("saved", [None, "utf-8", "utf-16-le"])
 def test_the_token_goes_only_to_the_hub(hub, pull, tmp_path, saved):
     hub.token = "hf_secret"
     if saved:
         (tmp_path / "hôme").mkdir()
-        (tmp_path / "hôme/token").write_text("\ufeffhf_secret\r\n", "utf-8")
+        (tmp_path / "hôme/token").write_text("\ufeffhf_secret\r\n", saved)
     pull(env={} if saved else {"HF_TOKEN": " hf_secret\n"})
     seen = {(request.server, "hf_secret" in str(request.headers)) for request in hub.requests}
     assert seen == {("hub", True), ("storage", False)}

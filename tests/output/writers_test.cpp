@@ -83,6 +83,19 @@ TEST(Json, ReadsBackWhatItWrote) {
   EXPECT_EQ(read.duration, 4000);
 }
 
+TEST(Json, ReadsMembersInAnyOrderAndPassesOverUnknownOnes) {
+  const Transcript read = parse_transcript(R"({"other": {"segments": [1], "duration": 99},
+      "segments": [{"words": [{"end": 6, "chars": [{"start": 0}], "start": 5, "word": "b"},
+                              {"word": "7"}],
+                    "text": "b7", "notes": {"text": "no", "words": [[]]}, "end": 7, "start": 5},
+                   {"start": 1, "end": 2, "text": "a", "words": null}], "language": "de"})");
+  EXPECT_EQ(read.text(), "ab7");
+  EXPECT_EQ(read.language, "de");
+  EXPECT_EQ(read.duration, 7);
+  ASSERT_EQ(read.segments[1].words.size(), 1);
+  EXPECT_EQ(read.segments[1].words[0].start, 5);
+}
+
 TEST(Json, NamesThePlaceAndCauseOfAFault) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"{\n\"segments\": [,]}", "line 2"},
@@ -93,6 +106,11 @@ TEST(Json, NamesThePlaceAndCauseOfAFault) {
       {R"({"segments": [{"start": "0:01", "end": 1, "text": ""}]})", "\"start\" must be a number"},
       {R"({"segments": [{"start": 2, "end": 1, "text": ""}]})", "before its start"},
       {R"({"segments": [{"start": 0, "end": 1e30, "text": ""}]})", "not a time"},
+      {R"({"segments": {}})", "\"segments\" must be a list"},
+      {R"({"segments": [[]]})", "segment 1 must be a JSON object"},
+      {R"({"segments": [{"tokens": [[]]}]})", "\"tokens\" must hold numbers"},
+      {R"({"segments": [{"words": [{}, {"end": 1}]}]})", "word 2 of segment 1 has no"},
+      {R"({"segments": []} x)", "not valid JSON"},
       {std::string(100000, '['), "nested"},
   };
   for (const auto& [json, cause] : cases) {

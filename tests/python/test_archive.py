@@ -47,14 +47,15 @@ def rows_in(folder):
     ],
 )
 def test_manifests_as_people_save_them(archive, tmp_path, name, text):
-    (tmp_path / name).write_bytes(text.encode())
-    assert find_recordings(tmp_path / name) == archive
+    for content in (text.encode(), text.removeprefix("\ufeff").encode("utf-16")):
+        (tmp_path / name).write_bytes(content)
+        assert find_recordings(tmp_path / name) == archive
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.txt", "a one.wav".encode("utf-16"), "save it as UTF-8"),
+        ("a.txt", "é.wav".encode("cp1252"), "line 1 is not UTF-8 text"),
         ("a.txt", b"\n", "no recordings"),
         ("a.txt", b"elsewhere.wav", "none of its files exists"),
         ("a.txt", b"s3://bucket/a.wav", "is an address"),

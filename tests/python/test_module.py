@@ -32,6 +32,7 @@ def test_every_format_is_the_commands(cli, talk, result, tmp_path):
 def test_results_are_plain_data(result):
     assert pickle.loads(pickle.dumps(result)) == result
     copy = harken.Transcript.from_json("\ufeff" + result.to_json())
+    assert harken.Transcript.from_json(result.to_json().encode("utf-16")) == copy
     assert copy == result
     assert "".join(word.word for word in copy.words).strip() == copy.text
     assert result.to_dict()["segments"][0]["words"][0]["word"] == " Good"

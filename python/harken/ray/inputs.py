@@ -61,17 +61,13 @@ def _walk(folder: Path) -> Iterator[str]:
 
 def _read_manifest(path: Path) -> list[str]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        if "\0" in text:
-            raise UnicodeError
+        text = _core.decode_text(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
         if path.suffix.lower() in JSON_LINES:
             names = list(_json_lines(text))
         elif path.suffix.lower() in TABLES:
             names = _table(text, path.parent)
         else:
             names = _lines(text)
-    except UnicodeError:
-        raise BadInputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (OSError, ValueError, csv.Error) as error:
         raise BadInputError(f"{path}: {error}") from None
     if address := next((name for name in names if "://" in name), None):

@@ -91,7 +91,7 @@ class Store:
             self._replace(path, json.dumps(ours, indent=2).encode() + b"\n")
             return
         try:
-            stored = json.loads(path.read_text(encoding="utf-8-sig"))
+            stored = json.loads(path.read_bytes())
             newer = stored["format_version"] > FORMAT_VERSION
         except (OSError, ValueError, TypeError, KeyError):
             raise BadInputError(

@@ -1,0 +1,17 @@
+// Text as editors and shells save it: UTF-8, or whichever of UTF-8, UTF-16 and UTF-32 a byte-order
+// mark names. Both give UTF-8 without the mark, and throw ErrorCode::bad_input for other bytes.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace harken {
+
+std::string decode_text(std::string_view bytes);
+
+// For a file or a pipe of at most `max_bytes`.
+std::string read_text_file(const std::filesystem::path& path, size_t max_bytes);
+
+}  // namespace harken

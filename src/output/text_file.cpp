@@ -1,0 +1,92 @@
+#include "harken/text_file.h"
+
+#include <fmt/core.h>
+#include <unicode/ucnv.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <memory>
+#include <system_error>
+
+#include "harken/error.h"
+
+namespace harken {
+namespace {
+
+struct Close {
+  void operator()(UConverter* converter) const { ucnv_close(converter); }
+};
+
+// One that stops at the first fault.
+std::unique_ptr<UConverter, Close> open_converter(const char* encoding) {
+  UErrorCode status = U_ZERO_ERROR;
+  std::unique_ptr<UConverter, Close> converter(ucnv_open(encoding, &status));
+  ucnv_setToUCallBack(converter.get(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+  if (U_FAILURE(status)) {
+    throw Error(ErrorCode::bad_input, fmt::format("it is {} text; save it as UTF-8", encoding));
+  }
+  return converter;
+}
+
+}  // namespace
+
+std::string decode_text(std::string_view bytes) {
+  if (bytes.empty()) return {};
+  UErrorCode status = U_ZERO_ERROR;
+  int32_t mark = 0;
+  const std::string head(bytes.substr(0, 4));
+  const char* encoding =
+      ucnv_detectUnicodeSignature(head.data(), static_cast<int32_t>(head.size()), &mark, &status);
+  // The mark of UTF-7 is plain letters, with which a key may start.
+  if (!encoding || std::string_view(encoding) == "UTF-7") encoding = "UTF-8", mark = 0;
+  const auto from = open_converter(encoding);
+  const auto to = open_converter("UTF-8");
+
+  std::string text;
+  text.reserve(bytes.size());
+  std::array<char, 16384> block;
+  std::array<UChar, 1024> pivot;
+  UChar* pivot_first = pivot.data();
+  UChar* pivot_last = pivot.data();
+  const char* source = std::to_address(bytes.begin()) + mark;
+  do {
+    status = U_ZERO_ERROR;
+    char* target = block.data();
+    ucnv_convertEx(to.get(), from.get(), &target, block.data() + block.size(), &source,
+                   std::to_address(bytes.end()), pivot.data(), &pivot_first, &pivot_last,
+                   pivot.data() + pivot.size(), false, true, &status);
+    text.append(block.data(), target);
+  } while (status == U_BUFFER_OVERFLOW_ERROR);
+
+  const size_t zero = text.find('\0');
+  if (U_SUCCESS(status) && zero == text.npos) return text;
+  const auto line = 1 + std::ranges::count(std::string_view(text).substr(0, zero), '\n') +
+                    (zero == text.npos ? std::count(pivot_first, pivot_last, u'\n') : 0);
+  throw Error(ErrorCode::bad_input,
+              fmt::format("line {} is not {} text; save the file as UTF-8", line, encoding));
+}
+
+std::string read_text_file(const std::filesystem::path& path, size_t max_bytes) {
+  const auto check_size = [max_bytes](uint64_t size) {
+    if (size <= max_bytes) return;
+    throw Error(ErrorCode::too_large, fmt::format("larger than the limit of {} bytes", max_bytes));
+  };
+  std::string bytes;
+  std::error_code is_a_pipe;
+  if (const uint64_t size = std::filesystem::file_size(path, is_a_pipe); !is_a_pipe) {
+    check_size(size);
+    bytes.reserve(size);
+  }
+  std::ifstream file(path, std::ios::binary);
+  for (std::array<char, 65536> block; file;) {
+    file.read(block.data(), block.size());
+    check_size(bytes.size() + file.gcount());
+    bytes.append(block.data(), file.gcount());
+  }
+  if (!file.eof()) throw Error(ErrorCode::io, std::generic_category().message(errno));
+  return decode_text(bytes);
+}
+
+}  // namespace harken
