@@ -12,7 +12,7 @@ from pathlib import Path
 TIME = r"(\d{2,}):([0-5]\d):([0-5]\d)[,.](\d{3})"
 TIMING = re.compile(f"{TIME} --> {TIME}")
 VOICE = re.compile(r"<v ([^>]*)>")
-LABEL = re.compile(r"((?:Speaker|Channel) \d+): ")
+LABEL = re.compile(r"[\u200e\u202b]?((?:Speaker|Channel) \d+): ")
 
 
 @dataclass

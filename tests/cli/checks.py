@@ -36,7 +36,7 @@ def assert_says(heard, said=clips.SENTENCE):
 
 
 def squeezed(text):
-    return re.sub(r"[\s\u2060]", "", text)
+    return re.sub(r"[\s\u2060\u200e\u202b\u202c]", "", text)
 
 
 def assert_sound(result):

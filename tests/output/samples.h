@@ -2,6 +2,7 @@
 
 #include <sstream>
 #include <string>
+#include <vector>
 
 #include "harken/output.h"
 
@@ -25,6 +26,36 @@ inline Segment by(const std::string& speaker, Segment segment) {
 
 inline Transcript transcript_of(std::vector<Segment> segments, double duration = 600) {
   return {.language = "en", .duration = duration, .segments = std::move(segments)};
+}
+
+using Texts = std::vector<std::string>;
+
+inline std::vector<Cue> shape(const Transcript& transcript, const SubtitleOptions& options = {}) {
+  SubtitleShaper shaper(options);
+  std::vector<Cue> cues;
+  for (const Segment& segment : transcript.segments) {
+    for (const Cue& cue : shaper.add(segment)) cues.push_back(cue);
+  }
+  for (const Cue& cue : shaper.finish(transcript.duration)) cues.push_back(cue);
+  return cues;
+}
+
+inline std::string text_of(const std::vector<CueWord>& line) {
+  std::string text;
+  for (const CueWord& word : line)
+    text += (word.space_before && !text.empty() ? " " : "") + word.text;
+  return text;
+}
+
+// Lines are joined by "|".
+inline Texts texts_of(const std::vector<Cue>& cues) {
+  Texts texts;
+  for (const Cue& cue : cues) {
+    std::string text;
+    for (const auto& line : cue.lines) text += (text.empty() ? "" : "|") + text_of(line);
+    texts.push_back(text);
+  }
+  return texts;
 }
 
 }  // namespace harken

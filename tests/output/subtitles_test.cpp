@@ -10,36 +10,6 @@
 namespace harken {
 namespace {
 
-using Texts = std::vector<std::string>;
-
-std::vector<Cue> shape(const Transcript& transcript, const SubtitleOptions& options = {}) {
-  SubtitleShaper shaper(options);
-  std::vector<Cue> cues;
-  for (const Segment& segment : transcript.segments) {
-    for (const Cue& cue : shaper.add(segment)) cues.push_back(cue);
-  }
-  for (const Cue& cue : shaper.finish(transcript.duration)) cues.push_back(cue);
-  return cues;
-}
-
-std::string text_of(const std::vector<CueWord>& line) {
-  std::string text;
-  for (const CueWord& word : line)
-    text += (word.space_before && !text.empty() ? " " : "") + word.text;
-  return text;
-}
-
-// Lines are joined by "|".
-Texts texts_of(const std::vector<Cue>& cues) {
-  Texts texts;
-  for (const Cue& cue : cues) {
-    std::string text;
-    for (const auto& line : cue.lines) text += (text.empty() ? "" : "|") + text_of(line);
-    texts.push_back(text);
-  }
-  return texts;
-}
-
 TEST(Subtitles, BreakAtSentencesAndClauses) {
   const auto cues = shape(transcript_of({spoken(
       "We left the harbour before dawn, while the town was still asleep. Nobody saw us go, and the "
