@@ -72,6 +72,8 @@ struct TranscribeOptions {
   std::optional<int> channel;  // Without it, those that hold the speech are mixed.
   bool speakers_by_channel = false;
   bool urgent = false;  // Goes ahead of other callers' work.
+  // So does a recording that ends within this many seconds. They are read before any is decoded.
+  double urgent_within = 0;
 };
 
 }  // namespace harken

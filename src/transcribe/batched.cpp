@@ -67,7 +67,7 @@ class Batched {
 
   bool feed() {
     if (!wants_audio()) return false;
-    if (auto window = source_.take()) {
+    if (auto window = job_.may_prove_short() ? std::nullopt : source_.take()) {
       pieces_.push_back({std::move(*window), std::exchange(job_.prompt, {})});
       submit(pieces_.back());
     } else if (source_.ended()) {

@@ -60,8 +60,16 @@ AudioBlock Job::read() {
   AudioBlock block = reader.read(observer_.cancel);
   for (const std::string& warning : block.warnings) reporter.warn(warning);
   reporter.set_duration(block.duration);
+  samples_read_ += block.channels[0].size();
+  read_all_ = block.last;
   return block;
 }
+
+bool Job::short_so_far() const {
+  return static_cast<double>(samples_read_) <= options.urgent_within * sample_rate;
+}
+
+bool Job::may_prove_short() const { return !read_all_ && short_so_far(); }
 
 void Job::throw_if_cancelled() const { throw_if_stopped(observer_.cancel); }
 
@@ -73,7 +81,7 @@ WindowRequest Job::request(const Window& window, std::span<const int> context) c
                         .search = options.search,
                         .key = static_cast<uint64_t>(std::llround(1000 * window.on_clock().start)),
                         .align = options.word_timestamps,
-                        .urgent = options.urgent,
+                        .urgent = options.urgent || short_so_far(),
                         .cancel = abandoned_};
   context = context.last(std::min(context.size(), max_prompt_tokens - hotwords_.size()));
   request.prompt.insert(request.prompt.end(), context.begin(), context.end());

@@ -21,6 +21,8 @@ class Job {
 
   // The next block, with its warnings and duration passed on.
   AudioBlock read();
+  // Whether more must be read to know if the job is urgent.
+  [[nodiscard]] bool may_prove_short() const;
   void throw_if_cancelled() const;
   // A request for the window's text, prompted with the hotwords and as much of `context` as fits.
   [[nodiscard]] WindowRequest request(const Window& window, std::span<const int> context) const;
@@ -34,8 +36,12 @@ class Job {
   std::vector<int> prompt;
 
  private:
+  [[nodiscard]] bool short_so_far() const;
+
   const Observer& observer_;
   std::vector<int> hotwords_;
+  size_t samples_read_ = 0;
+  bool read_all_ = false;
   std::shared_ptr<std::atomic<bool>> abandoned_ = std::make_shared<std::atomic<bool>>(false);
 };
 

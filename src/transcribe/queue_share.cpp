@@ -6,15 +6,27 @@
 
 namespace harken {
 
-QueueShare::QueueShare(const Recogniser& recogniser) : limit_(recogniser.capacity() * 3 / 2 + 1) {
+QueueShare::QueueShare(const Recogniser& recogniser) : capacity_(recogniser.capacity()) {
   static std::mutex mutex;
-  static std::map<const Recogniser*, std::weak_ptr<std::atomic<int>>> totals;
+  static std::map<const Recogniser*, std::weak_ptr<Totals>> all;
   const std::lock_guard lock(mutex);
-  std::erase_if(totals, [](const auto& entry) { return entry.second.expired(); });
-  total_ = totals[&recogniser].lock();
-  if (!total_) totals[&recogniser] = total_ = std::make_shared<std::atomic<int>>(0);
+  std::erase_if(all, [](const auto& entry) { return entry.second.expired(); });
+  totals_ = all[&recogniser].lock();
+  if (!totals_) all[&recogniser] = totals_ = std::make_shared<Totals>();
+  ++totals_->jobs;
 }
 
-void QueueShare::hold(int windows) { *total_ += windows - std::exchange(held_, windows); }
+QueueShare::~QueueShare() {
+  hold(0);
+  --totals_->jobs;
+}
+
+void QueueShare::hold(int windows) { totals_->windows += windows - std::exchange(held_, windows); }
+
+bool QueueShare::has_room() const {
+  const int usual_total = (capacity_ * 3 / 2) + 1;
+  const bool behind = held_ < usual_total / totals_->jobs;
+  return totals_->windows < (behind ? (2 * capacity_) + 1 : usual_total);
+}
 
 }  // namespace harken

@@ -32,7 +32,7 @@ class Sequential {
   }
 
   bool fill() {
-    while (!ended_ && held_.size() < window_samples) {
+    while (!ended_ && (held_.size() < window_samples || job_.may_prove_short())) {
       const AudioBlock block = job_.read();
       held_.insert(held_.end(), block.channels[0].begin(), block.channels[0].end());
       ended_ = block.last;
