@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "harken/engine.h"
 
@@ -42,6 +43,7 @@ struct LiveEvent {
   double start = 0;  // Seconds since the first sample.
   double end = 0;
   std::string language;
+  std::vector<std::string> warnings;  // Of final text: reasons for doubt.
 };
 
 // Audio is pushed from one thread. Events come from a thread of the stream's own, and an exception
@@ -56,6 +58,8 @@ class LiveStream {
 
   // Mono samples at `input_rate`. None is ever dropped: with five minutes waiting, this blocks.
   void push(std::span<const float> samples);
+  // The seconds that have been pushed and still await text, for a caller that must not block.
+  [[nodiscard]] double waiting() const;
   // Ends the turn under way without waiting for a pause.
   void flush();
   // Flushes, and returns when every event has been delivered.

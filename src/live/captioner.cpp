@@ -1,5 +1,7 @@
 #include "live/captioner.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -40,7 +42,12 @@ Captioner::Captioner(Recogniser& recogniser, const LiveOptions& options, std::de
   options_.search.timestamps = false;
   if (const std::string text = tidy_text(options.prompt + " " + options.hotwords); !text.empty()) {
     prompt_ = recogniser.tokenizer().encode(" " + text);
-    prompt_.erase(prompt_.begin(), prompt_.end() - std::min(prompt_.size(), most_prompt_tokens));
+  }
+  if (prompt_.size() > most_prompt_tokens) {
+    warnings_.push_back(
+        fmt::format("the prompt and hotwords are trimmed to the last {} of their {} tokens",
+                    most_prompt_tokens, prompt_.size()));
+    prompt_.erase(prompt_.begin(), prompt_.end() - most_prompt_tokens);
   }
 }
 
@@ -92,7 +99,7 @@ void Captioner::forget_old_audio() {
   const int64_t next = chores_.empty() ? heard() : phrase_begin();
   if (next - final_to_ > longest_gap) context_.clear();
   const int64_t needed = context_.empty() ? next - samples_in(1) : context_.front().begin;
-  if (needed - first_ > std::max(samples_in(5), std::ssize(audio_) / 2)) {
+  if (needed - first_ > std::max(samples_in(5), std::ssize(audio_) / 4)) {
     audio_.erase(audio_.begin(), audio_.begin() + (needed - first_));
     first_ = needed;
   }
@@ -168,7 +175,12 @@ void Captioner::say(Type type, std::span<const int> tokens, int64_t end,
   }
   previewing_ = type == Type::partial && !text.empty();
   const int64_t begin = phrase_begin();
-  emit_({type, text, seconds_of(begin), seconds_of(std::max(begin, end)), result.language});
+  LiveEvent event{type, text, seconds_of(begin), seconds_of(std::max(begin, end)), result.language};
+  if (type == Type::final) {
+    event.warnings = std::exchange(warnings_, {});
+    if (result.doubtful) event.warnings.emplace_back("the text is doubtful");
+  }
+  emit_(event);
 }
 
 void Captioner::take(const Attempt& attempt, const WindowResult& result) {

@@ -72,7 +72,8 @@ class Captioner {
   std::deque<Chore>& chores_;
   std::function<void(const LiveEvent&)> emit_;
   std::vector<int> prompt_;
-  std::string language_;  // Of the context, or for good once it is settled.
+  std::vector<std::string> warnings_;  // For the next final text.
+  std::string language_;               // Of the context, or for good once it is settled.
   bool settled_ = false;
   bool may_settle_ = true;
 

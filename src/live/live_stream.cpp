@@ -82,6 +82,11 @@ class LiveStream::Worker {
     progress_.wait(lock, [&] { return failure_ || idle_; });
   }
 
+  double waiting() {
+    const std::lock_guard lock(mutex_);
+    return seconds_of(backlog_ + unseen_);
+  }
+
   void check() {
     const std::lock_guard lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
@@ -169,6 +174,7 @@ LiveStream::LiveStream(const Engine& engine, const LiveOptions& options,
 LiveStream::~LiveStream() = default;
 
 void LiveStream::push(std::span<const float> samples) { worker_->push(samples, false); }
+double LiveStream::waiting() const { return worker_->waiting(); }
 void LiveStream::flush() { worker_->push({}, true); }
 void LiveStream::check() const { worker_->check(); }
 
