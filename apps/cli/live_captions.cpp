@@ -9,13 +9,18 @@ namespace harken::cli {
 void add_caption_flags(Flags& flags, CaptionSettings& settings) {
   flags.value("--captions", "[HOST:]PORT", "Also serve a transparent page for OBS",
               [&](const std::string& typed) { settings.endpoint = parse_endpoint(typed, 0); });
+  add_access_flags(flags, settings.access);
 }
 
 LiveCaptions::LiveCaptions(const CaptionSettings& settings) {
   if (!settings.endpoint) return;
   const auto& [host, port] = *settings.endpoint;
-  page_.emplace(host, port, server::AccessOptions{.hosts = {host}});
-  note(fmt::format("Captions for OBS on http://{}:{}", host, page_->port()));
+  demand_key(settings.access, host);
+  server::AccessOptions access = settings.access.options;
+  access.hosts.push_back(host);
+  page_.emplace(host, port, access);
+  note(fmt::format("Captions for OBS on http://{}{}", address_text(host, page_->port()),
+                   access.api_key.empty() ? "" : "/#key=KEY"));
 }
 
 void LiveCaptions::add(const LiveEvent& event) {

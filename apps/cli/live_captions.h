@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "access_flags.h"
 #include "endpoint.h"
 #include "flags.h"
 #include "harken/live.h"
@@ -12,6 +13,7 @@ namespace harken::cli {
 
 struct CaptionSettings {
   std::optional<Endpoint> endpoint;
+  AccessSettings access;
 };
 
 void add_caption_flags(Flags& flags, CaptionSettings& settings);

@@ -53,6 +53,7 @@ void check_sender(const AccessOptions& options, const Request& request,
     throw HttpError(403, "that web site may not use this server; start it with --allow-origin");
   }
   connection.add_header("Access-Control-Allow-Origin", request.header("origin"));
+  connection.add_header("Access-Control-Expose-Headers", "Harken-Warnings, Harken-Incomplete");
   connection.add_header("Vary", "Origin");
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 #include <locale>
 #include <map>
 #include <sstream>
@@ -125,6 +126,9 @@ void read_options(const Fields& fields, TranscribeOptions& options) {
   options.vad = fields.flag("vad_filter").value_or(options.vad);
   options.vad_threshold =
       fields.number("chunking_strategy[threshold]", 0.0, 1.0).value_or(options.vad_threshold);
+  constexpr int most = std::numeric_limits<int>::max();
+  if (const auto track = fields.number("track", 0, most)) options.track = track;
+  if (const auto channel = fields.number("channel", 0, most)) options.channel = channel;
 }
 
 void read_response(const Fields& fields, AudioForm& form) {
@@ -160,8 +164,10 @@ void read_response(const Fields& fields, AudioForm& form) {
 AudioForm read_audio_form(const ServerOptions& server, HttpConnection& connection,
                           const Request& request, Spool& upload) {
   const Fields fields = read_fields(server, connection, request, upload);
-  AudioForm form{.job = {.model = fields.text("model").value_or(""), .options = server.defaults}};
+  AudioForm form{
+      .job = {.model = clipped(fields.text("model").value_or("")), .options = server.defaults}};
   read_options(fields, form.job.options);
+  trim_context(form.job.options.prompt, form.job.options.hotwords, form.job.warnings);
   read_response(fields, form);
   return form;
 }

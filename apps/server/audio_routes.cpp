@@ -1,23 +1,19 @@
-// OpenAI's transcription and translation routes.
+// OpenAI's transcription and translation routes. A day of speech is tens of megabytes of reply, so
+// replies are gathered in spools, from which each client reads at its own pace.
 #include <fmt/core.h>
 
 #include <cmath>
+#include <mutex>
 
 #include "harken/languages.h"
 #include "harken/output.h"
 #include "server/audio_form.h"
+#include "server/joined_text.h"
 
 namespace harken::server {
 namespace {
 
-std::string plain_text(const Transcript& transcript) {
-  return std::string(trimmed(transcript.text()));
-}
-
-std::string usage_json(const Transcript& transcript) {
-  return fmt::format(R"({{"type":"duration","seconds":{}}})",
-                     std::lround(std::ceil(transcript.duration)));
-}
+constexpr const char* plain_type = "text/plain; charset=utf-8";
 
 std::string_view language_name(const std::string& code) {
   for (const Language& language : languages()) {
@@ -26,97 +22,182 @@ std::string_view language_name(const std::string& code) {
   return "";
 }
 
-void append_item(std::string& list, const std::string& item) {
-  if (!list.empty()) list += ',';
-  list += item;
+void append_item(Spool& list, const std::string& item) {
+  if (!list.empty()) list.append(",");
+  list.append(item);
 }
 
-std::string warnings_json(const Transcript& transcript) {
-  std::string warnings;
-  for (const std::string& warning : transcript.warnings)
-    append_item(warnings, json_string(warning));
-  return "[" + warnings + "]";
+void append_list(Spool& json, const char* name, Spool& list) {
+  json.append(fmt::format(R"(,"{}":[)", name));
+  json.append(list);
+  json.append("]");
 }
 
-std::string verbose_json(const Transcript& transcript, const AudioForm& form) {
-  std::string segments;
-  std::string words;
-  for (Segment segment : transcript.segments) {
-    for (const Word& word : std::exchange(segment.words, {})) {
+// A reply that is sent when the transcript is finished.
+class WholeReply final : public JobClient {
+ public:
+  WholeReply(HttpConnection& connection, const AudioForm& form)
+      : connection_(connection),
+        form_(form),
+        format_(form.response_format),
+        text_(format_ != "text") {
+    if (format_ == "srt" || format_ == "vtt") writer_ = make_writer(parse_format(format_));
+  }
+
+  void attend() override { connection_.attend(); }
+
+  void add(const Segment& segment) override {
+    if (writer_) return body_.append(writer_->add(segment));
+    text_.add(segment.text);
+    if (format_ != "verbose_json") return;
+    Segment bare = segment;
+    for (const Word& word : std::exchange(bare.words, {})) {
       append_item(
-          words,
+          words_,
           fmt::format(R"({{"word":{},"start":{:.3f},"end":{:.3f},"probability":{:.4f}}})",
                       json_string(trimmed(word.word)), word.start, word.end, word.probability));
     }
-    append_item(segments, segment_json(segment));
+    if (form_.list_segments) append_item(segments_, segment_json(bare));
   }
-  const bool translated = form.job.options.task == Task::translate;
-  std::string json = fmt::format(
-      R"({{"task":"{}","language":{},"duration":{:.3f},"text":{},"usage":{},"warnings":{})",
-      translated ? "translate" : "transcribe",
-      json_string(language_name(translated ? "en" : transcript.language)), transcript.duration,
-      json_string(plain_text(transcript)), usage_json(transcript), warnings_json(transcript));
-  if (form.list_segments) json += R"(,"segments":[)" + segments + "]";
-  if (form.list_words) json += R"(,"words":[)" + words + "]";
-  return json + "}";
-}
 
-void respond(HttpConnection& connection, const Transcript& transcript, const AudioForm& form) {
-  const std::string& format = form.response_format;
-  if (format == "json") {
-    connection.respond(200, "application/json",
-                       fmt::format(R"({{"text":{},"usage":{}}})",
-                                   json_string(plain_text(transcript)), usage_json(transcript)));
-  } else if (format == "verbose_json") {
-    connection.respond(200, "application/json", verbose_json(transcript, form));
-  } else {
-    connection.respond(200,
-                       format == "vtt" ? "text/vtt; charset=utf-8" : "text/plain; charset=utf-8",
-                       format == "text" ? plain_text(transcript) + "\n"
-                                        : render(transcript, parse_format(format)));
+  void finish(const Transcript& summary) {
+    add_warning_headers(connection_, summary.warnings, summary.incomplete);
+    if (writer_) {
+      body_.append(writer_->finish(summary));
+      connection_.respond(200, format_ == "vtt" ? "text/vtt; charset=utf-8" : plain_type, body_);
+    } else if (format_ == "text") {
+      text_.bytes.append("\n");
+      connection_.respond(200, plain_type, text_.bytes);
+    } else {
+      write_json(summary);
+      connection_.respond(200, "application/json", body_);
+    }
   }
-}
 
-// The deltas join to exactly the text of the last event.
-void stream(Service& service, HttpConnection& connection, Spool& upload, AudioForm& form) {
-  std::string text;
-  form.job.on_accepted = [&] { connection.begin_events(); };
-  form.job.on_quiet = [&] {
-    if (connection.status() != 0) connection.keep_events_alive();
-  };
-  form.job.on_segment = [&](const Segment& segment) {
-    const std::string_view delta = text.empty() ? trimmed(segment.text) : segment.text;
-    text += delta;
-    connection.send_event(
-        fmt::format(R"({{"type":"transcript.text.delta","delta":{}}})", json_string(delta)));
-    if (!form.stream_segments) return;
-    connection.send_event(
-        fmt::format(R"({{"type":"harken.segment","segment":{}}})", segment_json(segment)));
-  };
-  form.job.on_progress = [&](const Progress& progress) {
-    if (!form.stream_segments) return;
-    connection.send_event(
-        fmt::format(R"({{"type":"harken.progress","position":{:.3f},"duration":{:.3f}}})",
-                    progress.position, progress.duration.value_or(0)));
-  };
-  const Transcript transcript = run_job(service, connection.socket(), upload, form.job);
-  if (form.stream_segments) {
-    connection.send_event(fmt::format(
-        R"({{"type":"harken.summary","language":{},"duration":{:.3f},"warnings":{}}})",
-        json_string(transcript.language), transcript.duration, warnings_json(transcript)));
+ private:
+  void write_json(const Transcript& summary) {
+    const long seconds = (std::lround(summary.duration * 1000) + 999) / 1000;
+    body_.append(R"({"text":")");
+    body_.append(text_.bytes);
+    body_.append(fmt::format(R"(","usage":{{"type":"duration","seconds":{}}},{})", seconds,
+                             warning_members(summary)));
+    if (format_ == "verbose_json") {
+      const bool translated = form_.job.options.task == Task::translate;
+      body_.append(fmt::format(R"(,"task":"{}","language":{},"duration":{:.3f})",
+                               translated ? "translate" : "transcribe",
+                               json_string(language_name(translated ? "en" : summary.language)),
+                               summary.duration));
+      if (form_.list_segments) append_list(body_, "segments", segments_);
+      if (form_.list_words) append_list(body_, "words", words_);
+    }
+    body_.append("}");
   }
-  connection.send_event(
-      fmt::format(R"({{"type":"transcript.text.done","text":{}}})", json_string(text)));
-  connection.end_events();
-}
+
+  HttpConnection& connection_;
+  const AudioForm& form_;
+  const std::string& format_;
+  std::unique_ptr<Writer> writer_;
+  JoinedText text_;
+  Spool segments_, words_, body_;
+};
+
+// Server-sent events. The deltas join to exactly the text of the last one.
+//
+// The head is held back until there is text, or for a few seconds, so that unreadable audio is
+// still a 400 and the head can carry the warnings about the file.
+class StreamedReply final : public JobClient {
+ public:
+  StreamedReply(HttpConnection& connection, const AudioForm& form)
+      : connection_(connection), with_segments_(form.stream_segments) {}
+
+  void add(const Segment& segment) override {
+    const std::lock_guard lock(mutex_);
+    queue(fmt::format(R"({{"type":"transcript.text.delta","delta":{}}})",
+                      json_string(text_.add(segment.text))));
+    if (with_segments_) {
+      queue(fmt::format(R"({{"type":"harken.segment","segment":{}}})", segment_json(segment)));
+    }
+    has_text_ = true;
+  }
+
+  void advance(const Progress& progress) override {
+    if (!with_segments_) return;
+    const std::lock_guard lock(mutex_);
+    queue(fmt::format(R"({{"type":"harken.progress","position":{:.3f},"duration":{:.3f}}})",
+                      progress.position, progress.duration.value_or(0)));
+  }
+
+  void warn(const std::string& warning) override {
+    const std::lock_guard lock(mutex_);
+    warnings_.push_back(warning);
+  }
+
+  void attend() override {
+    connection_.attend();
+    if (has_text_ || Clock::now() > begin_by_) send_queued(false);
+  }
+
+  void finish(const Transcript& summary) {
+    if (with_segments_) {
+      queue(fmt::format(R"({{"type":"harken.summary","language":{},"duration":{:.3f},{}}})",
+                        json_string(summary.language), summary.duration, warning_members(summary)));
+    }
+    Spool done;  // Apart, so that a full disk leaves no half of an event to be sent.
+    done.append(event_opening);
+    done.append(R"({"type":"transcript.text.done","text":")");
+    done.append(text_.bytes);
+    done.append("\"," + warning_members(summary) + "}");
+    done.append(event_closing);
+    send_queued(summary.incomplete);
+    while (!done.empty()) connection_.send_events(done.take());
+    connection_.end_events();
+  }
+
+  // Text that was finished before a failure is still the client's.
+  void salvage() {
+    if (has_text_) send_queued(false);
+  }
+
+ private:
+  void queue(const std::string& json) { events_.append(event_text(json)); }
+
+  void send_queued(bool incomplete) {
+    std::unique_lock lock(mutex_);
+    Spool due = std::exchange(events_, {});
+    const bool first = connection_.status() == 0;
+    if (first) add_warning_headers(connection_, warnings_, incomplete);
+    lock.unlock();
+    if (first) connection_.begin_events();
+    while (!due.empty()) connection_.send_events(due.take());
+  }
+
+  HttpConnection& connection_;
+  bool with_segments_;
+  Clock::time_point begin_by_ = Clock::now() + std::chrono::seconds(5);
+  std::atomic<bool> has_text_ = false;
+
+  std::mutex mutex_;  // While the job runs.
+  JoinedText text_{true};
+  Spool events_;
+  Warnings warnings_;
+};
 
 void serve(Service& service, HttpConnection& connection, const Request& request, Task task) {
   const Gate::Pass place = join_queue(service);
   Spool upload;
   AudioForm form = read_audio_form(service.options, connection, request, upload);
   form.job.options.task = task;
-  if (form.stream) return stream(service, connection, upload, form);
-  respond(connection, run_job(service, connection.socket(), upload, form.job), form);
+  if (!form.stream) {
+    WholeReply reply(connection, form);
+    return reply.finish(run_job(service, connection.socket(), upload, form.job, reply));
+  }
+  StreamedReply reply(connection, form);
+  try {
+    reply.finish(run_job(service, connection.socket(), upload, form.job, reply));
+  } catch (const HttpError&) {
+    reply.salvage();
+    throw;
+  }
 }
 
 }  // namespace

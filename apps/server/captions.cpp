@@ -19,6 +19,8 @@ constexpr size_t chat_box_units = 144;
 // VRChat mutes a chat box that is written too often.
 constexpr auto chat_box_interval = 1500ms;
 constexpr int max_viewers = 64;
+constexpr auto time_for_last_words = 1s;
+constexpr const char* plain_type = "text/plain; charset=utf-8";
 
 // OSC strings end in one to four zeros, on a multiple of four bytes.
 std::string osc_string(std::string text) { return text.append(4 - (text.size() % 4), '\0'); }
@@ -91,13 +93,20 @@ void ChatBox::send_changes() {
 
 CaptionPage::CaptionPage(const std::string& host, int port, AccessOptions access)
     : access_(std::move(access)),
-      listener_(host, port, max_viewers,
-                "HTTP/1.1 429 Too Many Requests\r\nContent-Length: 0\r\n\r\n",
-                [this](Socket& socket) { serve(socket); }) {}
+      listener_(
+          {.host = host,
+           .port = port,
+           .max_connections = max_viewers,
+           .serve = [this](Socket& socket) { serve(socket); },
+           .refuse =
+               [this](Socket& socket) {
+                 HttpConnection(socket, shutdown_).respond(429, plain_type, "too many viewers");
+               }},
+          shutdown_) {}
 
 CaptionPage::~CaptionPage() {
   const std::lock_guard lock(mutex_);
-  closing_ = true;
+  shutdown_.begin(time_for_last_words);
   changed_.notify_all();
 }
 
@@ -109,31 +118,39 @@ void CaptionPage::add(const LiveEvent& event) {
 
 void CaptionPage::send_changes(HttpConnection& connection) {
   connection.begin_events();
-  for (uint64_t sent = 0; !connection.socket().peer_left();) {
+  for (uint64_t sent = 0;; connection.attend()) {
     std::unique_lock lock(mutex_);
-    if (!changed_.wait_for(lock, 2s, [&] { return closing_ || version_ != sent; })) continue;
+    if (!changed_.wait_for(lock, 2s, [&] { return shutdown_.begun() || version_ != sent; })) {
+      continue;
+    }
     if (std::exchange(sent, version_) == version_) break;
     const std::string json =
         fmt::format(R"({{"text":{},"preview":{}}})", json_string(text_.settled()),
                     json_string(text_.preview()));
     lock.unlock();
-    connection.send_event(json);
+    connection.send_events(event_text(json));
   }
   connection.end_events();
 }
 
 void CaptionPage::serve(Socket& socket) {
-  HttpConnection connection(socket, closing_);
+  HttpConnection connection(socket, shutdown_);
   try {
     while (const auto request = connection.next_request()) {
       check_sender(access_, *request, connection);
       const std::string_view asset = asset_at(request->path, "captions.html");
-      if (asset == "events") return send_changes(connection);
+      if (asset == "events") {
+        check_key(access_, *request);
+        return send_changes(connection);
+      }
       if (!asset.starts_with("captions.") || !is_asset(asset)) throw HttpError(404, "no such page");
       send_asset(connection, asset);
     }
   } catch (const HttpError& error) {
-    connection.respond(error.status, "text/plain; charset=utf-8", error.what());
+    if (error.status == 401) connection.add_header("WWW-Authenticate", "Bearer");
+    connection.respond(error.status, plain_type, error.what());
+  } catch (const Stopped&) {
+    return;
   }
 }
 

@@ -1,7 +1,6 @@
 // Live captions for other programs on the user's machine.
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
@@ -50,7 +49,7 @@ class ChatBox {
   std::thread thread_;
 };
 
-// A transparent page for a browser source in OBS.
+// A transparent page for a browser source in OBS. The words need the key, if there is one.
 class CaptionPage {
  public:
   CaptionPage(const std::string& host, int port, AccessOptions access);
@@ -67,7 +66,7 @@ class CaptionPage {
   std::condition_variable changed_;
   RollingText text_;
   uint64_t version_ = 1;
-  std::atomic<bool> closing_ = false;
+  Shutdown shutdown_;
   Listener listener_;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <functional>
 #include <list>
 #include <memory>
@@ -9,56 +9,37 @@
 
 namespace harken::server {
 
-// Lets a number of callers through at a time, in order of arrival.
+// Lets a number of callers through at a time. Of those that wait the smallest goes first, but every
+// fifth place goes to the one that has waited longest.
 class Gate {
  public:
   using Pass = std::shared_ptr<void>;  // Dropping it frees the place.
 
-  explicit Gate(int places) : free_(places) {}
+  explicit Gate(int places) : places_(places) {}
 
   // Null when the gate is full.
-  Pass try_enter() {
-    const std::lock_guard lock(mutex_);
-    return free_ > 0 && line_.empty() ? take() : nullptr;
-  }
+  Pass try_enter();
+  // Calls `meanwhile` now and then while it waits. That gives up by throwing.
+  Pass enter(uint64_t size, const std::function<void()>& meanwhile);
 
-  // Null when `give_up` said so while it waited.
-  Pass enter(const std::function<bool()>& give_up) {
-    std::unique_lock lock(mutex_);
-    const auto place = line_.emplace(line_.end());
-    const auto my_turn = [&] { return free_ > 0 && place == line_.begin(); };
-    while (!my_turn() && !give_up()) place->wait_for(lock, std::chrono::milliseconds(200));
-    Pass pass = my_turn() ? take() : nullptr;
-    line_.erase(place);
-    wake_first();
-    return pass;
-  }
-
-  [[nodiscard]] int inside() const {
-    const std::lock_guard lock(mutex_);
-    return inside_;
-  }
+  [[nodiscard]] int inside() const;
+  [[nodiscard]] int waiting() const;
 
  private:
-  Pass take() {
-    --free_;
-    ++inside_;
-    return {this, [this](void*) {
-              const std::lock_guard lock(mutex_);
-              ++free_;
-              --inside_;
-              wake_first();
-            }};
-  }
+  struct Waiter {
+    uint64_t size = 0;
+    bool admitted = false;
+    std::condition_variable called;
+  };
 
-  void wake_first() {
-    if (!line_.empty()) line_.front().notify_one();
-  }
+  Pass pass();
+  void leave();
 
   mutable std::mutex mutex_;
-  std::list<std::condition_variable> line_;
-  int free_;
+  std::list<Waiter*> line_;  // In order of arrival. Nobody waits while a place is free.
+  int places_;
   int inside_ = 0;
+  int overtakes_ = 0;
 };
 
 }  // namespace harken::server

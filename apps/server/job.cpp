@@ -2,12 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <future>
-#include <system_error>
-#include <variant>
-
-#include "harken/duration.h"
-#include "server/mailbox.h"
 
 namespace harken::server {
 namespace {
@@ -17,101 +13,153 @@ using namespace std::chrono_literals;
 
 constexpr double short_recording_seconds = 60;
 
-struct Accepted {};
-struct Ended {};
-using News = std::variant<Accepted, Segment, Progress, Ended>;
+// Runs a job to its end, in two goes if the rota interrupts it.
+class Run {
+ public:
+  Run(Service& service, const Socket& socket, Spool& upload, const Job& job, JobClient& client)
+      : service_(service),
+        peer_(socket.peer()),
+        client_(client),
+        model_name_(job.model),
+        options_(job.options),
+        bytes_(upload.size()),
+        file_(upload.close()) {
+    options_.urgent_within = short_recording_seconds;
+    for (const std::string& warning : job.warnings) warn(warning);
+  }
 
-void check_duration(const ServerOptions& options, double seconds) {
-  if (seconds > options.max_seconds) {
+  Transcript transcribe() {
+    Rota::Turn& turn = take_turn();
+    // The socket's thread may be held up by a slow reader, so this one gives the place back.
+    const std::shared_ptr<void> at_exit(nullptr, [this](void*) {
+      const std::lock_guard lock(mutex_);
+      turn_.reset();
+    });
+    while (true) {
+      turn.wait([this] { throw_if_abandoned(); });
+      try {
+        Transcript summary = model_->engine.transcribe(file_, options_, observer(turn));
+        deliver();
+        summary.warnings = warnings_;
+        if (summary.language.empty()) summary.language = reached_.language;
+        return summary;
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::cancelled || !turn.stop()) throw;
+      }
+      throw_if_abandoned();
+      prepare_to_resume();
+    }
+  }
+
+  // From another thread.
+  void abandon() {
+    const std::lock_guard lock(mutex_);
+    abandoned_ = true;
+    if (turn_) turn_->abandon();
+  }
+
+  [[nodiscard]] HttpError refusal(const std::exception& failure) const {
+    const HttpError described = describe(failure);
+    HttpError error(described.status, without_path(described.what()), described.param);
+    error.warnings = warnings_;
+    return error;
+  }
+
+ private:
+  Rota::Turn& take_turn() {
+    model_ = service_.models.acquire(model_name_);
+    model_->engine.check(options_);
+    const std::lock_guard lock(mutex_);
+    if (abandoned_) throw Disconnected();
+    return turn_.emplace(model_->rota, bytes_);
+  }
+
+  void throw_if_abandoned() const {
+    if (abandoned_) throw Disconnected();
+  }
+
+  Observer observer(Rota::Turn& turn) {
+    return {.on_segment = [this](const Segment& segment) { undelivered_.push_back(segment); },
+            .on_progress =
+                [this, &turn](const Progress& progress) {
+                  check_duration(progress.position);
+                  deliver();
+                  turn.position = progress.position;
+                  reached_.position = progress.position;
+                  if (!progress.language.empty()) reached_.language = progress.language;
+                  client_.advance(progress);
+                },
+            .on_warning = [this](const std::string& warning) { warn(warning); },
+            .cancel = &turn.stop(),
+            .keep_segments = false};
+  }
+
+  // Segments wait for the progress that covers them, so that a second go repeats none.
+  void deliver() {
+    for (Segment& segment : std::exchange(undelivered_, {})) {
+      segment.id = segments_++;
+      client_.add(segment);
+    }
+  }
+
+  void prepare_to_resume() {
+    service_.options.log(fmt::format("{} waits at {:.0f}s of its recording, to let others start",
+                                     peer_, reached_.position));
+    undelivered_.clear();
+    options_.start = reached_.position;
+    options_.urgent_within = 0;
+    if (options_.language.empty()) options_.language = reached_.language;
+    if (segments_ > 0) options_.prompt.clear();
+  }
+
+  void check_duration(double seconds) const {
+    if (seconds <= service_.options.max_seconds) return;
     throw HttpError(
         413,
         fmt::format(
             "the recording is over the limit of {} seconds; split it, or raise --max-duration",
-            options.max_seconds),
+            service_.options.max_seconds),
         "file");
   }
-}
 
-Transcript transcribe(Service& service, const fs::path& file, const Job& job, Mailbox<News>& news,
-                      const std::atomic<bool>& cancel) {
-  const auto pass_through = [&](Gate& gate) {
-    Gate::Pass pass = gate.enter([&] { return cancel.load(); });
-    if (!pass) throw Disconnected();
-    return pass;
-  };
-  const auto model = service.models.acquire(job.model);
-  model->engine.check(job.options);
-  const auto seconds = [&] {
-    const Gate::Pass pass = pass_through(service.probes);
-    return estimate_duration(file, short_recording_seconds);
-  }();
-  check_duration(service.options, seconds.value_or(0));
-  news.post(Accepted{});
-
-  TranscribeOptions options = job.options;
-  options.urgent = seconds && *seconds <= short_recording_seconds;
-  const Gate::Pass pass = pass_through(options.urgent ? model->short_jobs : model->long_jobs);
-  return model->engine.transcribe(
-      file, options,
-      {.on_segment = [&](const Segment& segment) { news.post(segment); },
-       .on_progress =
-           [&](const Progress& progress) {
-             check_duration(service.options, progress.position);
-             news.post(progress);
-           },
-       .cancel = &cancel});
-}
-
-// Passes the news on until the work has ended.
-void relay(Mailbox<News>& news, Socket& client, const Job& job) {
-  for (auto last = std::chrono::steady_clock::now();;) {
-    for (const News& item : news.take(100ms)) {
-      if (std::holds_alternative<Ended>(item)) return;
-      if (std::holds_alternative<Accepted>(item) && job.on_accepted) job.on_accepted();
-      if (const auto* s = std::get_if<Segment>(&item); s && job.on_segment) job.on_segment(*s);
-      if (const auto* p = std::get_if<Progress>(&item); p && job.on_progress) job.on_progress(*p);
-    }
-    if (client.peer_left()) throw Disconnected();
-    if (const auto now = std::chrono::steady_clock::now(); now - last > 10s && job.on_quiet) {
-      job.on_quiet();
-      last = now;
-    }
+  void warn(const std::string& given) {
+    const std::string warning = without_path(given);
+    if (std::ranges::find(warnings_, warning) != warnings_.end()) return;
+    warnings_.push_back(warning);
+    record_warning(service_, peer_, warning);
+    client_.warn(warning);
   }
-}
 
-// Messages name the file, and where it lies is none of the client's business.
-Error without_path(const Error& error, const fs::path& file) {
-  std::string message = error.what();
-  const std::string path = file.string();
-  for (size_t at = 0; (at = message.find(path)) != std::string::npos;) {
-    message.replace(at, path.size(), "the upload");
+  // Messages name the file, and where it lies is none of the client's business.
+  [[nodiscard]] std::string without_path(std::string message) const {
+    const std::u8string name = file_.u8string();
+    const std::string path(name.begin(), name.end());
+    for (size_t at = 0; (at = message.find(path)) != std::string::npos;) {
+      message.replace(at, path.size(), "the upload");
+    }
+    return message;
   }
-  return {error.code(), message};
-}
+
+  Service& service_;
+  std::string peer_;
+  JobClient& client_;
+  const std::string& model_name_;
+  TranscribeOptions options_;
+  uint64_t bytes_;
+  fs::path file_;
+  std::shared_ptr<LoadedModel> model_;
+
+  std::mutex mutex_;  // Guards whether there is a `turn_`.
+  std::atomic<bool> abandoned_ = false;
+  std::optional<Rota::Turn> turn_;
+
+  Progress reached_;
+  std::vector<Segment> undelivered_;
+  int segments_ = 0;
+  Warnings warnings_;
+};
 
 }  // namespace
-
-Spool::Spool() {
-  try {
-    file_.open(temporary_.emplace().path(), std::ios::binary);
-  } catch (const std::system_error& error) {
-    throw HttpError(507, fmt::format("the server cannot write to its temporary folder ({}); start "
-                                     "it with TMPDIR set to another",
-                                     error.code().message()));
-  }
-}
-
-void Spool::append(std::string_view bytes) {
-  size_ += bytes.size();
-  if (!(file_ << bytes).flush()) {
-    throw HttpError(507, "the server's temporary folder is full; free some space, or set TMPDIR");
-  }
-}
-
-fs::path Spool::close() {
-  file_.close();
-  return temporary_->path();
-}
 
 Gate::Pass join_queue(Service& service) {
   Gate::Pass pass = service.uploads.try_enter();
@@ -119,25 +167,20 @@ Gate::Pass join_queue(Service& service) {
   return pass;
 }
 
-Transcript run_job(Service& service, Socket& client, Spool& upload, const Job& job) {
-  const fs::path file = upload.close();
-  Mailbox<News> news;
-  std::atomic<bool> cancel = false;
-  auto work = std::async(std::launch::async, [&] {
-    const std::shared_ptr<void> at_exit(nullptr, [&](void*) { news.post(Ended{}); });
-    return transcribe(service, file, job, news, cancel);
-  });
+Transcript run_job(Service& service, const Socket& socket, Spool& upload, const Job& job,
+                   JobClient& client) {
+  Run run(service, socket, upload, job, client);
+  auto work = std::async(std::launch::async, [&] { return run.transcribe(); });
   try {
-    relay(news, client, job);
-    Transcript transcript = work.get();
-    service.metrics.count_audio(transcript.duration);
-    return transcript;
-  } catch (const Error& error) {
-    cancel = true;
-    throw without_path(error, file);
-  } catch (...) {
-    cancel = true;
-    throw;
+    while (work.wait_for(50ms) == std::future_status::timeout) client.attend();
+    Transcript summary = work.get();
+    service.metrics.count_audio(summary.duration);
+    return summary;
+  } catch (const std::exception& failure) {
+    run.abandon();
+    if (work.valid()) work.wait();
+    if (dynamic_cast<const Disconnected*>(&failure) != nullptr) throw;
+    throw run.refusal(failure);
   }
 }
 

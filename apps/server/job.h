@@ -1,46 +1,33 @@
 // One uploaded recording on its way through the engine.
 #pragma once
 
-#include <filesystem>
-#include <fstream>
-#include <functional>
-#include <optional>
 #include <string>
-#include <string_view>
 
-#include "harken/temporary_file.h"
 #include "server/service.h"
 
 namespace harken::server {
 
-// An upload on disk.
-class Spool {
- public:
-  Spool();
-
-  void append(std::string_view bytes);
-  // Ends the writing.
-  std::filesystem::path close();
-  [[nodiscard]] uint64_t size() const { return size_; }
-
- private:
-  std::optional<TemporaryFile> temporary_;
-  std::ofstream file_;
-  uint64_t size_ = 0;
-};
-
 struct Job {
   std::string model;
   TranscribeOptions options;
-  // These run on the caller's thread. The first comes once the recording is known to be readable.
-  std::function<void()> on_accepted;
-  std::function<void(const Segment&)> on_segment;
-  std::function<void(const Progress&)> on_progress;
-  std::function<void()> on_quiet;  // Every few seconds without any other news.
+  Warnings warnings;  // From reading the request.
 };
 
-// Waits its turn and transcribes. If the client leaves, cancels the work and throws Disconnected.
-Transcript run_job(Service& service, Socket& client, Spool& upload, const Job& job);
+// What hears of a job as it runs. All but `attend` are called on the job's own thread.
+class JobClient {
+ public:
+  virtual ~JobClient() = default;
+  virtual void add(const Segment& segment) = 0;
+  virtual void advance(const Progress& /*progress*/) {}
+  virtual void warn(const std::string& /*warning*/) {}
+  // Serves the socket, many times a second. If it throws, the job is cancelled.
+  virtual void attend() = 0;
+};
+
+// Waits its turn and transcribes, and logs each warning. The result has no segments. A failure is
+// thrown as an HttpError that holds the warnings so far, or as Disconnected.
+Transcript run_job(Service& service, const Socket& socket, Spool& upload, const Job& job,
+                   JobClient& client);
 
 // A place among the uploads; throws 429 when there is none.
 Gate::Pass join_queue(Service& service);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <chrono>
-#include <condition_variable>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -15,19 +13,16 @@ class Mailbox {
   void post(T message) {
     const std::lock_guard lock(mutex_);
     messages_.push_back(std::move(message));
-    posted_.notify_one();
   }
 
-  // All that there is, after waiting up to `timeout` for the first.
-  std::vector<T> take(std::chrono::milliseconds timeout = {}) {
-    std::unique_lock lock(mutex_);
-    if (timeout.count() > 0) posted_.wait_for(lock, timeout, [&] { return !messages_.empty(); });
+  // All that there is.
+  std::vector<T> take() {
+    const std::lock_guard lock(mutex_);
     return std::exchange(messages_, {});
   }
 
  private:
   std::mutex mutex_;
-  std::condition_variable posted_;
   std::vector<T> messages_;
 };
 

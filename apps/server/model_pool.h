@@ -10,19 +10,17 @@
 #include <vector>
 
 #include "harken/engine.h"
-#include "server/gate.h"
+#include "server/rota.h"
 #include "server/server.h"
 
 namespace harken::server {
 
 struct LoadedModel {
   explicit LoadedModel(const EngineOptions& options)
-      : engine(options), short_jobs(engine.concurrency()), long_jobs(engine.concurrency()) {}
+      : engine(options), rota(engine.concurrency()) {}
 
   Engine engine;
-  // Two lines, so that a short recording never queues behind a long one.
-  Gate short_jobs;
-  Gate long_jobs;
+  Rota rota;
 };
 
 // The served models. All are loaded at the start; an idle one may be unloaded until it is needed.
@@ -46,8 +44,6 @@ class ModelPool {
   [[nodiscard]] bool healthy();
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct Entry {
     EngineOptions options;
     std::string name;

@@ -37,10 +37,10 @@ void read_format(const Json& format, RealtimeSettings& settings) {
 
 void read_transcription(const Json& transcription, RealtimeSettings& settings) {
   LiveOptions& live = settings.live;
-  settings.model = member(transcription, "model", settings.model);
+  settings.model = clipped(member(transcription, "model", settings.model));
   const auto candidates = member<std::vector<std::string>>(transcription, "languages", {});
   if (!candidates.empty()) live.language = candidates.size() == 1 ? candidates[0] : "multi";
-  live.language = member(transcription, "language", live.language);
+  live.language = clipped(member(transcription, "language", live.language));
   live.prompt = member(transcription, "prompt", live.prompt);
   const auto keywords = member<std::vector<std::string>>(transcription, "keywords", {});
   if (!keywords.empty()) live.hotwords.clear();
@@ -61,7 +61,7 @@ void read_turn_detection(const Json& detection, RealtimeSettings& settings) {
 
 }  // namespace
 
-void RealtimeSettings::update(const Json& session) {
+Warnings RealtimeSettings::update(const Json& session) {
   const Json input = member(member(session, "audio", Json()), "input", Json());
   read_format(member(input, "format", member(session, "input_audio_format", Json())), *this);
   read_transcription(
@@ -74,6 +74,9 @@ void RealtimeSettings::update(const Json& session) {
     const auto extras = member<std::vector<std::string>>(session, "include", {});
     live.previews = std::ranges::find(extras, "harken.previews") != extras.end();
   }
+  Warnings warnings;
+  trim_context(live.prompt, live.hotwords, warnings);
+  return warnings;
 }
 
 Json RealtimeSettings::describe(const std::string& id, bool flat) const {

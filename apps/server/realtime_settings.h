@@ -5,6 +5,7 @@
 #include "harken/live.h"
 #include "server/json.h"
 #include "server/pcm.h"
+#include "server/warnings.h"
 
 namespace harken::server {
 
@@ -16,7 +17,7 @@ struct RealtimeSettings {
   LiveOptions live{.previews = false, .merge_turns = false, .input_rate = 24000};
 
   // Takes the nested form or the older flat one. What is not mentioned stays as it is.
-  void update(const Json& session);
+  Warnings update(const Json& session);
   [[nodiscard]] Json describe(const std::string& id, bool flat) const;
 };
 

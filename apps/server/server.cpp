@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "harken/json_limits.h"
@@ -64,14 +65,20 @@ void serve_languages(Service&, HttpConnection& connection, const Request&) {
   connection.respond(200, json_type, "{" + list + "}");
 }
 
-// Writes a transcript, perhaps a corrected one, in another format.
+// Writes a transcript, perhaps a corrected one, in another format. It is in memory only while that
+// is being done, so no client can hold up another by being slow.
 void serve_format(Service& service, HttpConnection& connection, const Request& request) {
-  const Gate::Pass place = service.formattings.try_enter();
-  if (!place) throw HttpError(429, "the server is busy with other transcripts; try again shortly");
   const Format format = parse_format(request.parameter("format"));
-  std::string json;
-  connection.read_body(max_transcript_bytes, [&](std::string_view bytes) { json += bytes; });
-  connection.respond(200, "text/plain; charset=utf-8", render(parse_transcript(json), format));
+  Spool json;
+  connection.read_body(max_transcript_bytes, [&](std::string_view bytes) { json.append(bytes); });
+  Spool file;
+  {
+    const Gate::Pass place = service.formattings.enter(json.size(), [&] { connection.attend(); });
+    const Transcript transcript = parse_transcript(json.take(json.size()));
+    file.append(render(transcript, format));
+    add_warning_headers(connection, transcript.warnings, transcript.incomplete);
+  }
+  connection.respond(200, "text/plain; charset=utf-8", file);
 }
 
 struct Route {
@@ -122,8 +129,10 @@ void dispatch(Service& service, HttpConnection& connection, const Request& reque
 }
 
 void refuse(HttpConnection& connection, const HttpError& error) {
-  const std::string body = R"({"error":)" + error_json(error) + "}";
+  const std::string body = fmt::format(R"({{"error":{},"warnings":{}}})", error_json(error),
+                                       warnings_json(error.warnings));
   if (connection.status() == 0) {
+    add_warning_headers(connection, error.warnings, false);
     if (error.status == 429) connection.add_header("Retry-After", "1");
     if (error.status == 503) connection.add_header("Retry-After", "5");
     // OpenAI's clients would send the upload twice more, to the same end.
@@ -131,7 +140,7 @@ void refuse(HttpConnection& connection, const HttpError& error) {
     if (error.status == 401) connection.add_header("WWW-Authenticate", "Bearer");
     connection.respond(error.status, json_type, body);
   } else if (connection.status() == 200) {
-    connection.send_event(body);
+    connection.send_events(event_text(body));
     connection.end_events();
   }
 }
@@ -158,7 +167,7 @@ void serve_request(Service& service, HttpConnection& connection, const Request& 
 }
 
 void serve_connection(Service& service, Socket& socket) {
-  HttpConnection connection(socket, service.stopping);
+  HttpConnection connection(socket, service.shutdown);
   try {
     while (const auto request = connection.next_request()) {
       serve_request(service, connection, *request);
@@ -170,19 +179,16 @@ void serve_connection(Service& service, Socket& socket) {
   }
 }
 
-std::string busy_response() {
-  const std::string body =
-      R"({"error":)" + error_json({429, "the server has all the connections that it takes"}) + "}";
-  return fmt::format(
-      "HTTP/1.1 429 Too Many Requests\r\nContent-Type: {}\r\nContent-Length: {}\r\n"
-      "Retry-After: 1\r\nConnection: close\r\n\r\n{}",
-      json_type, body.size(), body);
+void refuse_connection(const Service& service, Socket& socket) {
+  HttpConnection connection(socket, service.shutdown);
+  refuse(connection, {429, "the server has all the connections that it takes"});
 }
 
 }  // namespace
 
 struct Server::State {
   explicit State(ServerOptions options) : service(std::move(options)) {}
+  ~State() { service.shutdown.begin(Seconds(service.options.max_stop)); }
 
   Service service;
   std::optional<Listener> http;
@@ -194,17 +200,22 @@ Server::Server(ServerOptions options) {
   state_ = std::make_unique<State>(std::move(options));
   Service& service = state_->service;
   const ServerOptions& given = service.options;
-  if (given.wyoming_port) {
-    state_->wyoming.emplace(given.wyoming_host.empty() ? given.host : given.wyoming_host,
-                            *given.wyoming_port, given.max_connections,
-                            "{\"type\":\"error\",\"data\":{\"text\":\"too many connections\"}}\n",
-                            [&service](Socket& socket) { serve_wyoming(service, socket); });
-  }
-  state_->http.emplace(given.host, given.port, given.max_connections, busy_response(),
-                       [&service](Socket& socket) { serve_connection(service, socket); });
+  Listener::Options listening{.host = given.host,
+                              .port = given.port,
+                              .max_connections = given.max_connections,
+                              .pace = given.pace,
+                              .serve = [&service](Socket& s) { serve_connection(service, s); },
+                              .refuse = [&service](Socket& s) { refuse_connection(service, s); }};
+  state_->http.emplace(listening, service.shutdown);
+  if (!given.wyoming_port) return;
+  if (!given.wyoming_host.empty()) listening.host = given.wyoming_host;
+  listening.port = *given.wyoming_port;
+  listening.serve = [&service](Socket& socket) { serve_wyoming(service, socket); };
+  listening.refuse = refuse_wyoming;
+  state_->wyoming.emplace(listening, service.shutdown);
 }
 
-Server::~Server() { state_->service.stopping = true; }
+Server::~Server() = default;
 
 int Server::port() const { return state_->http->port(); }
 

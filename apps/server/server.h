@@ -9,6 +9,7 @@
 
 #include "harken/options.h"
 #include "server/access.h"
+#include "server/net/socket.h"
 
 namespace harken::server {
 
@@ -29,11 +30,14 @@ struct ServerOptions {
   int max_connections = 1024;
   int max_queue = 512;    // Uploads that are arriving, waiting or running.
   int max_streams = 256;  // Realtime sessions.
+  Pace pace;
+  double max_stop = 25;  // Seconds. Kubernetes kills a process after 30.
 
   std::function<void(const std::string&)> log;  // One line at a time, from any thread.
 };
 
-// Serves from when it is made. Destroying it stops new work and waits for what is under way.
+// Serves from when it is made. Destroying it stops new work, and gives what is under way
+// `max_stop` seconds to end.
 class Server {
  public:
   explicit Server(ServerOptions options);

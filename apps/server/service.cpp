@@ -6,9 +6,15 @@
 
 namespace harken::server {
 
+Gate::Pass room_to_parse(Service& service, uint64_t bytes, const std::function<void()>& meanwhile) {
+  return bytes <= small_message_bytes ? nullptr : service.parsings.enter(bytes, meanwhile);
+}
+
 HttpError describe(const std::exception& failure) {
   if (const auto* refusal = dynamic_cast<const HttpError*>(&failure)) return *refusal;
   if (dynamic_cast<const Disconnected*>(&failure) != nullptr) return {499, failure.what()};
+  if (dynamic_cast<const TooSlow*>(&failure) != nullptr) return {408, failure.what()};
+  if (dynamic_cast<const Stopped*>(&failure) != nullptr) return {503, failure.what()};
   const auto* error = dynamic_cast<const Error*>(&failure);
   switch (error != nullptr ? error->code() : ErrorCode::io) {
     case ErrorCode::invalid_argument:
@@ -34,7 +40,7 @@ std::string error_json(const HttpError& error) {
                      : error.status == 429 ? R"("rate_limit_exceeded")"
                                            : "null";
   return fmt::format(R"({{"message":{},"type":"{}","param":{},"code":{}}})",
-                     json_string(error.what()), type,
+                     json_string(clipped(error.what())), type,
                      error.param.empty() ? "null" : json_string(error.param), code);
 }
 
@@ -44,7 +50,11 @@ void record(Service& service, const Socket& socket, const std::string& what,
   const double seconds = std::chrono::duration<double>(took).count();
   service.metrics.count_request(what, status, seconds);
   service.options.log(fmt::format("{} {} {} {:.3f}s {}", socket.peer(), what, status, seconds,
-                                  json_string(detail.substr(0, longest_detail))));
+                                  ascii_json(detail.substr(0, longest_detail))));
+}
+
+void record_warning(const Service& service, const std::string& peer, const std::string& warning) {
+  service.options.log(fmt::format("{} warning {}", peer, ascii_json(clipped(warning))));
 }
 
 }  // namespace harken::server

@@ -1,11 +1,9 @@
 // What the routes share, and the routes themselves.
 #pragma once
 
-#include <algorithm>
-#include <atomic>
 #include <exception>
+#include <functional>
 #include <string>
-#include <thread>
 #include <utility>
 
 #include "server/limits.h"
@@ -13,6 +11,7 @@
 #include "server/model_pool.h"
 #include "server/net/http.h"
 #include "server/server.h"
+#include "server/warnings.h"
 
 namespace harken::server {
 
@@ -25,15 +24,18 @@ struct Service {
   Gate uploads{options.max_queue};
   Gate streams{options.max_streams};
   Gate formattings{max_formattings};
-  // Measuring a recording may start ffmpeg.
-  Gate probes{static_cast<int>(std::max(std::thread::hardware_concurrency(), 2U))};
-  std::atomic<bool> stopping = false;
+  Gate parsings{max_parsings};
+  Shutdown shutdown;
 };
 
 void serve_transcription(Service& service, HttpConnection& connection, const Request& request);
 void serve_translation(Service& service, HttpConnection& connection, const Request& request);
 void serve_realtime(Service& service, HttpConnection& connection, const Request& request);
 void serve_wyoming(Service& service, Socket& socket);
+void refuse_wyoming(Socket& socket);
+
+// To be held while a message of this size is in memory, with no waiting for a client meanwhile.
+Gate::Pass room_to_parse(Service& service, uint64_t bytes, const std::function<void()>& meanwhile);
 
 // Any failure, as the client should hear of it.
 HttpError describe(const std::exception& failure);
@@ -43,5 +45,6 @@ std::string error_json(const HttpError& error);
 // Writes the log's line and counts the request. `what` is ours; `detail` may be a client's.
 void record(Service& service, const Socket& socket, const std::string& what,
             const std::string& detail, int status, Duration took);
+void record_warning(const Service& service, const std::string& peer, const std::string& warning);
 
 }  // namespace harken::server

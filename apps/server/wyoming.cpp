@@ -1,22 +1,18 @@
 // The Wyoming protocol, which Home Assistant speaks: a line of JSON, more JSON, then a payload.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "harken/languages.h"
 #include "server/job.h"
+#include "server/joined_text.h"
 #include "server/json.h"
 
 namespace harken::server {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-struct Event {
-  std::string type;
-  Json data = Json::object();
-  std::string payload;
-};
+constexpr std::string_view start_of_every_event = R"({")";
 
 struct AudioFormat {
   int rate = 0;
@@ -50,85 +46,151 @@ int bounded(const Json& object, const char* name, int least, int most) {
   return static_cast<int>(value);
 }
 
-class WyomingSession {
+// What we keep of an event. Its payload is still to be read.
+struct Event {
+  std::string type;
+  size_t payload_bytes = 0;
+  AudioFormat format;  // Of a chunk.
+  Json text;           // Of a ping.
+  Job job;             // Of a request to transcribe.
+};
+
+Job read_request(const Json& request, const TranscribeOptions& defaults) {
+  Job job{clipped(member<std::string>(request, "name", "")), defaults};
+  job.options.language = clipped(member(request, "language", defaults.language));
+  std::string& hotwords = job.options.hotwords;
+  for (const char* list : {"transcript_names", "transcript_terms"}) {
+    for (const std::string& word : member<std::vector<std::string>>(request, list, {})) {
+      hotwords += hotwords.empty() ? word : ", " + word;
+    }
+  }
+  trim_context(job.options.prompt, hotwords, job.warnings);
+  return job;
+}
+
+Event event_of(const Json& head, std::string_view more_data, const TranscribeOptions& defaults) {
+  Json data = member(head, "data", Json::object());
+  if (!data.is_object()) throw HttpError(400, "'data' must be an object");
+  if (!more_data.empty()) data.update(parse_object(more_data));
+  Event event{clipped(member<std::string>(head, "type", "")),
+              static_cast<size_t>(bounded(head, "payload_length", 0, max_message_bytes))};
+  if (event.type == "audio-chunk") {
+    event.format = {bounded(data, "rate", 1000, 384000), bounded(data, "width", 1, 4),
+                    bounded(data, "channels", 1, 32)};
+  } else if (event.type == "ping" && data["text"].is_string()) {
+    event.text = clipped(data["text"].get<std::string>());
+  } else if (event.type == "transcribe") {
+    event.job = read_request(data, defaults);
+  }
+  return event;
+}
+
+std::string head_line(const char* type, uint64_t data_bytes) {
+  return dump({{"type", type}, {"data_length", data_bytes}}) + "\n";
+}
+
+void send_event(Socket& socket, const char* type, const Json& data) {
+  const std::string body = dump(data);
+  socket.write(head_line(type, body.size()) + body);
+}
+
+class WyomingSession final : JobClient {
  public:
   WyomingSession(Service& service, Socket& socket) : service_(service), socket_(socket) { reset(); }
 
   void run() {
     try {
-      while (true) handle(read_event());
+      while (true) handle(deferred_ ? *std::exchange(deferred_, std::nullopt) : read_event());
     } catch (const Disconnected&) {
       if (upload_)
         record(service_, socket_, "wyoming", "the client left", 499, Clock::now() - began_);
     } catch (const std::exception& failure) {
       const HttpError error = describe(failure);
       record(service_, socket_, "wyoming", error.what(), error.status, Clock::now() - began_);
-      send("error", {{"text", error.what()}, {"code", std::to_string(error.status)}});
+      send_event(socket_, "error",
+                 {{"text", clipped(error.what())},
+                  {"code", std::to_string(error.status)},
+                  {"warnings", error.warnings}});
       socket_.linger();
     }
   }
 
  private:
-  void receive() {
+  // Between events, and with no audio under way, the client owes us nothing.
+  void receive(bool owed) {
     std::array<char, 16384> buffer;
-    const auto deadline = Clock::now() + (upload_ ? stall_timeout : idle_session_timeout);
-    while (Clock::now() < deadline) {
-      if (const auto size = socket_.read(buffer, std::chrono::milliseconds(200))) {
-        unread_.append(buffer.data(), *size);
-        return;
-      }
-      if (service_.stopping && !upload_) break;
+    const auto size = owed || upload_
+                          ? socket_.read(buffer)
+                          : socket_.read_idle(buffer, Clock::now() + idle_session_timeout);
+    if (!size) throw Disconnected();
+    unread_.append(buffer.data(), *size);
+  }
+
+  // Drops them if `into` is null.
+  void read_bytes(size_t size, Spool* into) {
+    while (size > 0) {
+      if (unread_.empty()) receive(true);
+      const size_t part = std::min(size, unread_.size());
+      if (into != nullptr) into->append(std::string_view(unread_).substr(0, part));
+      unread_.erase(0, part);
+      size -= part;
     }
-    throw Disconnected();
   }
 
-  std::string take(size_t size) {
-    while (unread_.size() < size) receive();
-    std::string bytes = unread_.substr(0, size);
-    unread_.erase(0, size);
-    return bytes;
-  }
-
-  Event read_event() {
+  Spool read_line() {
+    Spool line;
     while (unread_.find('\n') == std::string::npos) {
-      if (unread_.size() > max_form_text_bytes) throw HttpError(413, "the line is too long");
-      receive();
+      read_bytes(unread_.size(), &line);
+      if (line.size() > max_form_text_bytes) throw HttpError(413, "the line is too long");
+      receive(!line.empty());
     }
-    const Json head = parse_object(take(unread_.find('\n') + 1));
-    Event event{member<std::string>(head, "type", ""), member(head, "data", Json::object())};
-    if (!event.data.is_object()) throw HttpError(400, "'data' must be an object");
-    if (const int size = bounded(head, "data_length", 0, max_form_text_bytes); size > 0) {
-      event.data.update(parse_object(take(size)));
-    }
-    event.payload = take(bounded(head, "payload_length", 0, max_message_bytes));
-    return event;
+    read_bytes(unread_.find('\n') + 1, &line);
+    return line;
   }
 
-  void send(const char* type, const Json& data) {
-    const std::string body = dump(data);
-    socket_.write(dump({{"type", type}, {"data_length", body.size()}}) + "\n" + body);
+  // The line is parsed twice, so that no JSON is in memory while we wait for the client.
+  Event read_event() {
+    const auto check = [this] { socket_.check_peer(start_of_every_event); };
+    Spool line = read_line();
+    size_t data_bytes = 0;
+    {
+      const Gate::Pass room = room_to_parse(service_, line.size(), check);
+      const std::string text = line.take(line.size());
+      data_bytes = bounded(parse_object(text), "data_length", 0, max_form_text_bytes);
+      line.append(text);
+    }
+    Spool data;
+    read_bytes(data_bytes, &data);
+    const Gate::Pass room = room_to_parse(service_, line.size() + data.size(), check);
+    return event_of(parse_object(line.take(line.size())), data.take(data_bytes),
+                    service_.options.defaults);
   }
 
   // The protocol has a peer ignore events that it does not know.
-  void handle(const Event& event) {
-    if (event.type == "describe") return send("info", info());
-    if (event.type == "ping") return send("pong", {{"text", member(event.data, "text", Json())}});
+  void handle(Event event) {
     if (event.type == "audio-chunk") return add_audio(event);
+    read_bytes(event.payload_bytes, nullptr);
     if (event.type == "audio-stop") return answer();
     if (event.type == "audio-start") return drop_audio();
-    if (event.type == "transcribe") read_request(event.data);
+    if (event.type == "transcribe") job_ = std::move(event.job);
+    answer_question(event);
   }
 
-  void read_request(const Json& request) {
-    job_ = {member<std::string>(request, "name", ""), service_.options.defaults};
-    job_.options.language = member(request, "language", job_.options.language);
-    std::string& hotwords = job_.options.hotwords;
-    for (const char* list : {"transcript_names", "transcript_terms"}) {
-      for (const std::string& word : member<std::vector<std::string>>(request, list, {})) {
-        hotwords += hotwords.empty() ? word : ", " + word;
-      }
-    }
+  bool answer_question(const Event& event) {
+    if (event.type == "describe") send_event(socket_, "info", info());
+    if (event.type == "ping") send_event(socket_, "pong", {{"text", event.text}});
+    return event.type == "describe" || event.type == "ping";
   }
+
+  // Questions are answered during a job. Anything else, and all behind it, waits for its end.
+  void attend() override {
+    socket_.check_peer(start_of_every_event);
+    if (deferred_ || (unread_.empty() && !socket_.readable())) return;
+    Event event = read_event();
+    if (event.payload_bytes > 0 || !answer_question(event)) deferred_ = std::move(event);
+  }
+
+  void add(const Segment& segment) override { text_.add(segment.text); }
 
   Json info() {
     const auto about = [](const std::string& name, const char* maker, const char* url) {
@@ -151,9 +213,7 @@ class WyomingSession {
   }
 
   void add_audio(const Event& event) {
-    const AudioFormat format{bounded(event.data, "rate", 1000, 384000),
-                             bounded(event.data, "width", 1, 4),
-                             bounded(event.data, "channels", 1, 32)};
+    const AudioFormat& format = event.format;
     if (!upload_) {
       began_ = Clock::now();
       place_ = join_queue(service_);
@@ -161,18 +221,23 @@ class WyomingSession {
       upload_.emplace().append(wave_header(format));
     }
     if (format != format_) throw HttpError(400, "the audio's format changed before audio-stop");
-    if (upload_->size() + event.payload.size() > service_.options.max_upload_bytes) {
+    if (upload_->size() + event.payload_bytes > service_.options.max_upload_bytes) {
       throw HttpError(413, "the audio is over the server's size limit");
     }
-    upload_->append(event.payload);
+    read_bytes(event.payload_bytes, &*upload_);
   }
 
   void answer() {
-    const Transcript transcript =
-        upload_ ? run_job(service_, socket_, *upload_, job_) : Transcript{};
-    Json result{{"text", trimmed(transcript.text())}};
-    if (!transcript.language.empty()) result["language"] = transcript.language;
-    send("transcript", result);
+    const Transcript summary =
+        upload_ ? run_job(service_, socket_, *upload_, job_, *this) : Transcript{};
+    Spool data;
+    data.append(R"({"text":")");
+    data.append(text_.bytes);
+    data.append("\",");
+    if (!summary.language.empty()) data.append(R"("language":)" + dump(summary.language) + ",");
+    data.append(warning_members(summary) + "}");
+    socket_.write(head_line("transcript", data.size()));
+    while (!data.empty()) socket_.write(data.take());
     record(service_, socket_, "wyoming", "transcribe", 200, Clock::now() - began_);
     reset();
   }
@@ -184,6 +249,7 @@ class WyomingSession {
 
   void reset() {
     job_ = {.options = service_.options.defaults};
+    text_ = JoinedText(true);
     drop_audio();
     began_ = Clock::now();
   }
@@ -191,7 +257,9 @@ class WyomingSession {
   Service& service_;
   Socket& socket_;
   std::string unread_;
+  std::optional<Event> deferred_;
   Job job_;
+  JoinedText text_{true};
   AudioFormat format_;
   Gate::Pass place_;
   std::optional<Spool> upload_;
@@ -201,5 +269,9 @@ class WyomingSession {
 }  // namespace
 
 void serve_wyoming(Service& service, Socket& socket) { WyomingSession(service, socket).run(); }
+
+void refuse_wyoming(Socket& socket) {
+  send_event(socket, "error", {{"text", "too many connections"}, {"code", "429"}});
+}
 
 }  // namespace harken::server

@@ -44,8 +44,8 @@ sources(src/output *)
 sources(src/live turn_finder)
 sources(src/transcribe options)
 sources(apps/cli journal resume_log terminal values)
-sources(apps/server access audio_form job metrics model_pool pcm realtime* service wyoming
-        net/base64 net/http net/multipart)
+sources(apps/server access audio_form gate job metrics model_pool pcm realtime* rota service warnings
+        wyoming net/base64 net/http net/multipart net/spool)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc icu-uc)
 target_link_libraries(parsers PUBLIC PkgConfig::libraries)

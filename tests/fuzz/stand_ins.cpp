@@ -3,14 +3,13 @@
 #include <nlohmann/json.hpp>
 
 #include "fuzz.h"
-#include "harken/duration.h"
 #include "live/turn_finder.h"
 #include "server/net/websocket.h"
 #include "transcribe/transcribe.h"
 
 namespace harken::fuzz {
 namespace {
-int idle_checks = 0;  // Of the live stream, since the peer was last heard.
+int idle_checks = 0;  // Of the live stream, since it was last given anything.
 }  // namespace
 
 server::Service& service() {
@@ -31,12 +30,17 @@ namespace harken::server {
 Socket::Socket(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Socket::~Socket() = default;
 void Socket::write(std::string_view /*bytes*/) {}
-bool Socket::peer_left() { return false; }
+bool Socket::readable() const { return false; }
+bool Socket::check_peer(std::string_view /*next_bytes*/) { return false; }
 void Socket::linger() {}
 std::string Socket::peer() const { return "-"; }
 bool is_address(const std::string& /*host*/) { return false; }
 
-std::optional<size_t> Socket::read(std::span<char> buffer, Duration /*timeout*/) {
+std::optional<size_t> Socket::read_idle(std::span<char> buffer, Clock::time_point /*deadline*/) {
+  return read(buffer);
+}
+
+size_t Socket::read(std::span<char> buffer) {
   if (state_->unread.empty()) throw Disconnected();
   const size_t size = state_->unread.copy(buffer.data(), std::min(buffer.size(), state_->piece));
   state_->unread.remove_prefix(size);
@@ -47,17 +51,22 @@ struct WebSocket::State {
   Socket::State& peer;
 };
 
-WebSocket::WebSocket(HttpConnection& connection, const Request&, const std::string&)
+WebSocket::WebSocket(HttpConnection& connection, const Request&, const std::string&, uint64_t)
     : state_(new State{connection.socket().state()}) {}
 WebSocket::~WebSocket() = default;
-void WebSocket::close() {}
+void WebSocket::serve(Duration /*timeout*/) {}
+uint64_t WebSocket::waiting_bytes() const { return state_->peer.unread.size(); }
+void WebSocket::close(Reason /*reason*/) {}
 void WebSocket::wake() {}
 
-std::optional<std::string> WebSocket::receive(Duration /*timeout*/) {
+std::optional<Spool> WebSocket::take() {
   if (state_->peer.unread.empty()) throw Disconnected();
   fuzz::idle_checks = 0;
   const std::string_view line = fuzz::take_part(state_->peer.unread, '\n');
-  return line.empty() ? std::nullopt : std::optional<std::string>(line);
+  if (line.empty()) return std::nullopt;
+  Spool message;
+  message.append(line);
+  return message;
 }
 
 void WebSocket::send(const std::string& text) {
@@ -84,8 +93,6 @@ void Engine::check(const TranscribeOptions& options) const {
 Transcript Engine::transcribe(const AudioInput&, const TranscribeOptions&, const Observer&) const {
   return {.language = "en"};
 }
-
-std::optional<double> estimate_duration(const AudioInput&, double /*most_seconds*/) { return 1; }
 
 // The real turn finder, to which a positive sample is a fifth of a second of speech. Text comes
 // only when the stream is next checked, as it comes late from a model.
@@ -121,17 +128,14 @@ LiveStream::LiveStream(const Engine& engine, const LiveOptions& options,
 }
 
 LiveStream::~LiveStream() = default;
+double LiveStream::waiting() const { return 0; }
 void LiveStream::flush() { worker_->turns.flush(worker_->turns.position()); }
 
 void LiveStream::push(std::span<const float> samples) {
+  fuzz::idle_checks = 0;
   for (const float sample : samples) {
     for (int frame = 0; frame < 6; ++frame) worker_->turns.add_frame(sample > 0 ? 1 : 0);
   }
-}
-
-void LiveStream::finish() {
-  flush();
-  worker_->catch_up();
 }
 
 void LiveStream::check() const {

@@ -10,6 +10,12 @@ def server(harken, tmp_path_factory):
         yield running
 
 
+@pytest.fixture
+def toy_server(harken, toy, tmp_path):
+    """Starts a server of the test's own, on the toy model."""
+    return lambda *flags: serve(harken, tmp_path, "-m", toy, "-d", "cpu", *flags)
+
+
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     """Chromium, with a microphone that says MORNING again and again."""

@@ -1,8 +1,10 @@
-"""Steps of a realtime session, through OpenAI's own client."""
+"""Steps of a realtime session, through OpenAI's own client or a plain WebSocket."""
 
 import base64
+import json
 
 import openai
+import websockets.sync.client
 
 TEXT = "conversation.item.input_audio_transcription."
 
@@ -27,4 +29,23 @@ def until(connection, kind):
     while events[-1].type != kind:
         assert events[-1].type != "error", events[-1]
         events.append(connection.recv())
+    return events
+
+
+def plain_socket(server):
+    address = f"ws://127.0.0.1:{server.port}/v1/realtime"
+    return websockets.sync.client.connect(address, proxy=None, max_queue=None, ping_interval=None)
+
+
+def append_event(audio):
+    return json.dumps(
+        {"type": "input_audio_buffer.append", "audio": base64.b64encode(audio).decode()}
+    )
+
+
+def events_until(socket, kind):
+    events = [json.loads(socket.recv(300))]
+    while events[-1]["type"] != kind:
+        assert events[-1]["type"] != "error", events[-1]
+        events.append(json.loads(socket.recv(300)))
     return events

@@ -11,12 +11,15 @@ import time
 import wave
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 import openai
 
 MORNING = "Good morning, and welcome to the show."
 THANKS = "Thank you very much for your time."
 TINY = ("-m", "tiny", "-d", "cpu")
+# With these fields the toy model greets each window of a hum.
+GREET = {"language": "en", "vad_filter": "false", "beam_size": 1}
 
 
 @cache
@@ -37,6 +40,16 @@ def wav(samples):
     with wave.open(file, "wb") as writer:
         writer.setparams((1, 2, 16000, 0, "NONE", ""))
         writer.writeframes(samples)
+    return file.getvalue()
+
+
+@cache
+def hum(seconds):
+    """A WAV file in which an hour is only 3.6 MB."""
+    file = io.BytesIO()
+    with wave.open(file, "wb") as writer:
+        writer.setparams((1, 1, 1000, 0, "NONE", ""))
+        writer.writeframes(bytes([128, 188, 165, 91, 68]) * round(200 * seconds))
     return file.getvalue()
 
 
@@ -98,6 +111,11 @@ class Server:
     @property
     def wyoming_port(self):
         return int(re.search(r"Wyoming on tcp://\S+:(\d+)", self.log).group(1))
+
+    @property
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status).group(1)) / 1000
 
     def client(self, key="none"):
         return openai.OpenAI(base_url=f"{self.url}/v1", api_key=key, max_retries=0)

@@ -1,5 +1,6 @@
 """`harken live`, and what it feeds."""
 
+import http.client
 import json
 import os
 import re
@@ -97,6 +98,40 @@ def test_one_process_feeds_files_a_chat_box_and_a_page(harken, browser, tmp_path
     with live(harken, "--captions", port, "-") as process:
         process.stdin.write(pcm(THANKS) + silence(1))
         expect(page.locator("#text")).to_contain_text("very", timeout=120_000)
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "[::]"])
+def test_captions_for_other_machines_demand_a_key(harken, host):
+    result = harken("live", *TINY, "--captions", f"{host}:0", "-", check=False)
+    assert result.code == 2 and "--no-api-key" in result.err
+
+
+@pytest.mark.parametrize("source", ["flag", "file", "variable"])
+def test_the_captions_need_the_key_and_their_page_does_not(harken, browser, tmp_path, source):
+    key, port = "open+sesame&%", free_port()
+    (tmp_path / "key").write_text(key)
+    flags = {"flag": ["--api-key", key], "file": ["--api-key-file", tmp_path / "key"]}
+    env = os.environ | ({"HARKEN_API_KEY": key} if source == "variable" else {})
+
+    def status(path, **headers):
+        connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
+        connection.request("GET", path, headers=headers)
+        return connection.getresponse().status
+
+    with live(harken, "--captions", port, *flags.get(source, []), "-", env=env) as process:
+        assert key.encode() not in next(line for line in process.stderr if b"OBS" in line)
+        assert status("/events") == status("/events", Authorization="Bearer open") == 401
+        assert status("/") == status("/events", Authorization=f"Bearer {key}") == 200
+        assert status("/events", Authorization=f"Bearer {key}", Host="rebound.example") == 403
+
+        stranger, owner = browser.new_page(), browser.new_page()
+        stranger.goto(f"http://127.0.0.1:{port}/")
+        owner.goto(f"http://127.0.0.1:{port}/#key={key}")
+        process.stdin.write(pcm(THANKS) + silence(1))
+        expect(owner.locator("#text")).to_contain_text("very", timeout=120_000)
+        expect(stranger.locator("#text")).to_contain_text("#key=")
+        stranger.close()
+        owner.close()
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import openai
@@ -15,11 +16,13 @@ import pytest
 
 from realtime_client import TEXT, connect, send, until
 from serving import (
+    GREET,
     MORNING,
     THANKS,
     TINY,
     form,
     free_port,
+    hum,
     pcm,
     reply,
     serve,
@@ -111,7 +114,9 @@ def test_sigterm_finishes_what_is_under_way(harken, tmp_path):
         assert not list(server.spool.iterdir())
 
 
-def test_behind_nginx_as_the_manual_sets_it_up(server, tmp_path):
+@contextmanager
+def nginx_before(server, tmp_path):
+    """Gives the address of nginx, set up as the manual says."""
     manual = (Path(__file__).parents[2] / "docs/server.md").read_text()
     location = re.search(r"```nginx\n(.*?)```", manual, re.S).group(1)
     port = free_port()
@@ -126,7 +131,22 @@ def test_behind_nginx_as_the_manual_sets_it_up(server, tmp_path):
     nginx = subprocess.Popen([program, "-p", tmp_path, "-c", "nginx.conf"])
     try:
         wait_until(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
-        url = f"http://127.0.0.1:{port}"
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        nginx.terminate()
+        nginx.wait()
+
+
+def test_openais_client_does_not_time_out_behind_nginx(toy_server, tmp_path):
+    with toy_server() as server, nginx_before(server, tmp_path) as url:
+        client = openai.OpenAI(base_url=f"{url}/v1", api_key="k", max_retries=0, timeout=2)
+        for seconds in (3600, 5):
+            upload = {"file": ("a.wav", hum(seconds)), "model": "whisper-1", "extra_body": GREET}
+            assert client.audio.transcriptions.create(**upload).usage.seconds == seconds
+
+
+def test_behind_nginx_as_the_manual_sets_it_up(server, tmp_path):
+    with nginx_before(server, tmp_path) as url:
         client = openai.OpenAI(base_url=f"{url}/v1", api_key="k", default_headers={"Origin": url})
         upload = {"file": ("a.wav", wav(silence(40) + pcm(MORNING))), "model": "whisper-1"}
         assert words(client.audio.transcriptions.create(**upload).text) == words(MORNING)
@@ -135,9 +155,6 @@ def test_behind_nginx_as_the_manual_sets_it_up(server, tmp_path):
         with connect(url) as live:
             send(live, pcm(THANKS, 24000) + silence(2))
             assert words(until(live, TEXT + "completed")[-1].transcript) == words(THANKS)
-    finally:
-        nginx.terminate()
-        nginx.wait()
 
 
 def mixed_request(server, number):

@@ -76,3 +76,11 @@ def test_names_guide_the_spelling(server):
     speech = utterance(pcm("Please call Katherine today."), 16000)
     answers = converse(server, speech, [Transcribe(transcript_names=["Kathryn"]), *speech])
     assert ["Kathryn" in Transcript.from_event(a).text for a in answers] == [False, True]
+
+
+def test_warnings_are_in_the_transcript_and_the_log(server):
+    request = Transcribe(transcript_names=[f"Name{i}" for i in range(300)])
+    (answer,) = converse(server, [request, *utterance(pcm(THANKS), 16000)])
+    warning = answer.data["warnings"][0]
+    assert "hotwords are trimmed" in warning and warning in server.log
+    assert Transcript.is_type(answer.type) and Transcript.from_event(answer).language == "en"

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -14,6 +13,7 @@
 
 #include "harken/typed.h"
 #include "server/net/socket.h"
+#include "server/net/spool.h"
 
 namespace harken::server {
 
@@ -23,6 +23,7 @@ struct HttpError : std::runtime_error {
       : std::runtime_error(message), status(status), param(std::move(param)) {}
   int status;
   std::string param;
+  std::vector<std::string> warnings;  // From the work that was done before it failed.
 };
 
 struct Request {
@@ -42,13 +43,10 @@ struct Request {
   }
 };
 
-using Headers = std::vector<std::pair<std::string, std::string>>;
-
 // The server's side of one HTTP/1 connection.
 class HttpConnection {
  public:
-  // Once `stopping` is true it takes no new request.
-  HttpConnection(Socket& socket, const std::atomic<bool>& stopping);
+  HttpConnection(Socket& socket, const Shutdown& shutdown);
   ~HttpConnection();
 
   // Reads the next request's head. Gives nothing when the connection should close.
@@ -56,12 +54,16 @@ class HttpConnection {
   // Hands over the body piece by piece. Throws 413 past `limit`.
   void read_body(uint64_t limit, const std::function<void(std::string_view)>& take);
 
+  // To be called often while the client waits. Throws when work for it should end, and otherwise
+  // keeps it from timing out.
+  void attend();
+
   // For the response to the request under way.
-  void add_header(std::string name, std::string value);
+  void add_header(const std::string& name, const std::string& value);
   void respond(int status, const std::string& type, std::string_view body);
+  void respond(int status, const std::string& type, Spool& body);
   void begin_events();  // Server-sent events; the connection closes after them.
-  void send_event(std::string_view json);
-  void keep_events_alive();
+  void send_events(std::string_view bytes);  // What `event_text` gives, cut anywhere.
   void end_events();
   void mark_upgraded();
 
@@ -72,6 +74,10 @@ class HttpConnection {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+inline constexpr std::string_view event_opening = "data: ";
+inline constexpr std::string_view event_closing = "\n\n";
+std::string event_text(std::string_view json);
 
 std::string_view trimmed(std::string_view text);
 

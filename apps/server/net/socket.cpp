@@ -2,6 +2,7 @@
 // The header above goes first.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <boost/asio/ip/udp.hpp>
@@ -28,13 +29,22 @@ constexpr bool reuses_address = false;
 constexpr bool reuses_address = true;
 #endif
 
-// Waits until the socket can be read or written.
-bool wait_for(Socket::State& state, tcp::socket::wait_type what, Duration timeout) {
-  bool done = false;
-  state.socket.async_wait(what, [&](const error_code&) { done = true; });
-  if (state.run_until(done, timeout)) return true;
-  state.cancel();
-  return false;
+constexpr auto between_probes = 10s;
+
+// The stream's own timeout would close the socket, and a slow sender is still owed an answer.
+std::optional<size_t> read_unless(Socket::State& state, std::span<char> buffer,
+                                  const std::function<bool()>& give_up) {
+  state.stream.expires_never();
+  const auto [error, bytes] = state.complete(
+      [&](auto done) {
+        state.stream.async_read_some(asio::buffer(buffer.data(), buffer.size()), done);
+      },
+      [&] {
+        if (give_up()) state.stream.cancel();
+      });
+  if (error == asio::error::operation_aborted) return std::nullopt;
+  if (error) throw Disconnected();
+  return bytes;
 }
 
 template <class Protocol>
@@ -55,88 +65,138 @@ typename Protocol::endpoint resolve(asio::io_context& loop, const std::string& h
 }  // namespace
 
 Socket::Socket(std::unique_ptr<State> state) : state_(std::move(state)) {
-  error_code ignored;
-  ignored = state_->socket.non_blocking(true, ignored);
-  ignored = state_->socket.set_option(tcp::no_delay(true), ignored);
-  ignored = state_->socket.set_option(tcp::socket::keep_alive(true), ignored);
+  tcp::socket& socket = state_->stream.socket();
+  error_code error;
+  error = socket.non_blocking(true, error);
+  error = socket.set_option(tcp::no_delay(true), error);
+  error = socket.set_option(tcp::socket::keep_alive(true), error);
+  const auto endpoint = socket.remote_endpoint(error);
+  if (!error) state_->peer = endpoint.address().to_string();
 }
 
 Socket::~Socket() = default;
 
-std::optional<size_t> Socket::read(std::span<char> buffer, Duration timeout) {
-  while (true) {
-    error_code error;
-    const size_t size = state_->socket.read_some(asio::buffer(buffer.data(), buffer.size()), error);
-    if (!error) return size;
-    if (error != asio::error::would_block) throw Disconnected();
-    if (!wait_for(*state_, tcp::socket::wait_read, timeout)) return std::nullopt;
-  }
+std::optional<size_t> Socket::read_idle(std::span<char> buffer, Clock::time_point deadline) {
+  State& s = *state_;
+  s.in_hand = s.most_in_hand();
+  if (s.shutdown.overdue() || Clock::now() > deadline) return std::nullopt;
+  return read_unless(s, buffer, [&] { return s.shutdown.begun() || Clock::now() > deadline; });
+}
+
+size_t Socket::read(std::span<char> buffer) {
+  State& s = *state_;
+  const auto began = Clock::now();
+  const auto bytes = read_unless(
+      s, buffer, [&] { return s.shutdown.overdue() || Clock::now() - began > s.in_hand; });
+  if (s.shutdown.overdue()) throw Stopped();
+  s.account(began, bytes.value_or(0));
+  if (bytes && s.in_hand.count() > 0) return *bytes;
+  s.in_hand = parting_time;
+  throw TooSlow();
+}
+
+bool Socket::readable() const {
+  error_code ignored;
+  return state_->stream.socket().available(ignored) > 0;
 }
 
 void Socket::write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    error_code error;
-    bytes.remove_prefix(state_->socket.write_some(asio::buffer(bytes.data(), bytes.size()), error));
-    if (error && (error != asio::error::would_block ||
-                  !wait_for(*state_, tcp::socket::wait_write, write_timeout))) {
-      throw Disconnected();
-    }
+  State& s = *state_;
+  const size_t skipped = std::min(s.sent_early, bytes.size());
+  s.sent_early -= skipped;
+  for (bytes.remove_prefix(skipped); !bytes.empty();) {
+    if (s.shutdown.overdue(parting_time)) throw Disconnected();
+    const auto began = Clock::now();
+    s.stream.expires_after(std::chrono::ceil<Duration>(std::max<Seconds>(s.in_hand, parting_time)));
+    const auto [error, written] = s.complete(
+        [&](auto done) {
+          s.stream.async_write_some(asio::buffer(bytes.data(), bytes.size()), done);
+        },
+        [&] {
+          if (s.shutdown.overdue(parting_time)) s.stream.close();
+        });
+    if (error) throw Disconnected();
+    s.account(began, written);
+    bytes.remove_prefix(written);
   }
 }
 
-bool Socket::peer_left() {
+bool Socket::check_peer(std::string_view next_bytes) {
+  State& s = *state_;
+  if (s.shutdown.overdue()) throw Stopped();
   char byte = 0;
   error_code error;
-  state_->socket.receive(asio::buffer(&byte, 1), tcp::socket::message_peek, error);
-  return error && error != asio::error::would_block;
+  s.stream.socket().receive(asio::buffer(&byte, 1), tcp::socket::message_peek, error);
+  const bool finished = error == asio::error::eof;
+  // Unread bytes, or their end, hide a reset from a reader.
+  if (!error || finished) s.stream.socket().remote_endpoint(error);
+  if (error && error != asio::error::would_block) throw Disconnected();
+  if (finished && s.sent_early < next_bytes.size() && Clock::now() > s.next_probe) {
+    const size_t sent = s.sent_early + 1;
+    write(next_bytes.substr(0, sent));
+    s.sent_early = sent;
+    s.next_probe = Clock::now() + between_probes;
+  }
+  return finished;
 }
 
 void Socket::linger() {
   error_code error;
-  error = state_->socket.shutdown(tcp::socket::shutdown_send, error);
-  const auto deadline = std::chrono::steady_clock::now() + 2s;
+  error = state_->stream.socket().shutdown(tcp::socket::shutdown_send, error);
+  const auto deadline = Clock::now() + parting_time;
+  const auto over = [&] { return Clock::now() > deadline; };
   std::array<char, 16384> ignored{};
-  while (std::chrono::steady_clock::now() < deadline && read(ignored, 500ms)) {
+  while (!over() && read_unless(*state_, ignored, over)) {
   }
 }
 
-std::string Socket::peer() const {
-  error_code error;
-  const auto endpoint = state_->socket.remote_endpoint(error);
-  return error ? "-" : endpoint.address().to_string();
-}
+std::string Socket::peer() const { return state_->peer; }
 
 struct Listener::State {
+  State(Options given, const Shutdown& shutdown)
+      : options(std::move(given)), own(shutdown, options.pace) {}
+
+  Options options;
   Socket::State own;  // For its loop.
   tcp::acceptor acceptor{own.loop};
   int port = 0;
-  int max_connections = 0;
-  std::string refusal;
-  Handler handler;
-  std::atomic<bool> stopping = false;
+  std::atomic<bool> closing = false;
   std::atomic<int> connections = 0;
   std::list<std::future<void>> serving;
   std::thread thread;
 
+  [[nodiscard]] bool open() const { return !closing && !own.shutdown.begun(); }
+
   void serve(std::unique_ptr<Socket::State> accepted, bool refuse) const {
     try {
       Socket socket(std::move(accepted));
-      if (!refuse) return handler(socket);
-      socket.write(refusal);
+      if (!refuse) return options.serve(socket);
+      options.refuse(socket);
       socket.linger();
     } catch (const Disconnected&) {
       return;
     }
   }
 
-  // Takes one connection if there is one. Returns false otherwise.
-  bool accept() {
-    auto accepted = std::make_unique<Socket::State>();
-    error_code error;
-    if (acceptor.accept(accepted->socket, error)) return false;
+  void forget_finished() {
+    serving.remove_if([](auto& job) { return job.wait_for(0s) == std::future_status::ready; });
+  }
+
+  void accept() {
+    auto accepted = std::make_unique<Socket::State>(own.shutdown, options.pace);
+    const auto outcome =
+        own.complete([&](auto done) { acceptor.async_accept(accepted->stream.socket(), done); },
+                     [&] {
+                       forget_finished();
+                       error_code ignored;
+                       if (!open()) ignored = acceptor.close(ignored);
+                     });
+    if (!acceptor.is_open()) return;
+    if (outcome.error) throw boost::system::system_error(outcome.error);
+    forget_finished();
     // A refusal takes a thread for a moment too, so a flood is simply hung up on.
-    if (std::ssize(serving) >= 2 * max_connections) return true;
-    const bool refuse = connections >= max_connections;
+    if (std::ssize(serving) >= 2 * options.max_connections) return;
+    const bool refuse = connections >= options.max_connections;
     std::shared_ptr<void> counted;
     if (!refuse) {
       ++connections;
@@ -147,58 +207,42 @@ struct Listener::State {
                                    const auto held = std::move(counted);
                                    serve(std::move(peer), refuse);
                                  }));
-    return true;
   }
 
-  void accept_until_stopped() {
-    bool readable = false;
-    bool waiting = false;
-    while (!stopping) {
-      serving.remove_if([](auto& job) { return job.wait_for(0s) == std::future_status::ready; });
-      if (!waiting) {
-        acceptor.async_wait(tcp::acceptor::wait_read, [&](const error_code&) { readable = true; });
-      }
-      waiting = !own.run_until(readable, 200ms);
-      readable = false;
+  void accept_while_open() {
+    while (open()) {
       try {
-        while (!stopping && accept()) {
-        }
+        accept();
       } catch (const std::exception&) {
         std::this_thread::sleep_for(100ms);  // Out of descriptors or threads, for now.
       }
     }
     error_code ignored;
     ignored = acceptor.close(ignored);
-    own.cancel();
   }
 };
 
-Listener::Listener(const std::string& host, int port, int max_connections, std::string refusal,
-                   Handler handler)
-    : state_(std::make_unique<State>()) {
-  const auto endpoint = resolve<tcp>(state_->own.loop, host, port);
+Listener::Listener(Options options, const Shutdown& shutdown)
+    : state_(std::make_unique<State>(std::move(options), shutdown)) {
+  State& s = *state_;
+  const auto endpoint = resolve<tcp>(s.own.loop, s.options.host, s.options.port);
   try {
-    state_->acceptor = tcp::acceptor(state_->own.loop, endpoint, reuses_address);
+    s.acceptor = tcp::acceptor(s.own.loop, endpoint, reuses_address);
   } catch (const boost::system::system_error& error) {
-    throw Error(ErrorCode::network,
-                fmt::format("cannot listen on {} port {}: {}", host, port, error.code().message()));
+    throw Error(ErrorCode::network, fmt::format("cannot listen on {} port {}: {}", s.options.host,
+                                                s.options.port, error.code().message()));
   }
-  state_->acceptor.non_blocking(true);
-  state_->port = state_->acceptor.local_endpoint().port();
-  state_->max_connections = max_connections;
-  state_->refusal = std::move(refusal);
-  state_->handler = std::move(handler);
-  state_->thread = std::thread([this] { state_->accept_until_stopped(); });
+  s.port = s.acceptor.local_endpoint().port();
+  s.thread = std::thread([&s] { s.accept_while_open(); });
 }
 
 Listener::~Listener() {
-  state_->stopping = true;
+  state_->closing = true;
   state_->thread.join();
   state_->serving.clear();
 }
 
 int Listener::port() const { return state_->port; }
-int Listener::connections() const { return state_->connections; }
 
 struct DatagramSender::State {
   asio::io_context loop;

@@ -2,21 +2,45 @@ const secondsOnShow = 6;
 const box = document.getElementById("box");
 let hiding;
 
+// OBS takes only an address. A browser never sends what follows "#", so no log holds the key.
+function authorization() {
+  const key = location.hash.match(/^#key=(.+)/)?.[1];
+  if (!key) return {};
+  try {
+    return { Authorization: `Bearer ${decodeURIComponent(key)}` };
+  } catch {
+    return { Authorization: `Bearer ${key}` };
+  }
+}
+
+function show({ text, preview }) {
+  document.getElementById("text").textContent = text;
+  document.getElementById("preview").textContent = preview;
+  box.hidden = !text && !preview;
+  clearTimeout(hiding);
+  hiding = setTimeout(() => (box.hidden = true), secondsOnShow * 1000);
+}
+
+// EventSource cannot send a header.
+async function listen() {
+  const response = await fetch("events", { headers: authorization() });
+  if (response.status === 401) show({ text: "Add #key=KEY to this page's address.", preview: "" });
+  if (!response.ok) return;
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unread = "";
+  for (let piece; !(piece = await reader.read()).done; ) {
+    const events = (unread + piece.value).split("\n\n");
+    unread = events.pop();
+    for (const event of events) {
+      if (event.startsWith("data: ")) show(JSON.parse(event.slice(6)));
+    }
+  }
+}
+
+// A stream must outlast a restart.
 function connect() {
-  const source = new EventSource("events");
-  source.onmessage = (message) => {
-    const { text, preview } = JSON.parse(message.data);
-    document.getElementById("text").textContent = text;
-    document.getElementById("preview").textContent = preview;
-    box.hidden = !text && !preview;
-    clearTimeout(hiding);
-    hiding = setTimeout(() => (box.hidden = true), secondsOnShow * 1000);
-  };
-  // Browsers give up after some kinds of failure, and a stream must outlast a restart.
-  source.onerror = () => {
-    source.close();
-    setTimeout(connect, 1000);
-  };
+  const again = () => setTimeout(connect, 1000);
+  listen().then(again, again);
 }
 
 connect();

@@ -44,7 +44,7 @@ void run(std::string_view input) {
   require(parts_of(input, input.size()) == parts_of(input, socket.state().piece),
           "a form means the same however it is cut up");
   try {
-    HttpConnection connection(socket, service().stopping);
+    HttpConnection connection(socket, service().shutdown);
     serve(connection);
   } catch (const Disconnected&) {
     return;

@@ -6,7 +6,7 @@ namespace harken::fuzz {
 
 void run(std::string_view input) {
   server::Socket socket = peer(input);
-  server::HttpConnection connection(socket, service().stopping);
+  server::HttpConnection connection(socket, service().shutdown);
   try {
     serve_realtime(service(), connection, {});
   } catch (const server::Disconnected&) {
