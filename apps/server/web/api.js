@@ -9,12 +9,15 @@ export function setKey(value) {
 
 function failure(status, body) {
   let message = `The server answered ${status}.`;
+  let warnings;
   try {
-    message = JSON.parse(body).error.message;
+    const reply = JSON.parse(body);
+    ({ warnings } = reply);
+    message = reply.error.message;
   } catch {
     // A proxy's own error page.
   }
-  return Object.assign(new Error(message), { status });
+  return Object.assign(new Error(message), { status, warnings });
 }
 
 export async function ask(path, body) {
@@ -41,9 +44,9 @@ export function transcribe(file, settings, { onUpload, onEvent, signal }) {
       for (let end; (end = text.indexOf("\n\n", read)) >= 0; read = end + 2) {
         if (!text.startsWith("data: ", read)) continue;
         const event = JSON.parse(text.slice(read + 6, end));
+        onEvent(event);
         if (event.error) reject(new Error(event.error.message));
         else if (event.type === "transcript.text.done") resolve();
-        else onEvent(event);
       }
     };
     request.upload.onprogress = (event) => onUpload(event.loaded / event.total);

@@ -1,5 +1,5 @@
 import { ask, setKey, transcribe } from "./api.js";
-import { Card } from "./card.js";
+import { Card, capitalised } from "./card.js";
 import { caption } from "./microphone.js";
 import { clock } from "./transcript.js";
 
@@ -11,30 +11,28 @@ const waiting = [];
 let running = 0;
 let languages = {};
 
-const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-
 function settings() {
   const names = ["model", "language", "task", "hotwords"];
   return Object.fromEntries(names.map((name) => [name, element(name).value]));
 }
 
 async function run(file, card, chosen) {
+  let summary;
   const onEvent = (event) => {
+    card.warn(event.warnings);
     if (event.type === "harken.segment") card.add(event.segment);
     if (event.type === "harken.progress") card.show("Transcribing", event.position / event.duration);
-    if (event.type === "harken.summary") {
-      card.summary = { language: event.language || null, duration: event.duration };
-      for (const warning of event.warnings) card.warn(capitalised(warning));
-    }
+    if (event.type === "harken.summary") summary = { language: event.language || null, duration: event.duration };
   };
   const onUpload = (fraction) => (fraction < 1 ? card.show("Sending", fraction) : card.show("Transcribing"));
   try {
     await transcribe(file, chosen, { onUpload, onEvent, signal: card.signal });
-    const { language, duration } = card.summary;
+    const { language, duration } = summary;
     const spoken = card.transcript.segments.length > 0;
-    if (spoken) card.part(".transcript").lang = chosen.task === "translations" ? "en" : language;
+    card.describe(summary, chosen.task === "translations" ? "en" : language);
     card.finish(`${spoken ? capitalised(languages[language]) : "No speech"} · ${clock(duration)}`);
   } catch (error) {
+    card.warn(error.warnings);
     card.finish(card.signal.aborted ? "Stopped" : capitalised(error.message), !card.signal.aborted);
   }
 }
@@ -49,8 +47,9 @@ async function startWaiting() {
 }
 
 function addFiles(files) {
-  const cards = [...files].map((file) => {
-    const card = new Card(file.name, file);
+  const now = Date.now();
+  const cards = [...files].map((file, index) => {
+    const card = Card.create(file.name, file, now - index / files.length);
     card.show("Waiting", 0);
     card.signal.addEventListener("abort", () => card.finish("Stopped"));
     waiting.push([file, card, settings()]);
@@ -61,7 +60,7 @@ function addFiles(files) {
 }
 
 async function listen() {
-  const card = new Card("Microphone");
+  const card = Card.create("Microphone");
   element("results").prepend(card.element);
   card.part(".transcript").setAttribute("role", "log");
   card.show("Waiting for the microphone");
@@ -74,6 +73,11 @@ async function listen() {
     card.finish(capitalised(error.message), true);
   }
   element("listen").disabled = false;
+}
+
+async function restore() {
+  // A browser that cannot keep transcripts says so on each new card.
+  element("results").append(...(await Card.restoreAll().catch(() => [])));
 }
 
 async function connect() {
@@ -91,8 +95,12 @@ async function connect() {
     element("served").textContent = models.length < 2 ? `Whisper ${models[0]}` : "";
     element("unlock").hidden = true;
     element("start").hidden = false;
+    await restore();
   } catch (error) {
-    if (error.status !== 401) return void (element("served").textContent = error.message);
+    if (error.status !== 401) {
+      element("served").textContent = error.message;
+      return restore();
+    }
     element("refusal").textContent = element("key").value ? "That is not the key." : "";
     element("unlock").hidden = false;
     element("start").hidden = true;

@@ -77,6 +77,7 @@ export async function caption(card, settings) {
       };
       socket.onmessage = ({ data }) => {
         const event = JSON.parse(data);
+        card.warn(event.warnings);
         if (event.type === "error") reject(new Error(event.error.message));
         else if (event.type === "session.updated" && ++updates === 2) resolve();
         else onEvent(event);

@@ -1,4 +1,5 @@
 // A transcript on the page: words to click, and text to correct.
+import { request } from "./history.js";
 
 const doubtfulBelow = 0.5;
 
@@ -33,13 +34,17 @@ export class Transcript {
   segments = [];
   #editing = false;
   #playing = null;
+  #typing = null; // The line with text that is not yet confirmed: { index, before }.
 
-  constructor(element, play, onChange) {
+  // `onChange` follows every keystroke, and `onCorrected` every confirmed line.
+  constructor(element, play, { onChange, onCorrected }) {
     this.element = element;
     this.play = play;
     this.onChange = onChange;
+    this.onCorrected = onCorrected;
   }
 
+  // Returns the line's index.
   add(segment) {
     const index = this.segments.push(segment) - 1;
     const time = document.createElement("button");
@@ -55,11 +60,22 @@ export class Transcript {
     words.onclick = ({ target }) => {
       if (!this.#editing && target.dataset.start) this.play?.(Number(target.dataset.start));
     };
-    words.onblur = () => this.#takeCorrection(index, words);
-    words.onkeydown = (event) => {
-      if (event.key !== "Enter" || event.isComposing) return;
+    words.oninput = () => this.#takeText(index);
+    words.onblur = () => this.#confirm();
+    words.onkeydown = words.onbeforeinput = (event) => {
+      if (event.key === "Enter" ? !event.isComposing : /^insert(Paragraph|LineBreak)$/.test(event.inputType)) {
+        event.preventDefault();
+        this.#confirm();
+        this.reveal(index);
+      } else if (this.#typing && request(event)) {
+        const backAtStart = this.segments[index] === this.#typing.before;
+        if (backAtStart && request(event) === "undo") this.#confirm();
+        else event.stopPropagation(); // The browser takes back or repeats the last keystrokes.
+      }
+    };
+    words.onpaste = (event) => {
       event.preventDefault();
-      this.#takeCorrection(index, words);
+      document.execCommand("insertText", false, event.clipboardData.getData("text/plain").replace(/\s+/g, " "));
     };
     this.#draw(segment, words);
     this.#makeEditable(words);
@@ -72,6 +88,22 @@ export class Transcript {
     if (!this.play && scrollTop + clientHeight > scrollHeight - 60) {
       this.element.scrollTop = this.element.scrollHeight;
     }
+    return index;
+  }
+
+  replace(index, segment) {
+    if (this.#typing?.index === index) this.#confirm();
+    this.segments[index] = segment;
+    this.#draw(segment, this.#line(index));
+  }
+
+  // Scrolls to a line, and puts the caret at its end.
+  reveal(index) {
+    const words = this.#line(index);
+    words.scrollIntoView({ block: "nearest" });
+    if (!this.#editing) return;
+    words.focus();
+    getSelection().collapse(words, words.childNodes.length);
   }
 
   set editing(on) {
@@ -87,6 +119,10 @@ export class Transcript {
     this.#playing?.classList.remove("playing");
     this.#playing = words.findLast((word) => Number(word.dataset.start) <= seconds + 0.01);
     this.#playing?.classList.add("playing");
+  }
+
+  #line(index) {
+    return this.element.children[index].lastChild;
   }
 
   #makeEditable(words) {
@@ -109,13 +145,21 @@ export class Transcript {
     }
   }
 
-  #takeCorrection(index, words) {
-    const segment = this.segments[index];
-    const typed = words.textContent.replace(/\s+/g, " ").trim();
-    if (typed === segment.text.trim()) return;
-    const lead = typed && (segment.text.startsWith(" ") || !segment.text) ? " " : "";
-    this.segments[index] = corrected(segment, lead + typed);
-    this.#draw(this.segments[index], words);
-    this.onChange();
+  #takeText(index) {
+    if (this.#typing?.index !== index) this.#confirm();
+    const { before } = (this.#typing ??= { index, before: this.segments[index] });
+    const typed = this.#line(index).textContent.replace(/\s+/g, " ").trim();
+    const lead = typed && (before.text.startsWith(" ") || !before.text) ? " " : "";
+    this.segments[index] = typed === before.text.trim() ? before : corrected(before, lead + typed);
+    this.onChange(index);
+  }
+
+  #confirm() {
+    if (!this.#typing) return;
+    const { index, before } = this.#typing;
+    this.#typing = null;
+    const after = this.segments[index];
+    this.#draw(after, this.#line(index));
+    if (after !== before) this.onCorrected(index, before, after);
   }
 }
