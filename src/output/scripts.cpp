@@ -6,8 +6,6 @@
 #include <unicode/uscript.h>
 #include <unicode/utext.h>
 
-#include <algorithm>
-
 #include "harken/error.h"
 
 namespace harken::output {
@@ -52,17 +50,6 @@ Seam seam_at_space(const Character& before, const Character& after) {
 }
 
 bool is_katakana(char32_t code) { return property(code, UCHAR_WORD_BREAK) == U_WB_KATAKANA; }
-
-// 1 for a letter that is read from right to left, -1 for any other letter, and otherwise 0.
-int direction_of(char32_t code) {
-  const UCharDirection direction = u_charDirection(static_cast<UChar32>(code));
-  if (direction == U_RIGHT_TO_LEFT || direction == U_RIGHT_TO_LEFT_ARABIC) return 1;
-  return direction == U_LEFT_TO_RIGHT ? -1 : 0;
-}
-
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
-}
 
 }  // namespace
 
@@ -109,30 +96,6 @@ std::vector<Seam> SeamFinder::find(std::span<const Character> characters) {
     }
   }
   return seams;
-}
-
-// Words vote by their first letters, so that a foreign name at the start does not decide. Such
-// names are far commoner in right-to-left text than in the rest, so a tie goes that way.
-int right_to_left_lead(std::string_view text) {
-  int lead = 0;
-  bool any = false;
-  bool voted = false;
-  for (CharacterReader reader(text); const auto character = reader.next();) {
-    voted &= !character->space_before;
-    const int vote = voted ? 0 : direction_of(character->base);
-    if (vote == 0) continue;
-    lead += !any && vote > 0 ? 2 : vote;
-    any = voted = true;
-  }
-  return lead == 0 && any ? 1 : lead;
-}
-
-bool has_right_to_left(std::string_view text) {
-  if (is_ascii(text)) return false;
-  for (CharacterReader reader(text); const auto character = reader.next();) {
-    if (direction_of(character->base) > 0) return true;
-  }
-  return false;
 }
 
 }  // namespace harken::output

@@ -1,9 +1,8 @@
-// What differs between writing systems, from ICU: where words end, and which way lines run.
+// Where words end, from ICU in the scripts that have no spaces.
 #pragma once
 
 #include <memory>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "output/text.h"
@@ -33,9 +32,5 @@ class SeamFinder {
   std::unique_ptr<UBreakIterator, Close> words_;
   std::unique_ptr<UBreakIterator, Close> lines_;
 };
-
-// Above zero for a text that reads from right to left, and zero for one with no letters.
-int right_to_left_lead(std::string_view text);
-bool has_right_to_left(std::string_view text);
 
 }  // namespace harken::output

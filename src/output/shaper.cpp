@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harken/error.h"
+#include "output/direction.h"
 
 namespace harken::output {
 namespace {

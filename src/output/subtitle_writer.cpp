@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "harken/error.h"
-#include "output/scripts.h"
+#include "output/direction.h"
 #include "output/shaper.h"
 #include "output/text.h"
 #include "output/writers.h"
@@ -59,19 +59,10 @@ std::string lyric_time(int64_t ms) {
   return fmt::format("{:02}:{:02}.{:02}", ms / 60000, ms / 1000 % 60, ms / 10 % 100);
 }
 
-// libass lays out every line from left to right, and browsers go by a line's first letter.
-// Invisible marks give both the direction of the sentence.
-std::string directed(std::string line, bool right_to_left) {
-  static constexpr std::string_view embed_right_to_left = "\xE2\x80\xAB";  // U+202B
-  static constexpr std::string_view end_embedding = "\xE2\x80\xAC";        // U+202C
-  static constexpr std::string_view left_to_right_mark = "\xE2\x80\x8E";   // U+200E
-  if (right_to_left) return line.insert(0, embed_right_to_left).append(end_embedding);
-  return has_right_to_left(line) ? line.insert(0, left_to_right_mark) : line;
-}
-
 // `label` opens the first line.
 template <typename Spell>
-std::string cue_text(const Cue& cue, std::string label, Spell spell) {
+std::string cue_text(const Cue& cue, std::string label, Spell spell,
+                     std::string (*direct)(std::string, bool) = directed) {
   std::string text;
   for (const auto& words : cue.lines) {
     std::string line = std::exchange(label, {});
@@ -80,7 +71,7 @@ std::string cue_text(const Cue& cue, std::string label, Spell spell) {
       line += spell(word);
     }
     if (!text.empty()) text += '\n';
-    text += directed(std::move(line), cue.right_to_left);
+    text += direct(std::move(line), cue.right_to_left);
   }
   return text;
 }
@@ -179,9 +170,9 @@ class BlockWriter final : public CueWriter {
     const auto spell = [&](const CueWord& word) {
       return &word == current ? "<u>" + escape(word.text) + "</u>" : escape(word.text);
     };
-    if (cue.speaker.empty()) return cue_text(cue, "", spell);
-    if (vtt_) return "<v " + escape(cue.speaker) + ">" + cue_text(cue, "", spell);
-    return cue_text(cue, escape(cue.speaker) + ": ", spell);
+    const std::string name = escape(cue.speaker);
+    if (vtt_) return (name.empty() ? "" : "<v " + name + ">") + cue_text(cue, "", spell);
+    return cue_text(cue, name.empty() ? "" : name + ": ", spell, directed_around_tag);
   }
 
   bool vtt_;

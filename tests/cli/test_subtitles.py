@@ -18,13 +18,18 @@ def transcript(folder, *segments):
     return path
 
 
-def closing_mark_side(folder, name):
-    """Where libass draws the full stop of one line: the end whose ink is the lower."""
+def ink_of(folder, name):
+    """The pixels that libass draws at the start."""
     picture = ["-f", "lavfi", "-i", f"color=s={WIDTH}x{HEIGHT}:d=1", "-frames:v", "1"]
     drawn = ["-vf", f"subtitles={name}:force_style='FontSize=32',format=gray", "-f", "rawvideo"]
     command = ["ffmpeg", "-v", "error", *picture, *drawn, "-"]
     pixels = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
-    ink = np.frombuffer(pixels, np.uint8).reshape(HEIGHT, WIDTH) > 128
+    return np.frombuffer(pixels, np.uint8).reshape(HEIGHT, WIDTH) > 128
+
+
+def closing_mark_side(folder, name):
+    """Where the full stop of one line is: at the end whose ink is the lower."""
+    ink = ink_of(folder, name)
     ink = ink[:, ink.any(axis=0)]
     left, right = (ink[:, end].any(axis=1).argmax() for end in (slice(3), slice(-3, None)))
     return "left" if left > right else "right"
@@ -39,6 +44,24 @@ def test_libass_closes_a_right_to_left_line_on_the_left(harken, tmp_path, text, 
     (tmp_path / f"bare.{extension}").write_text(written.replace("\u202b", ""))
     assert closing_mark_side(tmp_path, f"a.{extension}") == "left"
     assert closing_mark_side(tmp_path, f"bare.{extension}") == "right"
+
+
+@pytest.mark.parametrize("text", ["שלום, (PIN code) קוד 15 סודי.", "Say שלום לכם to all of us."])
+def test_a_highlight_moves_no_word_in_libass(harken, tmp_path, text):
+    path = transcript(tmp_path, {"start": 0, "end": 3, "text": text})
+
+    def letters(line):
+        (tmp_path / "a.srt").write_text(f"1\n00:00:00,000 --> 00:00:01,000\n{line}\n\n")
+        return ink_of(tmp_path, "a.srt")
+
+    plain = letters(harken("format", path, "-f", "srt").out.splitlines()[2])
+    highlighted = harken("format", path, "-f", "srt", "--highlight-words").out.splitlines()[2::4]
+    assert len(highlighted) == len(text.split())
+    for line in highlighted:
+        ink = letters(line)
+        # A pixel either way allows for kerning, which does not reach across a tag.
+        near = ink | np.roll(ink, 1, axis=1) | np.roll(ink, -1, axis=1)
+        assert ink.sum() > plain.sum() and (plain & near).sum() > 0.95 * plain.sum()
 
 
 def test_moved_and_overlapping_segments_keep_their_times(harken, tmp_path):
