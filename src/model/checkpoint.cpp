@@ -1,5 +1,6 @@
 #include "model/checkpoint.h"
 
+#include "harken/models.h"
 #include "harken/typed.h"
 #include "model/bad_model.h"
 #include "model/catalogue.h"
@@ -54,21 +55,47 @@ std::unique_ptr<Checkpoint> open_from_hub(const std::string& model,
   }
 }
 
+// Empty where the model is no file or folder.
+fs::path local_path(const std::string& model) {
+  std::error_code ignored;
+  fs::path path = text_path(model);
+  if (!fs::exists(path, ignored)) path = text_path(without_margins(model));
+  // A folder of recordings called "small" does not hide the model of that name.
+  const bool known = find_known_model(model) != nullptr;
+  return fs::exists(known ? path / folder_files::config : path, ignored) ? path : fs::path();
+}
+
+std::vector<fs::path> sources_of_file(const fs::path& path) {
+  const MappedFile file(path);
+  if (is_ggml(file.bytes()) || is_converted(Safetensors(file.bytes(), path_text(path)))) {
+    return {path};
+  }
+  return model_files(path.has_parent_path() ? path.parent_path() : ".", path.filename());
+}
+
 }  // namespace
+
+std::vector<fs::path> model_sources(const std::string& model) {
+  if (folded(model).starts_with(synthetic_prefix)) return {};
+  try {
+    fs::path path = local_path(model);
+    if (path.empty()) path = CachedRepository(repository_of(model)).complete_snapshot();
+    if (path.empty()) return {};
+    std::error_code ignored;
+    return fs::is_directory(path, ignored) ? model_files(path) : sources_of_file(path);
+  } catch (const Error&) {
+    return {};  // Opening it says why.
+  }
+}
 
 std::unique_ptr<Checkpoint> open_checkpoint(const std::string& model,
                                             const DownloadObserver& on_download) {
   if (const std::string text = folded(model); text.starts_with(synthetic_prefix)) {
     return open_synthetic(text.substr(synthetic_prefix.size()));
   }
+  const fs::path path = local_path(model);
+  if (path.empty()) return open_from_hub(model, on_download);
   std::error_code ignored;
-  fs::path path = text_path(model);
-  if (!fs::exists(path, ignored)) path = text_path(without_margins(model));
-  // A folder of recordings called "small" does not hide the model of that name.
-  const bool local = find_known_model(model) != nullptr
-                         ? fs::exists(path / folder_files::config, ignored)
-                         : fs::exists(path, ignored);
-  if (!local) return open_from_hub(model, on_download);
   const std::string name = path_text(path);
   return fs::is_directory(path, ignored) ? open_folder(path, name) : open_file(path, name);
 }

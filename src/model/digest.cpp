@@ -6,11 +6,26 @@
 
 #include <algorithm>
 #include <array>
+#include <fstream>
+#include <vector>
 
+#include "harken/digest.h"
+#include "harken/error.h"
 #include "harken/files.h"
 
 namespace harken {
 namespace {
+
+template <size_t size, class Context, class Finish>
+std::array<uint8_t, size> finished(Context& context, Finish finish) {
+  std::array<uint8_t, size> digest{};
+  if constexpr (std::is_invocable_v<Finish, Context*, uint8_t*>) {  // Nettle 4 takes no size.
+    finish(&context, digest.data());
+  } else {
+    finish(&context, size, digest.data());
+  }
+  return digest;
+}
 
 template <size_t size, class Context, class Finish>
 std::string hex_digest(const MappedFile& file, std::string_view prefix, void (*start)(Context*),
@@ -25,14 +40,8 @@ std::string hex_digest(const MappedFile& file, std::string_view prefix, void (*s
     file.release(piece);
     rest = rest.subspan(piece.size());
   }
-  std::array<uint8_t, size> digest{};
-  if constexpr (std::is_invocable_v<Finish, Context*, uint8_t*>) {  // Nettle 4 takes no size.
-    finish(&context, digest.data());
-  } else {
-    finish(&context, size, digest.data());
-  }
   std::string hex;
-  for (const uint8_t byte : digest) hex += fmt::format("{:02x}", byte);
+  for (const uint8_t byte : finished<size>(context, finish)) hex += fmt::format("{:02x}", byte);
   return hex;
 }
 
@@ -42,6 +51,35 @@ bool is_digest(std::string_view text) {
   return (text.size() == 2 * size_t{SHA1_DIGEST_SIZE} ||
           text.size() == 2 * size_t{SHA256_DIGEST_SIZE}) &&
          text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+// It reads, since a mapped file that is cut short or whose card is pulled would end the process.
+uint64_t sampled_digest(const std::filesystem::path& path, uint64_t pieces) {
+  const uint64_t size = File(path, File::Mode::read).size();
+  const uint64_t all = (size + digest_piece_bytes - 1) / digest_piece_bytes;
+  pieces = std::min(std::max<uint64_t>(pieces, 2), all);
+  sha256_ctx context;
+  sha256_init(&context);
+  const auto add = [&](const char* bytes, size_t count) {
+    sha256_update(&context, count, reinterpret_cast<const uint8_t*>(bytes));
+  };
+  const std::string heading = fmt::format("{}\n", size);
+  add(heading.data(), heading.size());
+
+  std::ifstream file(path, std::ios::binary);
+  std::vector<char> piece(digest_piece_bytes);
+  for (uint64_t index = 0; index < pieces; ++index) {
+    if (pieces < all) {
+      file.seekg(static_cast<std::streamoff>((size - piece.size()) * index / (pieces - 1)));
+    }
+    file.read(piece.data(), static_cast<std::streamsize>(piece.size()));
+    if (file.bad()) throw Error(ErrorCode::io, "cannot read " + path_text(path));
+    add(piece.data(), static_cast<size_t>(file.gcount()));
+  }
+  const auto digest = finished<SHA256_DIGEST_SIZE>(context, sha256_digest);
+  uint64_t number = 0;
+  for (const uint8_t byte : std::span(digest).first<sizeof number>()) number = number << 8 | byte;
+  return number;
 }
 
 bool has_digest(const std::filesystem::path& path, std::string_view digest) {

@@ -170,6 +170,15 @@ ModelConfig read_folder_shape(const fs::path& folder, const std::string& name) {
   return read_shape(Settings(folder / folder_files::config), name);
 }
 
+bool is_whisper(const fs::path& folder) {
+  try {
+    if (!is_ctranslate2(folder)) read_folder_shape(folder, path_text(folder));
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 std::vector<std::string> shard_names(const fs::path& folder) {
   const fs::path path = folder / folder_files::index;
   const auto homes = Settings(path).find<Metadata>("weight_map").value_or(Metadata());
@@ -190,14 +199,15 @@ std::vector<std::string> shard_names(const fs::path& folder) {
   return {names.begin(), names.end()};
 }
 
-std::vector<fs::path> model_files(const fs::path& folder) {
-  std::vector<std::string> names = weight_names(folder);
+std::vector<fs::path> model_files(const fs::path& folder, const fs::path& weights) {
+  std::vector<std::string> names =
+      weights.empty() ? weight_names(folder) : std::vector{path_text(weights)};
   names.insert(names.end(), {folder_files::config, vocabulary_name(folder)});
   if (has(folder, folder_files::generation)) names.emplace_back(folder_files::generation);
   std::vector<fs::path> paths;
   for (const std::string& name : names) {
     if (!has(folder, name)) return {};
-    paths.push_back(folder / name);
+    paths.push_back(folder / text_path(name));
   }
   return paths;
 }

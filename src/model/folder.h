@@ -24,16 +24,20 @@ inline constexpr const char* token_list = "vocabulary.json";  // Serves where `t
 // Whether the folder's configuration is that of a Whisper converted by CTranslate2.
 bool is_ctranslate2(const std::filesystem::path& folder);
 
+// Whether it is that, or the configuration of a Whisper that transformers saved.
+bool is_whisper(const std::filesystem::path& folder);
+
 // The sizes in the folder's configuration. Throws unless it is Whisper's.
 ModelConfig read_folder_shape(const std::filesystem::path& folder, const std::string& name);
 
 // The names of the files that its index lists.
 std::vector<std::string> shard_names(const std::filesystem::path& folder);
 
-// The files that opening it would read; empty unless all that are needed are there.
-std::vector<std::filesystem::path> model_files(const std::filesystem::path& folder);
+// The files that opening it would read; empty unless all that are needed are there. `weights`, if
+// not empty, names the one file of the folder to take them from.
+std::vector<std::filesystem::path> model_files(const std::filesystem::path& folder,
+                                               const std::filesystem::path& weights = {});
 
-// `weights`, if not empty, names the one file of the folder to take them from.
 std::unique_ptr<Checkpoint> open_folder(const std::filesystem::path& folder,
                                         const std::string& name,
                                         const std::filesystem::path& weights = {});

@@ -43,11 +43,23 @@ std::string read_endpoint() {
   return endpoint;
 }
 
-std::string read_token() {
+// Whether those on the network between here and there can read what is sent.
+bool is_overheard(const std::string& endpoint) {
+  constexpr std::string_view plain = "http://";
+  if (!endpoint.starts_with(plain)) return false;
+  std::string host = lower_case(endpoint.substr(plain.size()));
+  host.resize(std::min(host.size(), host.find('/')));
+  if (host.find('@') != std::string::npos) return true;
+  if (!host.ends_with(']')) host.resize(std::min(host.size(), host.rfind(':')));
+  return host != "localhost" && host != "127.0.0.1" && host != "[::1]";
+}
+
+std::string read_token(const std::string& endpoint) {
   if (hub_switch("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return {};
   std::string token = variable("HF_TOKEN");
   if (token.empty()) token = variable("HUGGING_FACE_HUB_TOKEN");
-  if (token.empty()) {
+  // The saved one is from a login to the hub itself, and nobody chose to send it in the clear.
+  if (token.empty() && !is_overheard(endpoint)) {
     std::filesystem::path saved = text_path(variable("HF_TOKEN_PATH"));
     if (saved.empty()) saved = hub_home() / "token";
     if (std::error_code ignored; std::filesystem::is_regular_file(saved, ignored)) {
@@ -105,7 +117,7 @@ HubClient::HubClient(std::string repository, std::function<void()> on_tick)
     : repository_(std::move(repository)),
       on_tick_(std::move(on_tick)),
       endpoint_(read_endpoint()),
-      token_(read_token()) {}
+      token_(read_token(endpoint_)) {}
 
 std::optional<RemoteFile> HubClient::find(const std::string& revision, const std::string& name) {
   for (int failures = 1;; ++failures) {

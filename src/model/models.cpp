@@ -7,6 +7,7 @@
 #include "model/folder.h"
 #include "model/hub.h"
 #include "model/hub_cache.h"
+#include "model/removal.h"
 
 namespace harken {
 namespace fs = std::filesystem;
@@ -23,15 +24,6 @@ ModelEntry entry_for(const std::string& repository) {
     if (const uint64_t size = fs::file_size(file, error); !error) entry.bytes += size;
   }
   return entry;
-}
-
-bool is_whisper(const ModelEntry& entry) {
-  try {
-    if (!is_ctranslate2(entry.path)) read_folder_shape(entry.path, entry.name);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
 }
 
 kernels::WeightFormat format_of(Weights weights, kernels::WeightFormat stored) {
@@ -60,7 +52,7 @@ std::vector<ModelEntry> list_models() {
   }
   for (const std::string& repository : cached_repositories()) {
     ModelEntry entry = entry_for(repository);
-    if (entry.name == repository && !entry.path.empty() && is_whisper(entry)) {
+    if (entry.name == repository && !entry.path.empty() && is_whisper(entry.path)) {
       entries.push_back(std::move(entry));
     }
   }
@@ -79,29 +71,40 @@ ModelEntry pull_model(const std::string& model, const DownloadObserver& on_downl
 
 void remove_model(const std::string& model) {
   const ModelEntry entry = entry_for(repository_of(model));
-  // The cache is shared with other tools.
-  if (entry.name == entry.repository && !entry.path.empty() && !is_whisper(entry)) {
-    bad_model("{} is not a Whisper model, so Harken leaves it in the cache", entry.name);
-  }
   const fs::path folder = CachedRepository(entry.repository).folder();
-  std::error_code error;
-  const auto removed = fs::remove_all(folder, error);
-  if (error) {
+  try {
+    if (!fs::exists(folder)) {
+      bad_model("{} is not downloaded; 'harken models' lists what is", entry.name);
+    }
+    if (!remove_own_files(folder, entry.name != entry.repository)) {
+      bad_model(
+          "what the cache holds of {} is not a Whisper model in a form that Harken downloads, so "
+          "it is left there",
+          entry.name);
+    }
+  } catch (const fs::filesystem_error& error) {
     throw Error(ErrorCode::io,
-                fmt::format("cannot remove {}: {}", path_text(folder), error.message()));
+                fmt::format("cannot remove {}: {}", path_text(folder), error.code().message()));
   }
-  if (removed == 0) bad_model("{} is not downloaded; 'harken models' lists what is", entry.name);
 }
 
-void convert_model(const std::string& model, Weights weights, const fs::path& output,
-                   const DownloadObserver& on_download) {
-  if (std::error_code ignored; fs::equivalent(text_path(model), output, ignored) ||
-                               (output.filename() == folder_files::weights &&
-                                fs::exists(output.parent_path() / folder_files::config, ignored))) {
+void check_conversion(const std::string& model, const fs::path& output) {
+  std::error_code ignored;
+  const auto is_output = [&](const fs::path& file) {
+    return fs::equivalent(file, output, ignored);
+  };
+  if (std::ranges::any_of(model_sources(model), is_output) ||
+      (output.filename() == folder_files::weights &&
+       fs::exists(output.parent_path() / folder_files::config, ignored))) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("{} would replace a model's own weights; choose another name",
                             path_text(output)));
   }
+}
+
+void convert_model(const std::string& model, Weights weights, const fs::path& output,
+                   const DownloadObserver& on_download) {
+  check_conversion(model, output);
   const std::unique_ptr<Checkpoint> checkpoint = open_checkpoint(model, on_download);
   converting(model, [&] {
     write_converted(*checkpoint, format_of(weights, checkpoint->config().stored), output);

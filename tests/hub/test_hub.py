@@ -1,5 +1,6 @@
 """Downloads, through the real command, from a stand-in hub on loopback."""
 
+import hashlib
 import json
 import os
 import resource
@@ -15,7 +16,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from stand_in_hub import COMMIT, StandInHub
-from toy_model import WEIGHTS, greeter, safetensors
+from toy_model import WEIGHTS, greeter, model_files, safetensors
 
 MODEL = "someone/whisper-toy"
 FETCH = ("storage", "GET", WEIGHTS)
@@ -113,6 +114,65 @@ def test_list_and_remove_leave_other_kinds_of_model_alone(harken, pull):
     assert "not a Whisper model" in harken("models", "remove", "someone/bert", check=False).err
     harken("models", "remove", MODEL)
     assert other.exists() and not folder.parents[1].exists()
+
+
+def cache_repository(cache, name, files, commit=COMMIT):
+    """As huggingface_hub lays it out."""
+    folder = cache / f"models--{name.replace('/', '--')}"
+    (folder / "blobs").mkdir(parents=True, exist_ok=True)
+    for file, content in files.items():
+        blob = folder / "blobs" / hashlib.sha256(content).hexdigest()
+        blob.write_bytes(content)
+        link = folder / "snapshots" / commit / file
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(os.path.relpath(blob, link.parent))
+    return folder
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+WHISPER_CONFIG = model_files(greeter())["config.json"]
+
+
+@pytest.mark.parametrize("name", ["someone/other", "openai/whisper-tiny"])
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"llama.Q4_K_M.gguf": b"GGUF"},
+        {"ggml-base.bin": b"lmgg"},
+        {"config.json": b'{"model_type": "bert"}', "pytorch_model.bin": b"PK"},
+        {"model_index.json": b"{}", "unet/config.json": b"{}", f"unet/{WEIGHTS}": b"1"},
+        {"config.json": WHISPER_CONFIG, "vocab.json": b"{}", "pytorch_model.bin": b"PK"},
+        {"config.json": WHISPER_CONFIG, WEIGHTS: b"1", "multilingual.tiktoken": b"2"},
+        {"config.json": b"damaged", "model.onnx": b"1"},
+    ],
+    ids=["gguf", "ggml", "pytorch", "diffusers", "whisper in pytorch", "mlx", "onnx"],
+)
+def test_remove_spares_the_models_of_other_tools(harken, hub, tmp_path, name, files):
+    folder = cache_repository(tmp_path / "hôme/hub", name, files)
+    before = contents(folder)
+    result = harken("models", "remove", name, check=False)
+    assert result.code == 1 and "left there" in result.err
+    assert contents(folder) == before
+
+
+def test_remove_spares_another_tools_unfinished_download(harken, hub, tmp_path):
+    folder = cache_repository(tmp_path / "hôme/hub", "someone/other", {})
+    (folder / "blobs/abc.incomplete").write_text("half")
+    assert harken("models", "remove", "someone/other", check=False).code == 1
+    assert (folder / "blobs/abc.incomplete").exists()
+
+
+def test_remove_takes_only_our_weights_from_a_shared_repository(harken, hub, pull):
+    snapshot = pull()
+    theirs = {"config.json": hub.files["config.json"], "pytorch_model.bin": b"PK"}
+    folder = cache_repository(snapshot.parents[2], MODEL, theirs, commit="b" * 40)
+    kept = {path: data for path, data in contents(folder).items() if data != hub.files[WEIGHTS]}
+    harken("models", "remove", MODEL)
+    assert contents(folder) == kept and MODEL not in harken("models").out
+    pull()
 
 
 def test_the_cache_is_shared_with_huggingface_hub(hub, pull, tmp_path):
@@ -282,6 +342,19 @@ def test_the_token_goes_only_to_the_hub(hub, pull, tmp_path, saved):
     pull(env={} if saved else {"HF_TOKEN": " hf_secret\n"})
     seen = {(request.server, "hf_secret" in str(request.headers)) for request in hub.requests}
     assert seen == {("hub", True), ("storage", False)}
+
+
+def test_the_saved_token_is_not_sent_over_a_network_in_the_clear(harken, hub, tmp_path):
+    """The stand-in is the proxy for every address, so nothing leaves this machine."""
+    (tmp_path / "hôme").mkdir()
+    (tmp_path / "hôme/token").write_text("hf_saved")
+    for token, seen in (({}, set()), ({"HF_TOKEN": "hf_given"}, {"Bearer hf_given"})):
+        hub.requests.clear()
+        hub.faults[FIRST_QUESTION] = [status(404)]
+        env = {"HF_ENDPOINT": "http://mirror.invalid", "http_proxy": hub.url, **token}
+        harken("models", "pull", MODEL, env=env, check=False)
+        assert hub.requests
+        assert {request.headers.get("Authorization") for request in hub.requests} - {None} == seen
 
 
 def test_a_redirect_back_from_elsewhere_gets_no_token(hub, pull):
