@@ -16,11 +16,12 @@
 namespace harken {
 
 struct Progress {
-  // Every segment that starts before this time has been reported, and no other. Passing it as
-  // TranscribeOptions::start, with `language`, resumes the job.
+  // Every segment that starts before this time has been reported, and no other.
+  // TranscribeOptions::resume goes on from there.
   double position = 0;
   std::optional<double> duration;  // An estimate, where the input gives one.
   std::string language;
+  std::vector<int> context;  // In sequential mode, the tokens that prompt the next window.
 };
 
 // The callbacks run on the thread that called Engine::transcribe.

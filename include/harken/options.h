@@ -52,6 +52,13 @@ struct SearchOptions {
   bool timestamps = true;
 };
 
+// Where a job with the same input and options got to. The fields are those of its last Progress.
+struct ResumePoint {
+  double position = 0;
+  std::string language;
+  std::vector<int> context;
+};
+
 struct TranscribeOptions {
   // A code or an English name. Empty detects it; "multi" follows switches.
   std::string language;
@@ -74,6 +81,7 @@ struct TranscribeOptions {
   bool urgent = false;  // Goes ahead of other callers' work.
   // So does a recording that ends within this many seconds. They are read before any is decoded.
   double urgent_within = 0;
+  std::optional<ResumePoint> resume;
 };
 
 }  // namespace harken

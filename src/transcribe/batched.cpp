@@ -18,6 +18,7 @@ namespace {
 constexpr int most_attempts = 5;
 constexpr double sure_language = 0.5;
 constexpr double shortest_phrase = 0.5;
+constexpr double rounding = 0.002;  // Progress is in whole milliseconds.
 constexpr auto pause = std::chrono::milliseconds(5);
 
 // A window on its way through the recogniser.
@@ -68,8 +69,9 @@ class Batched {
   bool feed() {
     if (!wants_audio()) return false;
     if (auto window = job_.may_prove_short() ? std::nullopt : source_.take()) {
-      pieces_.push_back({std::move(*window), std::exchange(job_.prompt, {})});
-      submit(pieces_.back());
+      Piece piece{std::move(*window), std::exchange(job_.prompt, {})};
+      if (!was_reported(piece.window.audio.on_clock()))
+        submit(pieces_.emplace_back(std::move(piece)));
     } else if (source_.ended()) {
       exhausted_ = true;
     } else if (job_.reader.ready()) {
@@ -78,6 +80,12 @@ class Batched {
       return false;
     }
     return true;
+  }
+
+  // A resumed job listens from the beginning, since where a window is cut depends on all that came
+  // before. It decodes no window that was finished, and the whole of one that was being retried.
+  [[nodiscard]] bool was_reported(Span span) const {
+    return span.start < resumed_at_ && span.end <= resumed_at_ + rounding;
   }
 
   void wait() {
@@ -173,6 +181,8 @@ class Batched {
     const SegmentMaker maker(tokenizer, window, *piece.activity, result);
     for (const Phrase& phrase : phrases) {
       for (Segment& segment : maker.make(phrase)) {
+        if (was_reported({segment.start, segment.end})) continue;
+        segment.start = std::max(segment.start, resumed_at_);
         segment.speaker = piece.window.speaker;
         if (job_.follows_language) segment.language = piece.language;
         job_.reporter.add(std::move(segment));
@@ -183,7 +193,7 @@ class Batched {
     }
     for (const FrameRange range : missed) {
       Window part = window.slice(range.first, range.last);
-      if (part.silent()) continue;
+      if (part.silent() || was_reported(part.on_clock())) continue;
       if (!last_chance) {
         retry(piece, std::move(part), range.first == 0);
       } else if (part.speech_seconds() >= brief_speech) {
@@ -217,6 +227,7 @@ class Batched {
   std::list<Piece> pieces_;
   LanguageVote vote_;
   std::string recent_language_;
+  double resumed_at_ = job_.options.resume ? job_.options.resume->position : 0;
   bool exhausted_ = false;
 };
 

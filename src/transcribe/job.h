@@ -33,7 +33,7 @@ class Job {
   AudioReader reader;
   std::string language;           // Empty until it is known, and for good with `follows_language`.
   bool follows_language = false;  // "multi"
-  std::vector<int> prompt;
+  std::vector<int> prompt;        // For the next window.
 
  private:
   [[nodiscard]] bool short_so_far() const;

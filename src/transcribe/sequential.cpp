@@ -92,7 +92,7 @@ class Sequential {
   }
 
   Job& job_;
-  std::vector<int> context_;
+  std::vector<int>& context_;
   std::vector<float> held_;
   uint64_t consumed_ = 0;
   bool ended_ = false;

@@ -1,13 +1,40 @@
 #include "transcribe/transcribe.h"
 
 #include "transcribe/job.h"
+#include "transcribe/options.h"
 
 namespace harken {
+namespace {
+
+// The language is kept out of the job's options, where it would also choose the audio track.
+void resume(Job& job, const ResumePoint& point) {
+  const ModelConfig& model = job.recogniser.config();
+  if (job.language.empty() && !job.follows_language && !point.language.empty()) {
+    job.language = chosen_language(model, {.language = point.language, .task = job.options.task});
+    job.reporter.set_language(job.language, 1);
+  }
+  if (!job.options.sequential) return;
+  job.prompt = point.context;
+  std::erase_if(job.prompt, [&](int token) { return token < 0 || token >= model.vocabulary; });
+}
+
+}  // namespace
 
 Transcript transcribe(Recogniser& recogniser, const AudioInput& input,
-                      const TranscribeOptions& options, const Observer& observer) {
+                      const TranscribeOptions& asked, const Observer& observer) {
+  TranscribeOptions options = asked;
+  if (options.resume && options.sequential) options.start = options.resume->position;
   check_options(recogniser.config(), options);
-  Job job(recogniser, input, options, observer);
+  Observer told = observer;
+  Job job(recogniser, input, options, told);
+  if (options.resume) resume(job, *options.resume);
+  if (observer.on_progress) {
+    told.on_progress = [&](Progress progress) {
+      if (options.resume && progress.position <= options.resume->position) return;
+      if (options.sequential) progress.context = job.prompt;
+      observer.on_progress(progress);
+    };
+  }
   if (options.sequential) {
     transcribe_sequential(job);
   } else {
