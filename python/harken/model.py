@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from harken import _core, _jobs
 from harken import audio as _audio
+from harken._files import Readers
 from harken.audio import Audio
 from harken.errors import Error, InvalidArgumentError
 from harken.live import Chunk, LiveEvent, LiveSession
@@ -52,7 +53,9 @@ class _Recording:
             _jobs.logger.warning("%s%s", "" if named else f"{self.name}: ", message.text)
 
     def finish(self, summary: str) -> Transcript:
-        return transcript_from(json.loads(summary), self.segments)
+        transcript = transcript_from(json.loads(summary), self.segments)
+        transcript._readers = Readers.of(self.name)
+        return transcript
 
 
 class Model:

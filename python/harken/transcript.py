@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from harken import _core
+from harken._files import Readers, write_whole
 from harken.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -96,6 +97,8 @@ class Transcript:
     warnings: list[str] = field(default_factory=list)
     """Reasons for doubt, such as damaged audio."""
 
+    _readers = Readers()  # Its recording's. Being no field, it is neither compared nor written.
+
     @property
     def text(self) -> str:
         """All the segments' text, with no space at either end."""
@@ -129,8 +132,17 @@ class Transcript:
         return fields
 
     def save(self, path: str | os.PathLike[str], **options: Unpack[SubtitleOptions]) -> None:
-        """Writes UTF-8, in the format that the extension names."""
-        Path(path).write_bytes(self.format(Path(path).suffix, **options).encode())
+        """Writes UTF-8, in the format that the extension names.
+
+        The file appears whole, and is no more readable than the recording or the file it replaces.
+        """
+        content = self.format(Path(path).suffix, **options).encode()
+        real = Path(os.path.realpath(path))
+        replaceable = real.is_file() and all(os.access(p, os.W_OK) for p in (real, real.parent))
+        if replaceable or not os.path.exists(path):
+            write_whole(real, content, self._readers)
+        else:  # A pipe, a device, or a file that must stay the one it is.
+            Path(path).write_bytes(content)
 
     @staticmethod
     def from_json(text: str | bytes) -> Transcript:

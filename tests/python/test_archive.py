@@ -103,6 +103,21 @@ def test_a_rerun_leaves_one_row_for_each_file(archive, tmp_path, format):
 
 
 @pytest.mark.parametrize("format", ["parquet", "jsonl"])
+def test_a_private_recordings_text_is_private_and_outlasts_its_name(archive, tmp_path, format):
+    out, settings = tmp_path / "out", {"format": format}
+    Path(archive[0]).chmod(0o600)
+    for content in (b"1234", b"12345", b"123456"):
+        Path(archive[0]).write_bytes(content)
+        with Store(out, settings) as store:
+            store.add(make_row(path, len(content), SAID) for path in store.claim(archive[:1]))
+    assert [row["bytes"] for row in rows_in(out)] == [6]
+    assert {path.stat().st_mode & 0o777 for path in out.glob(f"*.{format}")} == {0o600}
+    for path in out.glob("_replaced-*"):
+        path.rename(out / path.name.replace("_replaced-0", "part-1"))
+    assert sorted(row["bytes"] for row in rows_in(out)) == [4, 5, 6]
+
+
+@pytest.mark.parametrize("format", ["parquet", "jsonl"])
 def test_version_1_is_read_and_written(tmp_path, format):
     out = shutil.copytree(Path(__file__).with_name("output-v1") / format, tmp_path / "out")
     settings = {"format": format, "model": "tiny", "weights": "auto"}

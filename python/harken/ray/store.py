@@ -1,9 +1,11 @@
 """An output folder: numbered parts of rows, and `_harken.json`, which says how they were made.
 
 The parts are the only record of what is finished, and each appears whole or not at all. One
-process writes them, so a file has at most one row whenever a run is stopped.
+process writes them, so a file has at most one row whenever a run is stopped. A part is no
+more readable than any of its recordings.
 """
 
+import itertools
 import json
 import os
 import re
@@ -15,6 +17,7 @@ import filelock
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from harken._files import Readers, write_whole
 from harken.errors import BadInputError, FileError, InvalidArgumentError
 from harken.ray.rows import SCHEMA, Row, size_of, spelled
 
@@ -37,6 +40,7 @@ class Store:
         self._settings: dict[str, Any] = json.loads(json.dumps(settings))
         self._lock = filelock.FileLock(self._folder / ".lock", timeout=0)
         self._last_number = 0
+        self._paths: dict[str, str] = {}  # Those that a row spells otherwise, by that spelling.
 
     def __enter__(self) -> "Store":
         try:
@@ -58,8 +62,13 @@ class Store:
         self._lock.release()
 
     def claim(self, paths: Iterable[str]) -> list[str]:
-        """Those with no row, an error or another size now. The old rows of these are removed."""
+        """Those with no row, an error or another size now. The old rows of these are removed.
+
+        A row with text may be all that is left of a recording whose name was used again, so it
+        moves to a file of its own kind, `_replaced-NNNNNN`.
+        """
         wanted = {spelled(path): path for path in paths}
+        self._paths = {name: path for name, path in wanted.items() if name != path}
         for part in self._parts().values():
             stale = set()
             for row in self._read(part, ["path", "bytes", "error"]):
@@ -70,7 +79,12 @@ class Store:
                 else:
                     stale.add(row["path"])
             if stale:
-                self._write(part, [row for row in self._read(part) if row["path"] not in stale])
+                rows = self._read(part)
+                if old := [row for row in rows if row["path"] in stale and row["error"] is None]:
+                    names = (f"_replaced-{n:06}{part.suffix}" for n in itertools.count(1))
+                    free = next(name for name in names if not (self._folder / name).exists())
+                    self._write(self._folder / free, old, Readers.of(part))
+                self._write(part, [row for row in rows if row["path"] not in stale], Readers())
         return list(wanted.values())
 
     def add(self, rows: Iterable[Row]) -> None:
@@ -78,7 +92,10 @@ class Store:
         if rows := list(rows):
             self._last_number += 1
             name = f"part-{self._last_number:06}.{self._settings['format']}"
-            self._write(self._folder / name, rows)
+            readers = Readers()
+            for row in rows:
+                readers &= Readers.of(self._paths.get(row["path"]) or row["path"])
+            self._write(self._folder / name, rows, readers)
 
     def _parts(self) -> dict[int, Path]:
         matches = map(_PART.fullmatch, sorted(os.listdir(self._folder)))
@@ -88,7 +105,7 @@ class Store:
         path = self._folder / "_harken.json"
         ours = {"format_version": FORMAT_VERSION, **self._settings}
         if not self._parts():
-            self._replace(path, json.dumps(ours, indent=2).encode() + b"\n")
+            self._replace(path, json.dumps(ours, indent=2).encode() + b"\n", Readers())
             return
         try:
             stored = json.loads(path.read_bytes())
@@ -116,24 +133,19 @@ class Store:
         except (OSError, ValueError, TypeError, KeyError):
             raise BadInputError(f"{part} is damaged; remove it, and its files are redone") from None
 
-    def _write(self, part: Path, rows: list[Row]) -> None:
+    def _write(self, part: Path, rows: list[Row], readers: Readers) -> None:
         if not rows:
             part.unlink()
         elif part.suffix == ".parquet":
             sink = pa.BufferOutputStream()
             pq.write_table(pa.Table.from_pylist(rows, SCHEMA), sink, compression="zstd")
-            self._replace(part, sink.getvalue().to_pybytes())
+            self._replace(part, sink.getvalue().to_pybytes(), readers)
         else:
             lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-            self._replace(part, "".join(lines).encode())
+            self._replace(part, "".join(lines).encode(), readers)
 
-    def _replace(self, path: Path, content: bytes) -> None:
-        draft = self._folder / ".draft"
+    def _replace(self, path: Path, content: bytes, readers: Readers) -> None:
         try:
-            with draft.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+            write_whole(path, content, readers, draft=self._folder / ".draft")
         except OSError as error:
             raise FileError(f"cannot write {path}: {error.strerror}") from None
