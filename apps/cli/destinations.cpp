@@ -1,149 +1,227 @@
 #include "destinations.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "delivery.h"
 #include "harken/paths.h"
-#include "journal.h"
+#include "resume_log.h"
 #include "values.h"
 
 namespace harken::cli {
 namespace {
 
-constexpr size_t max_stem_bytes = 250;  // File systems allow names of 255.
+std::string stem_of(const Record& record) { return path_text(text_path(record.file).stem()); }
 
-std::string stem_of(const std::string& name) { return path_text(text_path(name).stem()); }
-
-// The first choice is 0.
-std::string stem_choice(const std::string& file_name, size_t choice) {
-  std::string stem = choice == 0 ? stem_of(file_name) : file_name;
-  const std::string suffix = choice < 2 ? "" : fmt::format(".{}", choice);
-  size_t length = std::min(stem.size(), max_stem_bytes - suffix.size());
-  while (length > 0 && (stem[length] & 0xC0) == 0x80) --length;
-  return stem.erase(length) + suffix;
+bool has_format(const Record& record, Format format) {
+  return record.file.ends_with('.' + std::string(format_name(format)));
 }
 
 }  // namespace
 
-std::string Placement::name(Format format) const {
-  return fmt::format("{}.{}", stem, format_name(format));
-}
-
 class Destinations::Folder {
  public:
-  Folder(const fs::path& real, const Settings& settings)
-      : real_(real), settings_(settings), journal_(real) {}
+  Folder(const fs::path& real, const Settings& settings, const Recipes& recipes)
+      : real_(real), settings_(settings), recipes_(recipes), journal_(real) {}
 
-  Placement place(const Source& source) {
+  Placement place(const Recording& recording) {
     journal_.refresh();
-    const std::string key = key_of(source);
-    Placement placement{source.output_folder()};
-    const auto try_stem = [&](const std::string& stem) {
-      placement.stem = stem;
-      return available(source, key, placement);
-    };
-    const std::string usual = stem_choice(source.file_name(), 0);
-    const std::string reserved = reserved_stem(key, usual);
-    const Record* earlier = source.stamp.empty() ? nullptr : journal_.latest_from(key);
-    if (!(!reserved.empty() && try_stem(reserved)) &&
-        !(earlier && is_taken(real_ / text_path(earlier->file)) &&
-          try_stem(stem_of(earlier->file))) &&
-        (next_choice_.contains(source.file_name()) || !try_stem(usual))) {
-      // Thousands of recordings may share a name, so each search goes on from the last.
-      size_t& choice = next_choice_[source.file_name()];
-      while (!try_stem(stem_choice(source.file_name(), choice))) ++choice;
-    }
-    unusual_stems_.erase(key);
-    if (placement.stem != usual) unusual_stems_[key] = placement.stem;
-    owners_[fingerprint(lower_case(placement.stem))] = fingerprint(key);
+    Placement placement{recording.source.output_folder(), {}, settings_.output.formats};
+    const std::vector<const Record*> earlier = outputs_of(recording);
+    for (const Record* record : earlier) count_if_finished(*record, recording, placement);
+    if (placement.missing.empty()) return placement;
 
-    if (placement.stem != usual) placement.displaced_from = usual;
-    for (const Format format : settings_.output.formats) {
-      if (!finished(source, placement, format)) placement.missing.push_back(format);
+    choose_stem(recording, placement, Moment::planning);
+    // These are its own too, if it has moved.
+    for (const Format format : std::vector(placement.missing)) {
+      const Record* record = own_record(recording, placement.name(format));
+      if (record) count_if_finished(*record, recording, placement);
+    }
+    const Readers of_source = recording.source.readers();
+    for (const Format format : placement.missing) {
+      Readers readers = of_source & Readers::of(placement.path(format));
+      for (const Record* record : earlier) {
+        if (has_format(*record, format)) readers = readers & Readers::of(path_of(*record));
+      }
+      placement.readers[format] = readers;
+      if (settings_.output.overwrite)
+        placement.given_up[format] = file_stamp(placement.path(format));
     }
     return placement;
   }
 
-  void deliver(const Source& source, const Placement& placement, Format format,
-               const fs::path& finished, uint64_t checksum) {
-    const fs::path target = placement.path(format);
-    const Record record{placement.name(format), key_of(source), source.stamp, recipe(format),
-                        checksum};
-    // In this order, a crash in between never makes an old file pass for the new one.
-    const bool replaces = is_taken(target);
-    if (!replaces) journal_.add(record);
-    replace_file(finished, target);
-    if (replaces) journal_.add(record);
+  std::vector<fs::path> deliver(const Recording& recording, const Placement& planned,
+                                const std::map<Format, uint64_t>& checksums, Record record) {
+    record.source = key_of(recording.source);
+    record.recording = recording.identity();
+    std::vector<fs::path> written;
+    for (Placement now = planned; !now.missing.empty(); now.missing.erase(now.missing.begin())) {
+      const Format format = now.missing.front();
+      record.recipe = recipes_.of(format);
+      record.checksum = checksums.at(format);
+      const auto choose = [&](size_t /*choice*/) {
+        if (!available(recording, now, Moment::delivery)) {
+          now.given_up.clear();
+          choose_stem(recording, now, Moment::delivery);
+        }
+        Target target = target_for(recording, now, format);
+        target.record = record;
+        return target;
+      };
+      // The recording, or the output that was meant to be replaced, may have become private since.
+      const Readers readers = planned.readers.at(format) & recording.source.readers() &
+                              Readers::of(planned.path(format));
+      written.push_back(cli::deliver({planned.draft(format), readers, &journal_, choose}));
+    }
+    return written;
   }
 
  private:
-  [[nodiscard]] std::string reserved_stem(const std::string& key, const std::string& usual) const {
-    if (const auto found = unusual_stems_.find(key); found != unusual_stems_.end())
-      return found->second;
-    const auto owner = owners_.find(fingerprint(lower_case(usual)));
-    return owner != owners_.end() && owner->second == fingerprint(key) ? usual : "";
-  }
+  enum class Moment { planning, delivery };
 
   [[nodiscard]] std::string key_of(const Source& source) const {
-    if (source.file.empty()) return "-";
-    const fs::path relative = source.location().lexically_relative(real_);
-    return path_text(relative.empty() ? source.location() : relative);
+    return source.file.empty() ? "-" : journal_.key_of(source.location());
   }
 
-  [[nodiscard]] uint64_t recipe(Format format) const {
-    return fingerprint(settings_.recipe(format));
+  [[nodiscard]] fs::path path_of(const Record& record) const {
+    return real_ / text_path(record.file);
   }
 
-  // A recording is still itself after its folder has moved.
-  [[nodiscard]] bool made_from(const Record& record, const Source& source,
-                               const std::string& key) const {
+  // A recording is still itself after it has moved. A copy is another, with outputs of its own.
+  [[nodiscard]] bool belongs(const Record& record, const Recording& recording) const {
+    if (!recording.is(record.recording)) return false;
+    if (record.source.empty() || record.source == key_of(recording.source)) return true;
     const fs::path was = text_path(record.source);
-    return record.source == key ||
-           (record.stamp == source.stamp && was.filename() == source.path().filename() &&
-            !is_taken(real_ / was));
+    const bool vouched = record.recording.sample != 0 || was.filename() == recording.source.file;
+    return vouched && !is_taken(real_ / was);
   }
 
-  [[nodiscard]] bool current(const Record* record, const Source& source, Format format) const {
-    return record && !source.stamp.empty() && record->stamp == source.stamp &&
-           record->recipe == recipe(format);
+  [[nodiscard]] const Record* own_record(const Recording& recording,
+                                         const std::string& file) const {
+    const Record* record = journal_.find(file);
+    return record && belongs(*record, recording) ? record : nullptr;
   }
 
-  [[nodiscard]] bool finished(const Source& source, const Placement& placement,
-                              Format format) const {
-    return !settings_.output.overwrite && is_taken(placement.path(format)) &&
-           current(journal_.find(placement.name(format)), source, format);
+  [[nodiscard]] std::vector<const Record*> outputs_of(const Recording& recording) const {
+    std::vector<const Record*> records = journal_.made_from(key_of(recording.source));
+    std::erase_if(records, [&](const Record* record) { return !belongs(*record, recording); });
+    return records;
   }
 
-  [[nodiscard]] bool available(const Source& source, const std::string& key,
-                               const Placement& placement) const {
+  // It may have been corrected since. But while its draft is still there, it may also be a file
+  // that the user saved after a crash between the record and the move.
+  [[nodiscard]] bool is_finished(const Record& record, Format format) const {
+    return !settings_.output.overwrite && !record.incomplete && has_format(record, format) &&
+           record.recipe.matches(recipes_.of(format)) &&
+           (!is_taken(Placement{real_, stem_of(record)}.draft(format)) ||
+            Target{path_of(record), record.checksum}.is_open());
+  }
+
+  void count_if_finished(const Record& record, const Recording& recording, Placement& placement) {
+    const auto format = std::ranges::find_if(
+        placement.missing, [&](Format wanted) { return is_finished(record, wanted); });
+    if (format == placement.missing.end()) return;
+    if (placement.doubt.empty()) placement.doubt = record.doubt;
+    placement.stem = stem_of(record);
+    bring_up_to_date(record, recording, *format);
+    placement.missing.erase(format);
+  }
+
+  // Adds the digests that version 1 lacked, and follows a recording that was moved or touched.
+  void bring_up_to_date(const Record& record, const Recording& recording, Format format) {
+    Record now = record;
+    now.source = key_of(recording.source);
+    now.recording = {recording.stamp(), recording.sample(), record.recording.whole};
+    if (record.recipe.exact == 0) now.recipe = recipes_.of(format);
+    if (now.source == record.source && now.recording == record.recording &&
+        now.recipe == record.recipe) {
+      return;
+    }
+    try {
+      const uint64_t checksum = record.checksum;
+      Journal::Hold hold(journal_, recording.source.readers());
+      if (record.checksum == checksum) hold.add(now);  // Unless another process has just redone it.
+    } catch (const Error&) {
+      return;  // A finished folder may be read-only.
+    }
+  }
+
+  [[nodiscard]] Target target_for(const Recording& recording, const Placement& placement,
+                                  Format format) const {
+    Target target{placement.path(format)};
+    const Record* record = own_record(recording, placement.name(format));
+    if (record && record->transcript.empty()) target.ours = record->checksum;
+    if (placement.given_up.contains(format)) target.given_up = placement.given_up.at(format);
+    return target;
+  }
+
+  // Whether anything under this stem, finished or not, was made for another recording.
+  [[nodiscard]] bool is_anothers(const Recording& recording, const Placement& placement) const {
     const auto owner = owners_.find(fingerprint(lower_case(placement.stem)));
-    if (owner != owners_.end() && owner->second != fingerprint(key)) return false;
-    return std::ranges::all_of(all_formats(), [&](Format format) {
-      const Record* record = journal_.find(placement.name(format));
-      if (record && (record->source.empty() || !is_taken(real_ / text_path(record->file)))) {
-        record = nullptr;
-      }
-      if (record && !made_from(*record, source, key)) return false;
-      const fs::path path = placement.path(format);
-      if (std::ranges::count(settings_.output.formats, format) == 0 || !is_taken(path)) return true;
-      std::error_code ignored;
-      if (fs::is_directory(path, ignored) || fs::equivalent(path, source.path(), ignored))
+    if (owner != owners_.end() && owner->second != fingerprint(key_of(recording.source)))
+      return true;
+    return std::ranges::any_of(all_formats(),
+                               [&](Format format) {
+                                 const Record* record = journal_.find(placement.name(format));
+                                 const bool attributed = record && (!record->source.empty() ||
+                                                                    record->recording.sample != 0);
+                                 return attributed && !belongs(*record, recording);
+                               }) ||
+           (placement.has_drafts() &&
+            ResumeLog::is_anothers(placement, recipes_.resume_key(recording, placement.missing)));
+  }
+
+  [[nodiscard]] bool available(const Recording& recording, const Placement& placement,
+                               Moment moment) const {
+    if (is_anothers(recording, placement)) return false;
+    return std::ranges::all_of(placement.missing, [&](Format format) {
+      Target target = target_for(recording, placement, format);
+      if (std::error_code ignored; fs::equivalent(target.path, recording.source.path(), ignored)) {
         return false;
-      return settings_.output.overwrite || current(record, source, format) ||
-             (record && !source.stamp.empty() && journal_.unedited(*record));
+      }
+      if (moment == Moment::planning) {
+        const Record* record = own_record(recording, placement.name(format));
+        if (record && is_finished(*record, format)) return true;
+        if (settings_.output.overwrite) target.given_up = file_stamp(target.path);
+      }
+      return target.is_open();
     });
+  }
+
+  void choose_stem(const Recording& recording, Placement& placement, Moment moment) {
+    const std::string key = key_of(recording.source);
+    const std::string name = recording.source.file_name();
+    const auto try_stem = [&](const std::string& stem) {
+      placement.stem = stem;
+      return available(recording, placement, moment);
+    };
+    const std::string usual = stem_choice(name, 0);
+    std::vector<std::string> preferred;
+    if (const auto found = unusual_stems_.find(key); found != unusual_stems_.end()) {
+      preferred.push_back(found->second);
+    }
+    for (const Record* record : outputs_of(recording)) preferred.push_back(stem_of(*record));
+    preferred.push_back(usual);
+    if (std::ranges::none_of(preferred, try_stem)) {
+      // Thousands of recordings may share a name, so each search goes on from the last.
+      size_t& choice = next_choice_[name];
+      while (!try_stem(stem_choice(name, choice))) ++choice;
+    }
+    unusual_stems_.erase(key);
+    if (placement.stem != usual) unusual_stems_[key] = placement.stem;
+    owners_[fingerprint(lower_case(placement.stem))] = fingerprint(key);
   }
 
   fs::path real_;
   const Settings& settings_;
+  const Recipes& recipes_;
   Journal journal_;
   std::unordered_map<std::string, std::string> unusual_stems_;  // By source.
   std::unordered_map<uint64_t, uint64_t> owners_;  // Fingerprints of sources, by those of stems.
   std::unordered_map<std::string, size_t> next_choice_;  // By file name.
 };
 
-Destinations::Destinations(const Settings& settings) : settings_(settings) {}
+Destinations::Destinations(const Settings& settings, const Recipes& recipes)
+    : settings_(settings), recipes_(recipes) {}
 Destinations::~Destinations() = default;
 
 Destinations::Folder& Destinations::folder_for(const Source& source) {
@@ -151,20 +229,21 @@ Destinations::Folder& Destinations::folder_for(const Source& source) {
   if (known) return *known;
   const fs::path real = real_path(or_here(source.output_folder()) / ".");
   std::unique_ptr<Folder>& folder = folders_[real / ""];
-  if (!folder) folder = std::make_unique<Folder>(real, settings_);
+  if (!folder) folder = std::make_unique<Folder>(real, settings_, recipes_);
   known = folder.get();
   return *known;
 }
 
-Placement Destinations::place(const Source& source) {
+Placement Destinations::place(const Recording& recording) {
   const std::lock_guard lock(mutex_);
-  return folder_for(source).place(source);
+  return folder_for(recording.source).place(recording);
 }
 
-void Destinations::deliver(const Source& source, const Placement& placement, Format format,
-                           const fs::path& finished, uint64_t checksum) {
+std::vector<fs::path> Destinations::deliver(const Recording& recording, const Placement& placement,
+                                            const std::map<Format, uint64_t>& checksums,
+                                            const Record& verdict) {
   const std::lock_guard lock(mutex_);
-  folder_for(source).deliver(source, placement, format, finished, checksum);
+  return folder_for(recording.source).deliver(recording, placement, checksums, verdict);
 }
 
 }  // namespace harken::cli

@@ -5,39 +5,31 @@
 #include <memory>
 #include <mutex>
 
-#include "settings.h"
-#include "sources.h"
+#include "journal.h"
+#include "placement.h"
 
 namespace harken::cli {
-
-struct Placement {
-  fs::path folder;
-  std::string stem;
-  std::vector<Format> missing;  // None when the recording is finished.
-  std::string displaced_from;   // The usual name, when it was taken.
-
-  [[nodiscard]] std::string name(Format format) const;
-  [[nodiscard]] fs::path path(Format format) const { return folder / text_path(name(format)); }
-};
 
 // The outputs of x.mp3 are x.EXT; where those are another recording's or the user's own, x.mp3.EXT,
 // then x.mp3.2.EXT and so on. Safe from any thread.
 class Destinations {
  public:
-  explicit Destinations(const Settings& settings);
+  Destinations(const Settings& settings, const Recipes& recipes);
   ~Destinations();
 
   // Reserves the name within this process. Asking again takes in the work of other processes.
-  Placement place(const Source& source);
-  // Moves `finished` into place and records it.
-  void deliver(const Source& source, const Placement& placement, Format format,
-               const fs::path& finished, uint64_t checksum);
+  Placement place(const Recording& recording);
+  // Moves the placement's drafts, whose checksums are given, to names that are open now, and
+  // returns those. `verdict` has what the journal is to say of the text.
+  std::vector<fs::path> deliver(const Recording& recording, const Placement& placement,
+                                const std::map<Format, uint64_t>& checksums, const Record& verdict);
 
  private:
   class Folder;
   Folder& folder_for(const Source& source);
 
   const Settings& settings_;
+  const Recipes& recipes_;
   std::mutex mutex_;
   std::map<fs::path, std::unique_ptr<Folder>> folders_;  // By real path.
   std::map<fs::path, Folder*> spellings_;

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "glued_flags.h"
 #include "harken/error.h"
 #include "paths.h"
 #include "terminal.h"
@@ -80,6 +81,7 @@ struct Flags::State {
       if (word.size() < 2 || word[0] != '-' || (!option && is_taken(text_path(word)))) {
         inputs.push_back(word);
       } else if (!option) {
+        if (find("-o")) refuse_glued_flag(word);
         options.push_back(word);
       } else if (option->get_expected_min() > 0) {
         if (equals == word.npos && next == arguments.end()) usage_error(name + " needs a value");

@@ -5,10 +5,10 @@
 #include <map>
 #include <set>
 
+#include "delivery.h"
 #include "harken/error.h"
 #include "harken/json_limits.h"
 #include "harken/paths.h"
-#include "journal.h"
 #include "output_flags.h"
 #include "terminal.h"
 #include "values.h"
@@ -26,37 +26,94 @@ Transcript read_transcript(const fs::path& path) {
   return transcript;
 }
 
+// Version 1 knew a recording by its name, size and time.
+bool same_recording(const Record& a, const Record& b) {
+  if (a.recording.sample != 0 && b.recording.sample != 0) {
+    return a.recording.sample == b.recording.sample;
+  }
+  return !a.recording.stamp.empty() && a.recording.stamp == b.recording.stamp &&
+         text_path(a.source).filename() == text_path(b.source).filename();
+}
+
+bool different_recordings(const Record& a, const Record& b) {
+  const auto is_known = [](const Record& record) { return record.recording != Identity(); };
+  return is_known(a) && is_known(b) && !same_recording(a, b);
+}
+
 class Saver {
  public:
   explicit Saver(const OutputSettings& settings) : settings_(settings) {}
 
-  void save(const fs::path& input, const Transcript& transcript, Format format) {
-    const fs::path folder = settings_.folder.value_or(input.parent_path());
-    const std::string name = fmt::format("{}.{}", path_text(input.stem()), format_name(format));
-    const fs::path path = folder / text_path(name);
-    if (is_taken(path) && fs::equivalent(path, input)) return;
-    if (!written_.insert(real_path(path)).second) {
-      throw Error(ErrorCode::io, path_text(path) + " was just made from another input");
-    }
-    const std::string text = render(transcript, format, settings_.options);
-
+  void save(const fs::path& path, const Transcript& transcript) {
+    const Input input{path, transcript, origin_of(path, transcript), Landmarks::of(transcript)};
+    const fs::path folder = settings_.folder.value_or(path.parent_path());
     make_folders(or_here(folder));
-    Journal& journal = journals_.try_emplace(folder, folder).first->second;
-    const Record* earlier = is_taken(path) ? journal.find(name) : nullptr;
-    if (is_taken(path) && !settings_.overwrite && !(earlier && journal.unedited(*earlier)) &&
-        file_fingerprint(path) != fingerprint(text)) {
-      throw Error(ErrorCode::io,
-                  path_text(path) + " is not as Harken wrote it; --overwrite replaces it");
-    }
-    // It still counts as its recording's finished output, if it was.
-    Record record = earlier ? *earlier : Record{.file = name};
-    record.checksum = fingerprint(text);
-    write_atomically(path, text);
-    journal.add(record);
-    note("Wrote " + path_text(path));
+    for (const Format format : settings_.formats) save(input, folder, format);
   }
 
  private:
+  struct Input {
+    const fs::path& path;
+    const Transcript& transcript;
+    Record origin;  // Empty unless Harken wrote it, perhaps before it was corrected.
+    Landmarks landmarks;
+  };
+
+  Journal& journal_of(const fs::path& folder) {
+    const fs::path real = real_path(or_here(folder) / ".") / "";
+    return journals_.try_emplace(real, real).first->second;
+  }
+
+  Record origin_of(const fs::path& path, const Transcript& transcript) {
+    const Record* record = journal_of(path.parent_path()).find(path_text(path.filename()));
+    return record && record->landmarks.found_in(transcript) ? *record : Record();
+  }
+
+  void save(const Input& input, const fs::path& folder, Format format) {
+    const auto path_for = [&](size_t choice) {
+      const std::string stem = stem_choice(path_text(input.path.filename()), choice);
+      return folder / text_path(fmt::format("{}.{}", stem, format_name(format)));
+    };
+    if (std::error_code ignored; fs::equivalent(path_for(0), input.path, ignored)) return;
+    const std::string text = render(input.transcript, format, settings_.options);
+    Journal& journal = journal_of(folder);
+    const auto choose = [&](size_t choice) {
+      return target_for(input, journal, path_for(choice), fingerprint(text));
+    };
+    const fs::path written =
+        deliver_text(text, {path_for(0), Readers::of(input.path), &journal, choose});
+    written_.insert(real_path(written));
+    warn_if_displaced(path_for(0), written);
+    note("Wrote " + path_text(written));
+  }
+
+  [[nodiscard]] Target target_for(const Input& input, const Journal& journal, const fs::path& path,
+                                  uint64_t checksum) const {
+    Target target{path};
+    const std::string key = journal.key_of(real_path(input.path));
+    const Record* earlier = journal.find(path_text(path.filename()));
+    const Record there = earlier ? *earlier : Record();
+    const bool anothers = different_recordings(there, input.origin);
+    const bool own =
+        !anothers && (there.transcript.empty()
+                          ? same_recording(there, input.origin)
+                          : there.transcript == key && there.landmarks.found_in(input.transcript));
+    const bool unclaimed = there.source.empty() && there.transcript.empty();
+    // Where the bytes are the same already, nothing is lost.
+    if (own || unclaimed) target.ours = checksum;
+    if (own && !(is_taken(path) && target.is_open())) target.ours = there.checksum;
+    if (settings_.overwrite && !anothers && !written_.contains(real_path(path))) {
+      target.given_up = file_stamp(path);
+    }
+
+    // It still counts as its recording's finished output, if it was.
+    target.record = own ? there : Record{.recording = input.origin.recording};
+    target.record.checksum = checksum;
+    target.record.transcript = key;
+    target.record.landmarks = input.landmarks;
+    return target;
+  }
+
   const OutputSettings& settings_;
   std::map<fs::path, Journal> journals_;
   std::set<fs::path> written_;
@@ -83,7 +140,7 @@ int run_format(Arguments arguments) {
       if (inputs.size() == 1 && settings.prints()) {
         print(render(transcript, settings.formats.front(), settings.options));
       } else {
-        for (const Format format : settings.formats) saver.save(path, transcript, format);
+        saver.save(path, transcript);
       }
     } catch (const std::exception& error) {
       report_error(about(input, failure_text(error)));

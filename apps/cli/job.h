@@ -6,9 +6,13 @@
 
 namespace harken::cli {
 
+inline constexpr const char* no_speech = "no speech was heard";
+
 struct Outcome {
-  Placement placement;  // `missing` is what this job wrote.
-  bool doubtful = false;
+  bool skipped = false;  // Another process finished it.
+  std::vector<fs::path> written;
+  std::string doubt;        // The first warning, or `no_speech`.
+  bool incomplete = false;  // As in Transcript.
 };
 
 struct Job {
@@ -19,11 +23,9 @@ struct Job {
   std::function<void(const Progress&)> on_progress;
 
   [[nodiscard]] Outcome print() const;
-  // Text grows in NAME.EXT.harken-part, which stays if the job stops early.
-  [[nodiscard]] Outcome write(Destinations& destinations) const;
+  // Text grows in NAME.EXT.harken-part, which stays if the job stops early. A stream cannot be
+  // resumed, so its text is then delivered as it stands.
+  [[nodiscard]] Outcome write(Destinations& destinations, const Recipes& recipes) const;
 };
-
-// Removes the resume log that a crash just after a recording's last output leaves behind.
-void tidy_finished(const Placement& placement);
 
 }  // namespace harken::cli

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <charconv>
 #include <chrono>
 #include <fstream>
@@ -17,7 +16,7 @@
 namespace harken::cli {
 namespace {
 
-constexpr int journal_version = 1;
+constexpr int journal_version = 2;
 constexpr const char* journal_name = ".harken-journal";
 
 // File names are any bytes, and JSON holds only UTF-8.
@@ -53,72 +52,111 @@ std::optional<Record> parse_record(const std::string& line, const fs::path& jour
                                              "choose another --output-dir",
                                              path_text(journal)));
     }
-    if (!object.at("recipe").is_number_unsigned() || !object.at("checksum").is_number_unsigned()) {
-      return std::nullopt;
+    const auto text = [&](const char* key) { return percent_decoded(object.value(key, "")); };
+    // The library would convert a number of another kind, whatever its size.
+    bool sound = true;
+    const auto number = [&](const nlohmann::json& value) {
+      sound = sound && value.is_number_unsigned();
+      return sound ? value.get<uint64_t>() : 0;
+    };
+    const auto digest = [&](const char* key) {
+      return object.contains(key) ? number(object.at(key)) : 0;
+    };
+    Record record{.file = percent_decoded(object.at("file")),
+                  .source = percent_decoded(object.at("source")),
+                  .recording = {object.at("stamp"), digest("sample"), digest("whole")},
+                  .recipe = {number(object.at("recipe")), digest("exact_recipe")},
+                  .checksum = number(object.at("checksum")),
+                  .incomplete = object.value("incomplete", false),
+                  .doubt = text("doubt"),
+                  .transcript = text("transcript"),
+                  .landmarks = {.duration = object.value("duration", 0.0)}};
+    for (const auto& mark : object.value("landmarks", nlohmann::json::array())) {
+      record.landmarks.marks.push_back(number(mark));
     }
-    return Record{percent_decoded(object.at("file")), percent_decoded(object.at("source")),
-                  object.at("stamp"), object.at("recipe"), object.at("checksum")};
+    return sound ? std::optional(std::move(record)) : std::nullopt;
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;
   }
 }
 
-}  // namespace
-
-void Journal::refresh() {
-  const fs::path path = folder_ / journal_name;
-  std::ifstream file(path, std::ios::binary);
-  file.seekg(static_cast<std::streamoff>(read_bytes_));
-  for (std::string line; std::getline(file, line) && !file.eof(); read_bytes_ += line.size() + 1) {
-    if (std::optional<Record> record = parse_record(line, path)) {
-      by_source_[fingerprint(record->source)] = &(by_file_[name_key(record->file)] = *record);
-    }
-  }
-}
-
-void Journal::add(const Record& record) {
-  File file(folder_ / journal_name, File::Mode::update);
-  while (!file.try_lock()) {
-    stop_if_interrupted();
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
-  if (file.size() < read_bytes_) read_bytes_ = 0;  // Someone removed it.
-  refresh();
+std::string record_line(const Record& record) {
   const nlohmann::json object = {{"version", journal_version},
                                  {"file", percent_encoded(record.file)},
                                  {"source", percent_encoded(record.source)},
-                                 {"stamp", record.stamp},
-                                 {"recipe", record.recipe},
-                                 {"checksum", record.checksum}};
-  const bool torn = file.size() != read_bytes_;
-  append(file, (torn ? "\n" : "") + object.dump() + '\n');
-  file.close();
-  refresh();
+                                 {"stamp", record.recording.stamp},
+                                 {"sample", record.recording.sample},
+                                 {"whole", record.recording.whole},
+                                 {"recipe", record.recipe.typed},
+                                 {"exact_recipe", record.recipe.exact},
+                                 {"checksum", record.checksum},
+                                 {"incomplete", record.incomplete},
+                                 {"doubt", percent_encoded(record.doubt)},
+                                 {"transcript", percent_encoded(record.transcript)},
+                                 {"landmarks", record.landmarks.marks},
+                                 {"duration", record.landmarks.duration}};
+  return object.dump() + '\n';
+}
+
+}  // namespace
+
+Journal::Hold::Hold(Journal& journal, const Readers& readers)
+    : journal_(journal),
+      file_(journal.path(), File::Mode::update, journal.path(),
+            readers & Readers::of(journal.path())) {
+  while (!file_.try_lock()) {
+    stop_if_interrupted();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  if (file_.size() < journal_.read_bytes_) journal_.read_bytes_ = 0;  // Someone removed it.
+  journal_.refresh();
+}
+
+void Journal::Hold::add(const Record& record) {
+  const bool torn = file_.size() != journal_.read_bytes_;
+  append(file_, (torn ? "\n" : "") + record_line(record));
+  journal_.refresh();
+}
+
+fs::path Journal::path() const { return folder_ / journal_name; }
+
+void Journal::refresh() {
+  const fs::path journal = path();
+  std::ifstream file(journal, std::ios::binary);
+  file.seekg(static_cast<std::streamoff>(read_bytes_));
+  for (std::string line; std::getline(file, line) && !file.eof(); read_bytes_ += line.size() + 1) {
+    const std::optional<Record> record = parse_record(line, journal);
+    if (!record) continue;
+    const Record* kept = &(by_file_[name_key(record->file)] = *record);
+    if (kept->source.empty() || kept->recording.stamp.empty()) continue;  // Nobody asks for those.
+    std::vector<const Record*>& siblings = by_source_[fingerprint(kept->source)];
+    std::erase(siblings, kept);
+    siblings.insert(siblings.begin(), kept);
+  }
+}
+
+bool Journal::is_there(const Record& record) const {
+  return is_taken(folder_ / text_path(record.file));
 }
 
 const Record* Journal::find(const std::string& file) const {
   const auto found = by_file_.find(name_key(file));
-  return found == by_file_.end() ? nullptr : &found->second;
+  return found != by_file_.end() && is_there(found->second) ? &found->second : nullptr;
 }
 
-const Record* Journal::latest_from(const std::string& source) const {
+std::vector<const Record*> Journal::made_from(const std::string& source) const {
   const auto found = by_source_.find(fingerprint(source));
-  return found != by_source_.end() && found->second->source == source ? found->second : nullptr;
+  if (found == by_source_.end()) return {};
+  std::vector<const Record*> records = found->second;
+  std::erase_if(records, [&](const Record* record) {
+    return record->source != source || !is_there(*record);
+  });
+  return records;
 }
 
-bool Journal::unedited(const Record& record) const {
-  return file_fingerprint(folder_ / text_path(record.file)) == record.checksum;
-}
-
-uint64_t file_fingerprint(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::array<char, 65536> block;
-  uint64_t sum = fingerprint({});
-  while (file) {
-    file.read(block.data(), block.size());
-    sum = fingerprint({block.data(), static_cast<size_t>(file.gcount())}, sum);
-  }
-  return file.eof() ? sum : 0;
+std::string Journal::key_of(const fs::path& location) const {
+  const fs::path relative = location.lexically_relative(folder_);
+  return path_text(relative.empty() ? location : relative);
 }
 
 }  // namespace harken::cli

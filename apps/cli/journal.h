@@ -1,46 +1,68 @@
 // The hidden file in each output folder that says which files there are ours, and what they were
 // made from. It holds one JSON object a line, is only ever appended to, and the last word wins.
+// A line of version 1 has no digests; it gets a successor when its recording is next met.
 #pragma once
 
 #include <string>
 #include <unordered_map>
+#include <vector>
 
-#include "paths.h"
+#include "landmarks.h"
+#include "recipes.h"
 
 namespace harken::cli {
 
 struct Record {
-  std::string file;    // Its name in the folder.
-  std::string source;  // The recording, relative to the folder.
-  std::string stamp;   // Of the recording.
-  uint64_t recipe = 0;
-  uint64_t checksum = 0;  // The fingerprint of what we wrote.
+  std::string file;  // Its name in the folder.
+  std::string
+      source;  // The recording, relative to the folder. Empty if it was never transcribed to here.
+  Identity recording;
+  Recipe recipe;
+  uint64_t checksum = 0;    // The fingerprint of what we wrote.
+  bool incomplete = false;  // It lacks part of the recording, which is then not done.
+  std::string doubt;        // Why a person should look at it.
+  // What `harken format` made it from, relative to the folder. It may then hold corrections.
+  std::string transcript;
+  Landmarks landmarks;
 };
 
 // Processes may share a journal; threads need a lock of their own.
 class Journal {
  public:
+  // Keeps other processes from adding to the journal, which is up to date while it lasts.
+  class Hold {
+   public:
+    // From now on the journal is for `readers` at most.
+    Hold(Journal& journal, const Readers& readers);
+    void add(const Record& record);
+
+   private:
+    Journal& journal_;
+    File file_;
+  };
+
   explicit Journal(fs::path folder) : folder_(std::move(folder)) { refresh(); }
   Journal(const Journal&) = delete;
 
   // Takes in what was appended since the last call.
   void refresh();
-  void add(const Record& record);
 
-  // Names match in any letter case, as they do on Windows and macOS.
+  // Null unless the file is there. Names match in any letter case, as on Windows and macOS.
   [[nodiscard]] const Record* find(const std::string& file) const;
-  [[nodiscard]] const Record* latest_from(const std::string& source) const;
-  // Whether the file still holds exactly what we wrote.
-  [[nodiscard]] bool unedited(const Record& record) const;
+  // Of the files that are there, the latest first.
+  [[nodiscard]] std::vector<const Record*> made_from(const std::string& source) const;
+  // How a record spells `location`, which is a real path.
+  [[nodiscard]] std::string key_of(const fs::path& location) const;
 
  private:
+  [[nodiscard]] fs::path path() const;
+  [[nodiscard]] bool is_there(const Record& record) const;
+
   fs::path folder_;
   uint64_t read_bytes_ = 0;
   // By fingerprints, which take less room than names.
   std::unordered_map<uint64_t, Record> by_file_;
-  std::unordered_map<uint64_t, const Record*> by_source_;
+  std::unordered_map<uint64_t, std::vector<const Record*>> by_source_;
 };
-
-uint64_t file_fingerprint(const fs::path& path);
 
 }  // namespace harken::cli

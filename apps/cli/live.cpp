@@ -1,7 +1,6 @@
 // harken live
 #include "engine_flags.h"
-#include "harken/console.h"
-#include "harken/daemon.h"
+#include "harken/signals.h"
 #include "live_captions.h"
 #include "live_input.h"
 #include "live_outputs.h"
@@ -16,6 +15,8 @@ struct LiveSettings {
   EngineOptions engine{.batch = 1};  // One stream needs no more, and a game may need the memory.
   LiveOptions live;
   LiveOutputSettings output;
+  std::vector<fs::path> files;
+  bool overwrite = false;
   LiveInputSettings input;
   CaptionSettings captions;
 };
@@ -27,8 +28,9 @@ void add_live_output_flags(Flags& flags, LiveSettings& settings) {
               "Of standard output: txt, json (a line an event), srt or vtt",
               [&](const std::string& typed) { output.format = parse_format(typed); });
   flags.value("--file", "FILE", "Also write this .txt, .srt or .vtt file; may be repeated",
-              [&](const std::string& typed) { output.files.push_back(typed_path(typed)); });
-  flags.toggle("--overwrite", "Replace such a file if it exists", output.overwrite);
+              [&](const std::string& typed) { settings.files.push_back(typed_path(typed)); });
+  flags.toggle("--overwrite", "Replace such a file if it exists, rather than take another name",
+               settings.overwrite);
   flags.value("--osc", "HOST:PORT", "Also write in VRChat's chat box, at 127.0.0.1:9000",
               [&](const std::string& typed) { output.osc = parse_endpoint(typed, 1); });
   add_caption_flags(flags, settings.captions);
@@ -57,6 +59,11 @@ LiveSettings parse_live_settings(Arguments arguments) {
   if (!inputs.empty() && !settings.input.from_standard_input) {
     usage_error("live takes a microphone or -; for a recording, run 'harken FILE'");
   }
+  for (const fs::path& path : settings.files) {
+    live_file_format(path);
+    settings.output.files.emplace_back(path, settings.overwrite);
+  }
+  if (settings.input.from_standard_input) settings.output.readers = Readers::of_standard_input();
   live.language = speech.language;
   live.prompt = speech.prompt;
   live.hotwords = speech.hotwords;
@@ -73,12 +80,12 @@ int run_live(Arguments arguments) {
     print_microphones();
     return success_status;
   }
-  check_live_files(settings.output);
   // It records while the model loads, and a missing one is reported before any download.
   LiveInput input(settings.input);
   LiveCaptions captions(settings.captions);
 
   const Engine engine = open_engine(settings.engine);
+  stop_if_interrupted();
   std::optional<LiveOutputs> outputs;
   std::optional<LiveStream> stream(std::in_place, engine, settings.live,
                                    [&](const LiveEvent& event) {
@@ -86,15 +93,16 @@ int run_live(Arguments arguments) {
                                      outputs->add(event);
                                    });
   outputs.emplace(settings.output);
-  const std::atomic<bool>& stop = catch_stop_requests();
   input.announce();
 
-  double seconds = 0;
+  std::atomic<double> seconds = 0;
+  const ExitGuard guard(ExitGuard::When::on_second_request,
+                        [&] { outputs->finish_files(seconds); });
   try {
-    while (!stop) {
+    while (!interrupted() && !outputs->failed()) {
       const std::optional<std::vector<float>> samples = input.read();
       if (!samples) break;
-      seconds += static_cast<double>(samples->size()) / sample_rate;
+      seconds = seconds + static_cast<double>(samples->size()) / sample_rate;
       stream->push(*samples);
     }
     stream->finish();
@@ -105,7 +113,7 @@ int run_live(Arguments arguments) {
   }
   outputs->finish(seconds);
   report_profile(engine);
-  return stop ? interrupted_status : success_status;
+  return interrupted() ? interrupted_status() : success_status;
 }
 
 }  // namespace harken::cli

@@ -5,49 +5,45 @@
 #include <cstdio>
 
 #include "harken/console.h"
+#include "harken/error.h"
 #include "terminal.h"
 #include "values.h"
+#include "visible.h"
 
 namespace harken::cli {
-namespace {
 
-Format format_of(const fs::path& path) {
+Format live_file_format(const fs::path& path) {
   if (!path.has_extension()) usage_error(path_text(path) + ": end the name in .txt, .srt or .vtt");
   return parse_format(path_text(path.extension()));
 }
 
-}  // namespace
-
-void check_live_files(const LiveOutputSettings& settings) {
-  for (const fs::path& path : settings.files) {
-    format_of(path);
-    if (is_taken(path) && !settings.overwrite) {
-      throw Error(ErrorCode::io, path_text(path) + " exists; pass --overwrite to replace it");
-    }
-  }
-}
-
-void LiveOutputs::Destination::write(std::string_view text) {
-  file ? append(*file, text) : print(text);
-}
-
-LiveOutputs::LiveOutputs(const LiveOutputSettings& settings)
-    : json_lines_(settings.format == Format::json) {
+LiveOutputs::LiveOutputs(const LiveOutputSettings& settings) {
+  if (settings.format != Format::json) writer_ = make_writer(settings.format);
   if (settings.osc) chat_box_.emplace(settings.osc->host, settings.osc->port);
-  for (const fs::path& path : settings.files) {
-    Destination& destination = destinations_.emplace_back();
-    destination.writer = make_writer(format_of(path));
-    destination.file.emplace(path, File::Mode::update).resize(0);
+  for (const NamedOutput& file : settings.files) {
+    files_.emplace_back(file, live_file_format(file.path()), settings.readers);
   }
-  if (!json_lines_) destinations_.emplace_back().writer = make_writer(settings.format);
+}
+
+// Returns whether it worked.
+template <typename Write>
+bool LiveOutputs::attempt(Write write) {
+  try {
+    write();
+    return true;
+  } catch (const Error&) {
+    if (!failed_.exchange(true)) failure_ = std::current_exception();
+    return false;
+  }
 }
 
 // One line on a terminal, which the next text replaces.
 void LiveOutputs::show_preview(const std::string& text) {
   const int columns = terminal_columns();
   if (columns == 0 || (text.empty() && !previewing_)) return;
-  std::string line = server::tail_of(text, columns - 1);
-  if (display_columns(line) >= columns) line = server::tail_of(text, (columns - 1) / 2);
+  const std::string shown = visible_text(text);
+  std::string line = server::tail_of(shown, columns - 1);
+  if (display_columns(line) >= columns) line = server::tail_of(shown, (columns - 1) / 2);
   std::fputs(fmt::format("\r\x1b[K\x1b[2m{}\x1b[0m\r", line).c_str(), stderr);
   previewing_ = !text.empty();
 }
@@ -62,28 +58,42 @@ void LiveOutputs::add(const LiveEvent& event) {
   }
   if (!final && event.type != LiveEvent::Type::partial) return;
 
-  if (chat_box_) chat_box_->add(event);
-  if (json_lines_) {
-    print(fmt::format("{{\"type\": \"{}\", \"text\": {}, \"start\": {:.3f}, \"end\": {:.3f}}}\n",
-                      final ? "final" : "partial", json_string(event.text), event.start,
-                      event.end));
-  } else {
-    show_preview(final ? "" : event.text);
-  }
-  if (!final) return;
-  if (summary_.language.empty()) summary_.language = event.language;
   const Segment segment{
-      .id = segments_++, .start = event.start, .end = event.end, .text = event.text};
-  for (Destination& destination : destinations_)
-    destination.write(destination.writer->add(segment));
+      .id = segments_, .start = event.start, .end = event.end, .text = event.text};
+  if (final) {
+    ++segments_;
+    const std::lock_guard lock(mutex_);
+    if (summary_.language.empty()) summary_.language = event.language;
+    files_.remove_if([&](LiveFile& file) { return !attempt([&] { file.add(segment); }); });
+  }
+  if (chat_box_) chat_box_->add(event);
+  if (printing_) printing_ = attempt([&] { print_event(event, segment); });
+}
+
+void LiveOutputs::print_event(const LiveEvent& event, const Segment& segment) {
+  const bool final = event.type == LiveEvent::Type::final;
+  if (!writer_) {
+    return print(
+        fmt::format("{{\"type\": \"{}\", \"text\": {}, \"start\": {:.3f}, \"end\": {:.3f}}}\n",
+                    final ? "final" : "partial", json_string(event.text), event.start, event.end));
+  }
+  show_preview(final ? "" : event.text);
+  if (final) print(writer_->add(segment));
+}
+
+void LiveOutputs::finish_files(double duration) {
+  const std::lock_guard lock(mutex_);
+  Transcript summary = summary_;
+  summary.duration = duration;
+  for (LiveFile& file : files_) attempt([&] { file.finish(summary); });
+  files_.clear();
 }
 
 void LiveOutputs::finish(double duration) {
+  finish_files(duration);
   show_preview("");
-  summary_.duration = duration;
-  for (Destination& destination : destinations_) {
-    destination.write(destination.writer->finish(summary_));
-  }
+  if (printing_ && writer_) attempt([&] { print(writer_->finish({.duration = duration})); });
+  if (failure_) std::rethrow_exception(failure_);
 }
 
 }  // namespace harken::cli

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "harken/files.h"
@@ -26,6 +27,24 @@ inline bool is_taken(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(fs::symlink_status(path, ignored));
 }
+
+// The size and time of a regular file, which change when it is saved. Empty for anything else.
+std::string file_stamp(const fs::path& path);
+
+// Removes a file or folder of ours, unless it has been moved away by then.
+class Scratch {
+ public:
+  explicit Scratch(fs::path path) : path_(std::move(path)) {}
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() { remove(); }
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  void remove() const;
+
+ private:
+  fs::path path_;
+};
 
 // A path as typed, if it exists. Otherwise it loses the spaces, carriage return and quotes that
 // scripts and pasting put around it, and "~/" is the home folder.

@@ -8,6 +8,7 @@
 #include "harken/console.h"
 #include "harken/desktop.h"
 #include "harken/error.h"
+#include "harken/signals.h"
 #include "terminal.h"
 #include "values.h"
 
@@ -56,10 +57,10 @@ int run(Arguments arguments) {
   } catch (const HelpShown&) {
     return success_status;
   } catch (const Error& error) {
-    // Ctrl-C also reaches helper programs, whose death is then no news.
+    // What fails once the terminal has gone, or a pipe's other end has been stopped, is no news.
     if (interrupted()) {
       note("Interrupted.");
-      return interrupted_status;
+      return interrupted_status();
     }
     report_error(error.what());
     return error.code() == ErrorCode::invalid_argument ? usage_status : failure_status;
@@ -84,8 +85,7 @@ int run_program(int argc, char** argv) {
   interrupted();
   const int status = run(arguments);
   // After a click, or after recordings were dropped on the program.
-  if (status != interrupted_status && (status != success_status || !arguments.empty()) &&
-      owns_window()) {
+  if (!interrupted() && (status != success_status || !arguments.empty()) && owns_window()) {
     std::fputs("Press Enter to close this window.\n", stderr);
     std::getchar();
   }

@@ -1,38 +1,48 @@
-// The hidden file that lets an interrupted recording go on from where it stopped. Its lock also
-// keeps two processes from writing the same outputs. After a heading with a version and a recipe,
-// each line is a segment as JSON, "! WARNING", or "@ POSITION LANGUAGE", which vouches for the
-// lines before it.
+// The hidden file that lets an interrupted recording go on from where it stopped, and says whose
+// the drafts beside it are. Its lock also keeps two processes from writing the same outputs.
+//
+// After the heading "harken-resume 2 RECORDING RECIPE", each line is a segment as JSON,
+// "! WARNING", "= FORMAT CHECKSUM" for what a draft is about to hold, or "@ POSITION LANGUAGE
+// TOKEN...", which vouches for the lines before it. The tokens are the context to go on with, and
+// "-" is no language. Version 1 had one fingerprint in its heading, and neither checksums nor
+// tokens. It is rewritten when it is resumed.
 #pragma once
 
 #include <optional>
 
-#include "destinations.h"
 #include "harken/engine.h"
+#include "placement.h"
+#include "recipes.h"
 
 namespace harken::cli {
 
 class ResumeLog {
  public:
-  static bool exists(const Placement& placement);
-  // Removes it, unless another process has it.
-  static void discard(const Placement& placement);
+  // Whether there is one that is not known to be this recording's.
+  static bool is_anothers(const Placement& placement, const ResumeKey& key);
+  // Removes one that a crash just after the last delivery left, unless another process has it.
+  static void discard_if_spent(const Placement& placement);
 
   // Waits while another process has it.
-  explicit ResumeLog(const Placement& placement);
+  explicit ResumeLog(Placement placement);
   ResumeLog(const ResumeLog&) = delete;
   ResumeLog& operator=(const ResumeLog&) = delete;
-  ~ResumeLog();  // Removes the file when there is nothing to resume.
+  ~ResumeLog();  // Removes the file when there is nothing to resume, and no draft.
 
-  // Tells `observer` what an earlier run with the same recipe finished, and returns how far it got.
-  // Without a recipe it starts afresh.
-  std::optional<Progress> replay(std::optional<uint64_t> recipe, const Observer& observer);
+  // Tells `observer` what an earlier run with the same key finished, and returns how far it got.
+  std::optional<Progress> replay(const ResumeKey& key, const Observer& observer);
+
+  // Whether a draft with this checksum can be as an earlier run left it. Ask before `replay`.
+  [[nodiscard]] bool knows_draft(Format format, uint64_t checksum) const;
 
   void add(const Segment& segment);
   void add_warning(const std::string& warning);
+  void add_draft(Format format, uint64_t checksum);
   void mark(const Progress& progress);
   void finish() { resumable_ = false; }
 
  private:
+  Placement placement_;
   fs::path path_;
   std::optional<File> file_;
   bool resumable_ = false;

@@ -195,7 +195,7 @@ TranscribeOptions Settings::options_for(std::span<const Format> formats) const {
 
 std::string Settings::recipe(const TranscribeOptions& options) const {
   const SearchOptions& search = options.search;
-  std::string text = fmt::format("{} {}\n", json_string(engine.model), int(engine.weights));
+  std::string text = fmt::format(" {}\n", int(engine.weights));
   text += fmt::format("{} {} {} {} {}\n", options.language, int(options.task),
                       json_string(options.prompt), json_string(options.hotwords),
                       options.word_timestamps);

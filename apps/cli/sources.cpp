@@ -1,10 +1,7 @@
 #include "sources.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <fstream>
 #include <set>
 
@@ -56,7 +53,9 @@ using SharedFolders = std::shared_ptr<const Source::Folders>;
 
 class Finder {
  public:
-  explicit Finder(const std::optional<fs::path>& output) : output_(output) {}
+  explicit Finder(const std::optional<fs::path>& output) : output_(output) {
+    sources_.root.output = output.value_or(fs::path());
+  }
 
   void add(const std::string& input, bool under_own_name) {
     const fs::path path = typed_path(input);
@@ -107,11 +106,8 @@ class Finder {
   void add_file(const fs::path& path, SharedFolders folders) {
     Source source{std::move(folders), path.filename().native()};
     if (fs::is_regular_file(path)) {
-      // The file clock's own epoch differs between C++ libraries.
-      const auto changed = std::chrono::duration_cast<std::chrono::microseconds>(
-          std::chrono::file_clock::to_sys(fs::last_write_time(path)).time_since_epoch());
       source.bytes = fs::file_size(path);
-      source.stamp = fmt::format("{} {}", source.bytes, changed.count());
+      source.is_stream = false;
     }
     keep(std::move(source));
   }
@@ -122,17 +118,19 @@ class Finder {
     const fs::path mirror = !output_         ? folder
                             : under_own_name ? *output_ / real.filename()
                                              : *output_;
-    if (walk(folder, real, mirror) == 0) fail(folder, "no audio or video files in this folder");
+    if (output_ && !under_own_name) sources_.root = {folder, real, mirror, 1};
+    if (walk(folder, real, mirror, output_ ? 1 : 0) == 0)
+      fail(folder, "no audio or video files in this folder");
   }
 
   // Hidden entries and links to folders are passed over. Returns how many recordings it met.
-  size_t walk(const fs::path& folder, const fs::path& real, const fs::path& mirror) {
+  size_t walk(const fs::path& folder, const fs::path& real, const fs::path& mirror, int mirrored) {
     stop_if_interrupted();
     std::vector<fs::path::string_type> names;
     for (const auto& entry : fs::directory_iterator(folder))
       names.push_back(entry.path().filename());
     std::ranges::sort(names);
-    const SharedFolders folders = share({folder, real, mirror});
+    const SharedFolders folders = share({folder, real, mirror, mirrored});
     size_t count = 0;
     for (const auto& name : names) {
       const fs::path path = folder / name;
@@ -140,7 +138,7 @@ class Finder {
       guarded(path, [&] {
         const fs::file_status status = fs::status(path);
         if (fs::is_directory(status) && !fs::is_symlink(path)) {
-          count += walk(path, real / name, mirror / name);
+          count += walk(path, real / name, mirror / name, mirrored + 1);
         } else if (fs::is_regular_file(status) && is_recording(path)) {
           add_file(path, folders);
           ++count;
@@ -160,7 +158,24 @@ class Finder {
   std::set<fs::path::string_type> seen_;
 };
 
+void make_mirror(const fs::path& output, const fs::path& real, int mirrored) {
+  if (std::error_code ignored; mirrored == 0 || fs::is_directory(or_here(output), ignored)) {
+    return make_folders(or_here(output));
+  }
+  const auto parent = [](const fs::path& path) {
+    return (path.has_filename() ? path : path.parent_path()).parent_path();
+  };
+  make_mirror(parent(output), parent(real), mirrored - 1);
+  make_folder(output, Readers::of(real));
+}
+
 }  // namespace
+
+void Source::make_output_folder() const {
+  make_mirror(folders->output, folders->real, folders->mirrored);
+}
+
+void Sources::make_output_root() const { make_mirror(root.output, root.real, root.mirrored); }
 
 bool is_recording(const fs::path& path) {
   return has_media_extension(path) || has_media_signature(path);

@@ -17,13 +17,14 @@ struct Source {
     fs::path typed;
     fs::path real;
     fs::path output;
+    int mirrored = 0;  // So many of the last parts of `output` stand for those of `real`.
     bool operator==(const Folders&) const = default;
   };
 
   std::shared_ptr<const Folders> folders;
   fs::path::string_type file;  // Its name there. Empty for standard input.
   uint64_t bytes = 0;
-  std::string stamp;  // Changes when the file does. Empty for a stream, which is new every time.
+  bool is_stream = true;  // It is new every time, and cannot be resumed.
 
   [[nodiscard]] fs::path path() const { return folders->typed / file; }
   [[nodiscard]] fs::path location() const { return folders->real / file; }
@@ -35,6 +36,11 @@ struct Source {
   [[nodiscard]] AudioInput input() const {
     return file.empty() ? AudioInput(StandardInput()) : AudioInput(path());
   }
+  [[nodiscard]] Readers readers() const {
+    return file.empty() ? Readers::of_standard_input() : Readers::of(path());
+  }
+  // A folder that mirrors another is no more readable than that one.
+  void make_output_folder() const;
 };
 
 struct Sources {
@@ -42,6 +48,9 @@ struct Sources {
   std::vector<std::string> unreadable;  // Already reported.
   size_t ignored = 0;                   // Files in folders that are neither audio nor video.
   bool has_folder = false;
+  Source::Folders root;  // Of -o.
+
+  void make_output_root() const;
 };
 
 // Whether a file that is met in a folder is audio or video.

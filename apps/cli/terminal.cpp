@@ -13,7 +13,9 @@
 
 #include "harken/console.h"
 #include "harken/error.h"
+#include "harken/signals.h"
 #include "values.h"
+#include "visible.h"
 
 namespace harken::cli {
 namespace {
@@ -35,8 +37,7 @@ void erase_bar() {
 }
 
 void put_line(std::string_view prefix, std::string_view message) {
-  std::string line = std::string(prefix).append(message);
-  std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
+  const std::string line = std::string(prefix) + visible_line(message);
   const std::lock_guard lock(mutex);
   const std::string shown = bar;
   erase_bar();
@@ -50,7 +51,10 @@ void print(std::string_view text) {
   if (text.empty()) return;
   const std::lock_guard lock(mutex);
   erase_bar();
-  mid_line = !text.ends_with('\n') && output_is_terminal();
+  const bool terminal = output_is_terminal();
+  const std::string shown = terminal ? visible_text(text) : "";
+  if (terminal) text = shown;
+  mid_line = terminal && !text.ends_with('\n');
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw Error(ErrorCode::io,
                 "cannot write to standard output: " + std::generic_category().message(errno));

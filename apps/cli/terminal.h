@@ -14,7 +14,7 @@ namespace harken::cli {
 // Throws when standard output is closed or full.
 void print(std::string_view text);
 
-// One line each, with control codes removed. `set_quiet` silences notes and the bar.
+// One line each, with control codes spelled out. `set_quiet` silences notes and the bar.
 void note(std::string_view message);
 void warn(std::string_view message);
 void report_error(std::string_view message);
@@ -25,7 +25,7 @@ void set_quiet(bool quiet);
 // "name: message", unless the message names it already.
 std::string about(const std::string& name, std::string_view message);
 
-// The first call starts catching Ctrl-C.
+// The first call starts catching Ctrl-C, SIGTERM and SIGHUP.
 const std::atomic<bool>& interrupted();
 void stop_if_interrupted();  // Throws ErrorCode::cancelled.
 

@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <thread>
 
+#include "delivery.h"
 #include "engine_flags.h"
-#include "harken/console.h"
+#include "harken/signals.h"
 #include "job.h"
 #include "meter.h"
+#include "resume_log.h"
 #include "values.h"
 
 namespace harken::cli {
@@ -20,7 +22,8 @@ class Run {
   explicit Run(const Settings& settings)
       : settings_(settings),
         sources_(find_sources(settings.inputs, settings.output.folder)),
-        destinations_(settings),
+        recipes_(settings),
+        destinations_(settings, recipes_),
         alone_(settings.inputs.size() == 1 && !sources_.has_folder),
         prints_(alone_ && settings.output.prints()),
         failed_(sources_.unreadable) {}
@@ -29,13 +32,14 @@ class Run {
     plan();
     if (!queue_.empty()) transcribe_all();
     if (!alone_) summarise();
-    if (halted_ && !prints_)
+    const bool resumable = !prints_ && !std::ranges::all_of(sources_.found, &Source::is_stream);
+    if (halted_ && resumable)
       report_error(
           "the device stopped working; finished text is kept, so run the same command again to go "
           "on");
     if (interrupted()) {
-      note(prints_ ? "Interrupted." : "Interrupted. Run the same command again to go on.");
-      return interrupted_status;
+      note(resumable ? "Interrupted. Run the same command again to go on." : "Interrupted.");
+      return interrupted_status();
     }
     return failed_.empty() ? success_status : failure_status;
   }
@@ -47,19 +51,26 @@ class Run {
       if (interrupted()) return;
       guarded(source, [&] {
         if (prints_) return queue_.push_back(&source);
-        const Placement placement = destinations_.place(source);
+        const Placement placement = destinations_.place(Recording(source));
         if (!placement.missing.empty()) return queue_.push_back(&source);
-        tidy_finished(placement);
+        ResumeLog::discard_if_spent(placement);
         ++skipped_;
         if (alone_)
           note(source.name() + " is already done, so it was skipped; --overwrite redoes it");
+        if (alone_ && !placement.doubt.empty() && placement.doubt != no_speech)
+          warn(about(source.name(), placement.doubt));
+        take_doubt(source, placement.doubt);
       });
     }
-    if (!queue_.empty() && settings_.output.folder) make_folders(or_here(*settings_.output.folder));
+    // One that cannot be made is reported once, and before the model loads.
+    if (!queue_.empty() && settings_.output.folder) {
+      sources_.make_output_root();
+    }
   }
 
   void transcribe_all() {
     const Engine engine = open_engine(settings_.engine);
+    if (!prints_) recipes_.identify_model();
     engine.check(settings_.options_for(settings_.output.formats));
     {
       Meter meter(queue_, settings_.transcribe);
@@ -100,21 +111,42 @@ class Run {
   void transcribe(const Engine& engine, const Source& source, Meter& meter) {
     const Job job{engine, settings_, source,
                   [&](const Progress& progress) { meter.advance(source, progress); }};
-    const Outcome outcome = prints_ ? job.print() : job.write(destinations_);
-    const Placement& placement = outcome.placement;
-    std::string written;
-    for (const Format format : placement.missing) {
-      written += (written.empty() ? "" : ", ") + path_text(placement.path(format));
-    }
+    const Outcome outcome = prints_ ? job.print() : job.write(destinations_, recipes_);
     const std::lock_guard lock(mutex_);
-    if (!written.empty() && !placement.displaced_from.empty() && ++renamed_ <= renamings_told) {
-      note(fmt::format("Wrote {} for {}, as the name '{}' is taken", written, source.name(),
-                       placement.displaced_from));
+    announce(source, outcome.written);
+    if (outcome.incomplete) {
+      report_error(
+          about(source.name(), "part of it could not be read, so it does not count as done"));
+      failed_.push_back(source.name());
+      return;
+    }
+    ++(outcome.skipped ? skipped_ : done_);
+    take_doubt(source, outcome.doubt);
+  }
+
+  void announce(const Source& source, const std::vector<fs::path>& paths) {
+    const std::string usual = stem_choice(source.file_name(), 0);
+    std::string written;
+    bool displaced = false;
+    for (const fs::path& path : paths) {
+      written += (written.empty() ? "" : ", ") + path_text(path);
+      displaced |= path_text(path.stem()) != usual;
+    }
+    if (displaced && ++renamed_ <= renamings_told) {
+      warn(
+          fmt::format("wrote {} for {}, as the name '{}' is taken", written, source.name(), usual));
     } else if (!written.empty() && alone_) {
       note("Wrote " + written);
     }
-    ++(prints_ || !written.empty() ? done_ : skipped_);
-    if (outcome.doubtful) doubtful_.push_back(source.name());
+  }
+
+  void take_doubt(const Source& source, const std::string& doubt) {
+    if (doubt == no_speech) {
+      if (alone_) note(about(source.name(), no_speech));
+      speechless_.push_back(source.name());
+    } else if (!doubt.empty()) {
+      doubtful_.push_back(about(source.name(), doubt));
+    }
   }
 
   // Returns whether the work succeeded.
@@ -141,7 +173,8 @@ class Run {
     if (renamed_ > renamings_told) {
       note(fmt::format("{} of them got a longer name, as the usual one was taken", renamed_));
     }
-    list("Doubtful (see the warnings above)", doubtful_);
+    list("No speech", speechless_);
+    list("Doubtful", doubtful_);
     list("Failed", failed_);
   }
 
@@ -154,6 +187,7 @@ class Run {
 
   const Settings& settings_;
   const Sources sources_;
+  Recipes recipes_;
   Destinations destinations_;
   const bool alone_;
   const bool prints_;
@@ -167,6 +201,7 @@ class Run {
   size_t renamed_ = 0;
   std::vector<std::string> failed_;
   std::vector<std::string> doubtful_;
+  std::vector<std::string> speechless_;
 };
 
 }  // namespace

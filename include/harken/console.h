@@ -1,21 +1,14 @@
 // What a command-line program needs of the operating system. The engine itself calls none of it.
 #pragma once
 
-#include <atomic>
 #include <string>
 #include <vector>
 
 namespace harken {
 
-inline constexpr int interrupted_status = 130;
-
 // Makes the standard streams carry UTF-8 untouched, turns a closed pipe or a file size limit into a
 // failed write, and returns the arguments after the program's name as UTF-8.
 std::vector<std::string> start_console(int argc, char** argv);
-
-// From now on Ctrl-C sets the returned flag. The process ends with `interrupted_status` on a second
-// one, or if it is still running two seconds later.
-const std::atomic<bool>& catch_interrupts();
 
 bool output_is_terminal();
 

@@ -7,7 +7,8 @@
 
 namespace harken {
 
-// From now on Ctrl-C or SIGTERM sets the returned flag, and a second one ends the process.
+// From now on Ctrl-C, SIGTERM or SIGHUP sets the returned flag. Another Ctrl-C or SIGTERM ends the
+// process.
 const std::atomic<bool>& catch_stop_requests();
 
 // Lets the process open as many files and sockets as the system allows it.

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "harken/readers.h"
+
 namespace harken {
 
 // Paths as UTF-8, on every system.
@@ -28,7 +30,9 @@ class File {
   };
 
   File(const std::filesystem::path& path, Mode mode) : File(path, mode, path) {}
-  File(const std::filesystem::path& path, Mode mode, std::filesystem::path shown);
+  // A file that is opened for writing is first closed to all but `readers`.
+  File(const std::filesystem::path& path, Mode mode, std::filesystem::path shown,
+       const Readers& readers = {});
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File() { close(); }
@@ -66,7 +70,8 @@ class MappedFile {
   std::span<const std::byte> bytes_;
 };
 
-// A file that appears under its name whole, on `commit`, or not at all.
+// A file that appears under its name whole, on `commit`, or not at all. It is no more readable than
+// the one that it replaces.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path);
@@ -85,6 +90,14 @@ class AtomicFile {
 
 void write_atomically(const std::filesystem::path& path, std::string_view text);
 void make_folders(const std::filesystem::path& folder);
+// One folder, for `readers` only, unless it exists.
+void make_folder(const std::filesystem::path& folder, const Readers& readers);
 void replace_file(const std::filesystem::path& from, const std::filesystem::path& to);
+// Returns false, and moves nothing, if the name is taken. No other process can come in between,
+// where the file system can promise that.
+[[nodiscard]] bool move_to_free_name(const std::filesystem::path& from,
+                                     const std::filesystem::path& to);
+// A hidden name that nothing else has.
+std::filesystem::path temporary_beside(const std::filesystem::path& path);
 
 }  // namespace harken

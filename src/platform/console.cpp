@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "platform/exit.h"
+
 #ifdef _WIN32
 #include <fcntl.h>
 #include <io.h>
@@ -20,12 +22,6 @@
 #endif
 
 namespace harken {
-namespace {
-
-constexpr unsigned grace_seconds = 2;
-std::atomic<bool> interrupted{false};
-
-}  // namespace
 
 #ifdef _WIN32
 
@@ -80,16 +76,9 @@ std::vector<std::string> start_console(int, char**) {
   return arguments;
 }
 
-const std::atomic<bool>& catch_interrupts() {
-  // Windows runs the handler on a thread of its own.
-  const auto handler = [](DWORD event) -> BOOL {
-    if (event != CTRL_C_EVENT) return FALSE;
-    if (!interrupted.exchange(true)) Sleep(grace_seconds * 1000);
-    console().restore();
-    std::_Exit(interrupted_status);
-  };
-  SetConsoleCtrlHandler(handler, TRUE);
-  return interrupted;
+void exit_now(int status) {
+  console().restore();
+  std::_Exit(status);
 }
 
 // _isatty also says yes to NUL.
@@ -108,17 +97,7 @@ std::vector<std::string> start_console(int argc, char** argv) {
   return {argv + (argc > 0), argv + argc};
 }
 
-const std::atomic<bool>& catch_interrupts() {
-  struct sigaction action = {};
-  action.sa_flags = SA_RESTART;
-  action.sa_handler = [](int) {
-    if (interrupted.exchange(true)) std::_Exit(interrupted_status);
-    alarm(grace_seconds);
-  };
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGALRM, &action, nullptr);
-  return interrupted;
-}
+void exit_now(int status) { std::_Exit(status); }
 
 bool output_is_terminal() { return isatty(STDOUT_FILENO) != 0; }
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "harken/console.h"
+#include "harken/signals.h"
 #include "platform/input_file.h"
 
 #ifndef _WIN32
@@ -19,7 +19,7 @@ constexpr unsigned read_size = 65536;
 std::atomic<bool> stop_requested{false};
 
 void on_stop_request(int signal) {
-  if (stop_requested.exchange(true)) std::_Exit(interrupted_status);
+  if (stop_requested.exchange(true)) std::_Exit(interrupted_status());
   std::signal(signal, on_stop_request);  // Windows forgets a handler once it has run.
 }
 
@@ -28,6 +28,12 @@ void on_stop_request(int signal) {
 const std::atomic<bool>& catch_stop_requests() {
   std::signal(SIGINT, on_stop_request);
   std::signal(SIGTERM, on_stop_request);
+#ifdef SIGHUP
+  // A closing terminal may send it twice, and nohup has it ignored.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) {
+    std::signal(SIGHUP, [](int) { stop_requested = true; });
+  }
+#endif
   return stop_requested;
 }
 

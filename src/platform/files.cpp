@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <random>
 #include <system_error>
 
@@ -44,11 +45,6 @@ std::string_view remedy(std::string_view action, std::error_code error) {
                                          error.message(), remedy(action, error)));
 }
 
-fs::path temporary_beside(const fs::path& path) {
-  std::random_device random;
-  return path.parent_path() / fmt::format(".harken-{:08x}{:08x}.tmp", random(), random());
-}
-
 }  // namespace
 
 #ifdef _WIN32
@@ -81,9 +77,18 @@ void replace_file(const fs::path& from, const fs::path& to) {
   }
 }
 
+bool move_to_free_name(const fs::path& from, const fs::path& to) {
+  if (persist([&] { return MoveFileExW(from.c_str(), to.c_str(), 0); })) return true;
+  if (GetLastError() == ERROR_ALREADY_EXISTS || GetLastError() == ERROR_FILE_EXISTS) return false;
+  fail_on(to, "write", last_error());
+}
+
+void make_folder(const fs::path& folder, const Readers& /*readers*/) { make_folders(folder); }
+
 void File::fail(std::string_view action) const { fail_on(shown_, action, last_error()); }
 
-File::File(const fs::path& path, Mode mode, fs::path shown) : shown_(std::move(shown)) {
+File::File(const fs::path& path, Mode mode, fs::path shown, const Readers& /*readers*/)
+    : shown_(std::move(shown)) {
   const bool reading = mode == Mode::read;
   const DWORD writing = mode == Mode::update ? OPEN_ALWAYS : CREATE_NEW;
   // A dot hides nothing here. A file that is to be renamed would stay hidden.
@@ -168,6 +173,32 @@ void MappedFile::release(std::span<const std::byte> part) const {
 
 #else
 
+namespace {
+
+mode_t permitted(const Readers& readers) {
+  if (readers.circle == Readers::Circle::everyone) return 0777;
+  return readers.circle == Readers::Circle::group ? 0770 : 0700;
+}
+
+}  // namespace
+
+bool move_to_free_name(const fs::path& from, const fs::path& to) {
+#ifdef __APPLE__
+  if (renamex_np(from.c_str(), to.c_str(), RENAME_EXCL) == 0) return true;
+#elif defined(RENAME_NOREPLACE)
+  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+#endif
+  // The name is taken, or the file system, like NFS, has no such move.
+  if (std::error_code ignored; fs::exists(fs::symlink_status(to, ignored))) return false;
+  replace_file(from, to);
+  return true;
+}
+
+void make_folder(const fs::path& folder, const Readers& readers) {
+  if (mkdir(folder.c_str(), permitted(readers)) == 0) return limit_readers(folder, readers);
+  make_folders(folder);  // It exists, or this says why it cannot.
+}
+
 void replace_file(const fs::path& from, const fs::path& to) {
   std::error_code error;
   fs::rename(from, to, error);
@@ -178,12 +209,14 @@ void File::fail(std::string_view action) const {
   fail_on(shown_, action, {errno, std::generic_category()});
 }
 
-File::File(const fs::path& path, Mode mode, fs::path shown) : shown_(std::move(shown)) {
+File::File(const fs::path& path, Mode mode, fs::path shown, const Readers& readers)
+    : shown_(std::move(shown)) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   int flags = mode == Mode::read ? O_RDONLY | O_NONBLOCK : O_RDWR | O_CREAT;
   if (mode == Mode::create) flags |= O_EXCL;
-  handle_ = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  handle_ = ::open(path.c_str(), flags | O_CLOEXEC, permitted(readers) & 0666);
   if (handle_ == -1) fail(mode == Mode::read ? "read" : "write");
+  if (mode != Mode::read) limit_readers(path, readers);
 }
 
 uint64_t File::size() const {
@@ -256,10 +289,15 @@ std::string path_text(const fs::path& path) {
 
 fs::path text_path(std::string_view text) { return std::u8string(text.begin(), text.end()); }
 
+fs::path temporary_beside(const fs::path& path) {
+  std::random_device random;
+  return path.parent_path() / fmt::format(".harken-{:08x}{:08x}.tmp", random(), random());
+}
+
 AtomicFile::AtomicFile(const fs::path& path)
     : path_(path),
       temporary_(temporary_beside(path)),
-      file_(temporary_, File::Mode::create, path) {}
+      file_(temporary_, File::Mode::create, path, Readers::of(path)) {}
 
 AtomicFile::~AtomicFile() {
   file_.close();

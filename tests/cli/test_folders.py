@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from checks import TINY, Outputs, assert_says, complaints, names_in, words
-from clips import OTHER, SENTENCE, first, join, save, speak, zeros
+from clips import OTHER, SENTENCE, first, join, save, speak, wav, zeros
 
 QUICK = (*TINY, "-l", "en", "--beam-size", "1")
 
@@ -63,7 +63,7 @@ def test_only_what_changed_is_done_again(harken, tmp_path):
     assert "skipped 3" in harken(*QUICK, tmp_path, "--max-line-width", 20).err
     assert "Transcribed 3 files" in harken(*QUICK, tmp_path, "--seed", 1).err
     assert "Transcribed 3 files" in harken(*QUICK, tmp_path, "--seed", 1, "--overwrite").err
-    assert len(names_in(tmp_path)) == 9
+    assert len(names_in(tmp_path)) == 10  # The transcript of the first a.wav is still there.
 
 
 def test_an_edited_output_is_the_users(harken, tmp_path):
@@ -170,6 +170,8 @@ def test_a_full_disk_leaves_no_half_written_output(harken, tmp_path):
 
 def test_a_journal_of_the_first_release_is_read_and_a_newer_one_refused(harken, tmp_path):
     (clip,) = silent(tmp_path, "a.wav")
+    clip.write_bytes(wav(zeros(0)))  # The size and the time that the journal has.
+    os.utime(clip, (0, 0))
     (tmp_path / "a.txt").write_text("old words\n")
     journal = tmp_path / ".harken-journal"
     shutil.copy(Path(__file__).parent / "journal-v1.jsonl", journal)
@@ -183,7 +185,7 @@ def test_a_journal_of_the_first_release_is_read_and_a_newer_one_refused(harken, 
     assert (tmp_path / "a.txt").read_text() == ""
     assert "skipped 1" in harken(*QUICK, tmp_path).err
 
-    journal.write_text('{"version": 2}\n')
+    journal.write_text('{"version": 3}\n')
     assert "newer release" in harken(*QUICK, tmp_path, check=False).err
 
 

@@ -77,19 +77,6 @@ def test_a_file_saved_by_a_windows_editor(harken, tmp_path, encoding):
     assert harken("format", tmp_path / "a.json").out == "Grüße 🚀\n"
 
 
-def test_it_replaces_its_own_files_and_not_the_users(harken, tmp_path):
-    path = saved(tmp_path / "a.json", ["First try."])
-    harken("format", path, "-f", "all")
-    original = saved(path, ["Corrected."]).read_text()
-    harken("format", path, "-f", "all")
-    assert ((tmp_path / "a.txt").read_text(), path.read_text()) == ("Corrected.\n", original)
-
-    (tmp_path / "a.txt").write_text("mine")
-    result = harken("format", path, "-o", tmp_path, check=False)
-    assert result.code == 1 and "--overwrite" in result.err
-    assert (tmp_path / "a.txt").read_text() == "mine"
-
-
 def test_a_bad_transcript_is_named_and_the_others_finish(harken, tmp_path):
     (tmp_path / "bad.json").write_text('{"segments": [\n{"start": 0 "end": 1}]}')
     saved(tmp_path / "good.json", ["Fine."])

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from checks import TINY, assert_says, complaints, transcribe
+from checks import TINY, assert_says, transcribe
 from clips import SENTENCE, save, speak, zeros
 
 
@@ -83,6 +83,31 @@ def test_an_unknown_model_or_absent_device_gets_one_line_and_status_1(harken, cl
     assert flags[-1].partition(":")[0] in result.err
 
 
+@pytest.mark.parametrize("command", ["transcribe", "format"])
+@pytest.mark.parametrize(
+    ("flag", "ours"),
+    [
+        *((f"-o{name}", f"-f {name}") for name in ("txt", "srt", "vtt", "csv", "lrc", "json")),
+        ("-oj", "-f json"),
+        ("-ojf", "--word-timestamps"),
+        ("-owts", "--highlight-words"),
+        ("-of talk", "-o DIR"),
+        ("-ot 500", "--start"),
+        ("-on 1", "-o, a space"),
+        ("-oSRT", "-f srt"),
+        ("-osrt=true", "-f srt"),
+        ("-qosrt", "-f srt"),
+        ("-ml 20", "--max-line-width"),
+    ],
+)
+def test_the_glued_flags_of_whisper_cpp_make_no_folder(desk, command, flag, ours):
+    desk.record("talk.wav")
+    flags = desk.flags if command == "transcribe" else ()
+    result = desk.run(command, *flags, "talk.wav", *flag.split(), check=False)
+    assert result.code == 2 and ours in result.err
+    assert os.listdir(desk.folder) == ["talk.wav"]
+
+
 def test_every_command_has_help(harken):
     summary = harken("--help").out.partition("Commands")[2].partition("Examples")[0]
     commands = [line.split()[1] for line in summary.splitlines()[1:] if line]
@@ -122,7 +147,6 @@ def test_a_converted_model_transcribes(harken, clip, tmp_path):
     convert = ("convert", "-m", "tiny", "--weights", "int8", "-o", tmp_path / "tiny.safetensors")
     harken(*convert)
     assert_says(transcribe(harken, clip, "-m", convert[-1])["text"])
-    assert "--overwrite" in complaints(harken(*convert, check=False))[0]
 
 
 def test_base_in_int8_stays_under_400_mb(harken, clip):

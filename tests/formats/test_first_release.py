@@ -44,10 +44,39 @@ def test_a_finished_recording_stays_finished(run, tmp_path):
     assert "already done" in run().err
 
 
+def test_a_journal_is_migrated_and_then_knows_the_recording_and_the_model(run, tmp_path):
+    shutil.copy(V1 / "journal", journal := tmp_path / ".harken-journal")
+    (tmp_path / "é.txt").write_text((GREETING + "\n") * 4)
+    (tmp_path / "é.srt").write_text("corrected")
+    for _ in range(2):
+        assert "already done" in run().err
+    versions = [json.loads(line)["version"] for line in journal.read_text().splitlines()]
+    assert versions == [1, 1, 2, 2]
+
+    os.utime(tmp_path / "é.wav", (1, 1))
+    assert "already done" in run().err
+    model = (tmp_path / "toy").resolve()
+    (tmp_path / "toy").unlink()
+    with (shutil.copytree(model, tmp_path / "toy") / "config.json").open("a") as config:
+        config.write("\n")
+    assert "already done" not in run().err
+    assert (tmp_path / "é.srt").read_text() == "corrected"
+
+
+def test_a_name_that_is_used_again_keeps_its_first_transcript(run, tmp_path):
+    shutil.copy(V1 / "journal", tmp_path / ".harken-journal")
+    (tmp_path / "é.txt").write_text((GREETING + "\n") * 4)
+    save(tmp_path / "é.wav", tone(1))
+    assert "é.wav.txt" in run().err
+    assert (tmp_path / "é.txt").read_text() == (GREETING + "\n") * 4
+
+
 def test_an_unfinished_recording_is_resumed(run, tmp_path):
     (log,) = V1.glob("harken-resume-*")
     shutil.copy(log, tmp_path / f".{log.name}")
+    (tmp_path / "é.txt.harken-part").write_text(GREETING + "\n")
     assert "Resuming" in run().err
+    assert not [*tmp_path.glob("*harken-part"), *tmp_path.glob("*edited*")]
     assert (tmp_path / "é.txt").read_text() == (GREETING + "\n") * 4
 
 

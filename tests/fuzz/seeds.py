@@ -100,6 +100,7 @@ def records():
     segment["words"] = [word, word | {"word": " 你好.", "start": 1.0, "end": 2.0}]
     yield b"j" + (TESTS / "cli/journal-v1.jsonl").read_bytes().replace(b"a.wav", b"%D0%B4.wav")
     yield b"rharken-resume 1 %016x\n%b\n! a warning\n@ 30.5 en\n{" % (1, text(segment))
+    yield b"rharken-resume 2 %016x %016x\n%b\n@ 30.5 - 7 8\n" % (2, 3, text(segment))
     yield b"s" + text({"language": "en", "duration": 3, "segments": [segment, segment]})
     yield b"tmatmul f32[2, 3] gelu\ttiled\nlayer_norm\tplain\n"
     yield b"charken cache 1 cbf29ce484222325 9\n0|||||0|\n"

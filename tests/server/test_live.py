@@ -64,7 +64,7 @@ def test_unbroken_speech_has_previews_and_becomes_final_without_a_pause(harken):
 def test_silence_gives_nothing_and_a_file_is_not_replaced(harken, tmp_path):
     assert harken("live", *TINY, "-", stdin=silence(60) + b"\0").out.strip() == ""
     (tmp_path / "mine.txt").write_text("mine")
-    assert harken("live", *TINY, "--file", tmp_path / "mine.txt", "-", check=False).code == 1
+    assert "mine.2.txt" in harken("live", *TINY, "--file", tmp_path / "mine.txt", "-").err
     assert (tmp_path / "mine.txt").read_text() == "mine"
 
 

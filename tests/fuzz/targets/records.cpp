@@ -15,27 +15,31 @@ namespace {
 void read_journal(std::string_view bytes) {
   save(".harken-journal", bytes);
   may_refuse(ErrorCode::io, [&] {
+    const std::string file = "new.txt";
     const std::string name = "new" + std::string(bytes.substr(0, 12));
-    cli::Journal(scratch()).add({name, name, "1 2", 3, 4});
+    save(file, "");
+    cli::Journal written(scratch());
+    cli::Journal::Hold(written, {}).add({file, name, {"1 2"}, {3}, 4});
     const cli::Journal journal(scratch());
-    const cli::Record* record = journal.latest_from(name);
-    require(record != nullptr && record->file == name && record->checksum == 4,
+    const cli::Record* record = journal.find(file);
+    require(record != nullptr && record->source == name && record->checksum == 4,
             "a new record survives whatever came before it");
   });
 }
 
 void read_resume_log(std::string_view bytes) {
   const cli::Placement placement{scratch(), "a"};
+  const cli::ResumeKey key{.recording = 2, .recipe = 3, .of_version_1 = 1};
   const Observer observer{.on_segment = [](const Segment&) {},
                           .on_warning = [](const std::string&) {}};
   save(fmt::format(".harken-resume-{:016x}", cli::fingerprint("a")), bytes);
   {
     cli::ResumeLog log(placement);
-    const auto progress = log.replay(1, observer);
+    const auto progress = log.replay(key, observer);
     require(!progress || progress->position >= 0, "a position is a time");
     log.mark({.position = 7, .language = "de"});
   }
-  const auto progress = cli::ResumeLog(placement).replay(1, observer);
+  const auto progress = cli::ResumeLog(placement).replay(key, observer);
   require(progress && progress->position == 7, "a new mark survives whatever came before it");
 }
 

@@ -1,0 +1,103 @@
+#include "delivery.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include "harken/error.h"
+#include "terminal.h"
+
+namespace harken::cli {
+namespace {
+
+constexpr size_t max_stem_bytes = 250;  // File systems allow names of 255.
+
+// Cuts between characters.
+std::string shortened(std::string text, size_t bytes) {
+  size_t length = std::min(text.size(), bytes);
+  while (length > 0 && (text[length] & 0xC0) == 0x80) --length;
+  return text.erase(length);
+}
+
+}  // namespace
+
+bool Target::is_open() const {
+  if (!is_taken(path)) return true;
+  if (!given_up.empty() && file_stamp(path) == given_up) return true;
+  std::error_code ignored;
+  return ours && fs::is_regular_file(fs::symlink_status(path, ignored)) &&
+         file_fingerprint(path) == *ours;
+}
+
+fs::path deliver(const Delivery& delivery) {
+  std::optional<Journal::Hold> hold;
+  if (delivery.journal) hold.emplace(*delivery.journal, delivery.readers);
+  limit_readers(delivery.draft, delivery.readers);
+  for (size_t choice = 0;; ++choice) {
+    Target target = delivery.choose(choice);
+    target.record.file = path_text(target.path.filename());
+    // In these orders, a crash never makes an old file pass for the new one, nor a new one for the
+    // user's.
+    if (!is_taken(target.path)) {
+      if (hold) hold->add(target.record);
+      if (move_to_free_name(delivery.draft, target.path)) return target.path;
+      if (hold) hold->add({.file = target.record.file});
+    } else if (target.is_open()) {
+      limit_readers(delivery.draft, delivery.readers & Readers::of(target.path));
+      replace_file(delivery.draft, target.path);
+      if (hold) hold->add(target.record);
+      return target.path;
+    }
+  }
+}
+
+fs::path deliver_text(std::string_view text, Delivery delivery) {
+  const fs::path wanted = delivery.draft;
+  const Scratch draft(temporary_beside(wanted));
+  File file(draft.path(), File::Mode::create, wanted, delivery.readers & Readers::of(wanted));
+  append(file, text);
+  file.sync();
+  file.close();
+  delivery.draft = draft.path();
+  return deliver(delivery);
+}
+
+std::string stem_choice(const std::string& file_name, size_t choice) {
+  const std::string stem = choice == 0 ? path_text(text_path(file_name).stem()) : file_name;
+  const std::string suffix = choice < 2 ? "" : fmt::format(".{}", choice);
+  return shortened(stem, max_stem_bytes - suffix.size()) + suffix;
+}
+
+NamedOutput::NamedOutput(fs::path path, bool overwrite)
+    : path_(std::move(path)), given_up_(overwrite ? file_stamp(path_) : "") {
+  if (std::error_code ignored; !path_.has_filename() || fs::is_directory(path_, ignored)) {
+    throw Error(ErrorCode::io, path_text(path_) + " is a folder; name a file");
+  }
+}
+
+Target NamedOutput::target(size_t choice) const {
+  if (choice == 0) return {.path = path_, .given_up = given_up_};
+  const std::string ending = fmt::format(".{}{}", choice + 1, path_text(path_.extension()));
+  const size_t room = max_stem_bytes - std::min(ending.size(), max_stem_bytes);
+  return {path_.parent_path() / text_path(shortened(path_text(path_.stem()), room) + ending)};
+}
+
+void warn_if_displaced(const fs::path& wanted, const fs::path& written) {
+  if (written == wanted) return;
+  warn(fmt::format("{} is taken, so the output is {}", path_text(wanted), path_text(written)));
+}
+
+uint64_t file_fingerprint(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::array<char, 65536> block;
+  uint64_t sum = fingerprint({});
+  while (file) {
+    file.read(block.data(), block.size());
+    sum = fingerprint({block.data(), static_cast<size_t>(file.gcount())}, sum);
+  }
+  return file.eof() ? sum : 0;
+}
+
+}  // namespace harken::cli

@@ -1,0 +1,59 @@
+// The one way in which a command puts a file where a person will find it. The file is made under
+// another name, and what it may replace is decided only when it is whole.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "journal.h"
+
+namespace harken::cli {
+
+// A name that a file might take, and what it may replace there.
+struct Target {
+  fs::path path;
+  std::optional<uint64_t> ours;  // The checksum of what Harken wrote there for the same recording.
+  std::string given_up;          // The stamp of the file that --overwrite found there.
+  Record record;                 // For the journal, where there is one.
+
+  // Whether the name is free, or holds one of those two unchanged.
+  [[nodiscard]] bool is_open() const;
+};
+
+struct Delivery {
+  fs::path draft;
+  Readers readers;  // Of its source. It is also no more readable than a file that it replaces.
+  Journal* journal = nullptr;
+  // The names to try in turn, from 0. The journal is held and up to date during each call.
+  std::function<Target(size_t choice)> choose;
+};
+
+// Moves the draft to the first name that is open, and returns that.
+fs::path deliver(const Delivery& delivery);
+// The same for text in memory. `delivery.draft` is the name that is hoped for.
+fs::path deliver_text(std::string_view text, Delivery delivery);
+
+// The stem for the outputs of x.mp3: x, then x.mp3, x.mp3.2 and so on.
+std::string stem_choice(const std::string& file_name, size_t choice);
+
+// A file that the user names outright: x.srt, then x.2.srt and so on.
+class NamedOutput {
+ public:
+  // --overwrite covers the file that is there now, and none that is saved later.
+  NamedOutput(fs::path path, bool overwrite);
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] Target target(size_t choice) const;
+
+ private:
+  fs::path path_;
+  std::string given_up_;
+};
+
+// Says so if the two differ.
+void warn_if_displaced(const fs::path& wanted, const fs::path& written);
+
+uint64_t file_fingerprint(const fs::path& path);
+
+}  // namespace harken::cli

@@ -1,0 +1,75 @@
+#include "drafts.h"
+
+#include <fmt/core.h>
+
+#include "delivery.h"
+#include "terminal.h"
+
+namespace harken::cli {
+namespace {
+
+void set_aside(const fs::path& draft, Format format) {
+  const std::string stem = path_text(draft.stem().stem());
+  const NamedOutput output(
+      draft.parent_path() / text_path(fmt::format("{}.edited.{}", stem, format_name(format))),
+      false);
+  const fs::path kept =
+      deliver({.draft = draft, .choose = [&](size_t choice) { return output.target(choice); }});
+  warn(fmt::format("{} is not as Harken left it, so it is kept as {}", path_text(draft),
+                   path_text(kept)));
+}
+
+}  // namespace
+
+Drafts::Drafts(const Placement& placement, ResumeLog& log, const OutputOptions& options)
+    : placement_(placement), log_(log) {
+  for (const Format format : all_formats()) {
+    const fs::path path = placement.draft(format);
+    if (!is_taken(path)) continue;
+    if (log.knows_draft(format, file_fingerprint(path))) {
+      fs::remove(path);
+    } else {
+      set_aside(path, format);
+    }
+  }
+  for (const Format format : placement.missing)
+    drafts_[format].writer = make_writer(format, options);
+}
+
+void Drafts::add(const Segment& segment) {
+  for (auto& [format, draft] : drafts_) {
+    if (const std::string text = draft.writer->add(segment); !text.empty())
+      write(format, text, false);
+  }
+}
+
+std::map<Format, uint64_t> Drafts::finish(const Transcript& summary) {
+  std::map<Format, uint64_t> checksums;
+  for (auto& [format, draft] : drafts_) {
+    write(format, draft.writer->finish(summary), true);
+    checksums[format] = draft.checksum;
+  }
+  return checksums;
+}
+
+void Drafts::write(Format format, const std::string& text, bool last) {
+  Draft& draft = drafts_.at(format);
+  const fs::path path = placement_.draft(format);
+  File file(path, File::Mode::update, placement_.path(format), placement_.readers.at(format));
+  if (file.size() != draft.size) {
+    throw Error(ErrorCode::io, path_text(path) + " was changed by another program; run again");
+  }
+  const uint64_t checksum = fingerprint(text, draft.checksum);
+  log_.add_draft(format, checksum);
+  try {
+    append(file, text);
+  } catch (const Error&) {
+    file.resize(draft.size);  // A torn draft would pass for an edited one.
+    throw;
+  }
+  if (last) file.sync();
+  draft.size += text.size();
+  draft.checksum = checksum;
+}
+
+}  // namespace harken::cli

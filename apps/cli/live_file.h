@@ -1,0 +1,31 @@
+// A file of `harken live --file`, which grows under its real name.
+#pragma once
+
+#include <memory>
+
+#include "delivery.h"
+#include "harken/output.h"
+
+namespace harken::cli {
+
+// If someone saves over it or moves it meanwhile, theirs is left alone, and the whole text goes on
+// under the next name that is free.
+class LiveFile {
+ public:
+  LiveFile(NamedOutput output, Format format, const Readers& readers);
+
+  void add(const Segment& segment) { write(writer_->add(segment)); }
+  void finish(const Transcript& summary) { write(writer_->finish(summary)); }
+
+ private:
+  void start();
+  void write(const std::string& more);
+
+  NamedOutput output_;
+  Readers readers_;
+  std::unique_ptr<Writer> writer_;
+  fs::path path_;
+  std::string text_;
+};
+
+}  // namespace harken::cli

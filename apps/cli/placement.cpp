@@ -1,0 +1,24 @@
+#include "placement.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace harken::cli {
+
+std::string Placement::name(Format format) const {
+  return fmt::format("{}.{}", stem, format_name(format));
+}
+
+fs::path Placement::draft(Format format) const {
+  constexpr size_t longest_name = 240;
+  std::string start = name(format);
+  if (start.size() > longest_name) start = fmt::format("{:016x}", fingerprint(start));
+  return folder / text_path(start + ".harken-part");
+}
+
+bool Placement::has_drafts() const {
+  return std::ranges::any_of(all_formats(), [this](Format f) { return is_taken(draft(f)); });
+}
+
+}  // namespace harken::cli

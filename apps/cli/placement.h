@@ -1,0 +1,29 @@
+// Where one recording's outputs go.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harken/output.h"
+#include "paths.h"
+
+namespace harken::cli {
+
+struct Placement {
+  fs::path folder;
+  std::string stem;
+  std::vector<Format> missing;  // None when the recording is finished.
+  std::string doubt;            // About what is finished.
+  // For each that is missing: who may read it, and what --overwrite found under its name.
+  std::map<Format, Readers> readers;
+  std::map<Format, std::string> given_up;
+
+  [[nodiscard]] std::string name(Format format) const;
+  [[nodiscard]] fs::path path(Format format) const { return folder / text_path(name(format)); }
+  // Where its text grows.
+  [[nodiscard]] fs::path draft(Format format) const;
+  [[nodiscard]] bool has_drafts() const;
+};
+
+}  // namespace harken::cli

@@ -1,0 +1,43 @@
+#include "recipes.h"
+
+#include <fmt/core.h>
+
+#include "harken/digest.h"
+#include "harken/error.h"
+#include "harken/models.h"
+
+namespace harken::cli {
+namespace {
+
+constexpr uint64_t model_pieces = 256;  // Enough to meet a fine-tune of a single layer.
+
+}  // namespace
+
+void Recipes::identify_model() {
+  model_.clear();
+  // Whatever the default is or becomes, work that was done with it stays finished.
+  if (settings_.engine.model.empty()) return;
+  try {
+    for (const fs::path& file : model_sources(settings_.engine.model)) {
+      model_ += fmt::format("{:016x}", sampled_digest(file, model_pieces));
+    }
+  } catch (const Error&) {
+    model_.clear();  // Loading it says why, if there is work to do.
+  }
+}
+
+Recipe Recipes::of(const std::string& options) const {
+  return {.typed = fingerprint(json_string(settings_.engine.model) + options),
+          .exact = model_.empty() ? 0 : fingerprint(model_ + options)};
+}
+
+ResumeKey Recipes::resume_key(const Recording& recording, std::span<const Format> formats) const {
+  const std::string options = settings_.recipe(settings_.options_for(formats));
+  const Recipe recipe = of(options);
+  return {.recording = recording.sample(),
+          .recipe = (recipe.exact != 0 ? recipe.exact : recipe.typed) ^ recording.identity().whole,
+          .of_version_1 = fingerprint(recording.source.file_name() + recording.stamp() +
+                                      json_string(settings_.engine.model) + options)};
+}
+
+}  // namespace harken::cli

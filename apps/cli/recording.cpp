@@ -1,0 +1,51 @@
+#include "recording.h"
+
+#include <random>
+
+#include "harken/digest.h"
+
+namespace harken::cli {
+namespace {
+
+// Journals rely on these two.
+constexpr uint64_t sampled_pieces = 64;
+constexpr uint64_t largest_read_whole = uint64_t{256} << 20;
+
+}  // namespace
+
+Recording::Recording(const Source& its_source) : source(its_source) {
+  if (source.is_stream) {
+    std::random_device random;
+    sample_ = uint64_t{random()} << 32 | random();
+    whole_ = 0;
+  } else {
+    stamp_ = file_stamp(source.path());
+  }
+}
+
+uint64_t Recording::sample() const {
+  if (!sample_) sample_ = sampled_digest(source.path(), sampled_pieces);
+  return *sample_;
+}
+
+uint64_t Recording::whole() const {
+  if (!whole_) {
+    const uint64_t size = File(source.path(), File::Mode::read).size();
+    const bool wanted = size > sampled_pieces * digest_piece_bytes && size <= largest_read_whole;
+    whole_ = wanted ? sampled_digest(source.path(), UINT64_MAX) : 0;
+  }
+  return *whole_;
+}
+
+bool Recording::is(const Identity& known) const {
+  if (known.sample == 0) return !stamp_.empty() && known.stamp == stamp_;
+  return known.sample == sample() &&
+         (known.stamp == stamp_ || known.whole == 0 || known.whole == whole());
+}
+
+bool Recording::was_altered() const {
+  const Recording now(source);
+  return !now.stamp_.empty() && now.stamp_ != stamp_ && !now.is(identity());
+}
+
+}  // namespace harken::cli

@@ -1,0 +1,45 @@
+// Tells recordings apart by what they hold. A recorder reuses names, and its clock may stand still.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sources.h"
+
+namespace harken::cli {
+
+// What is remembered of a recording. A digest that is not known is 0.
+struct Identity {
+  std::string stamp;    // Its size and time. Empty for a stream.
+  uint64_t sample = 0;  // A digest of pieces from all over it.
+  uint64_t whole = 0;   // Tells a copy from a small edit that the pieces miss.
+
+  bool operator==(const Identity&) const = default;
+};
+
+// A source as it is now. It is read only when a digest is first needed. A stream is unlike any
+// other, and has a random sample.
+class Recording {
+ public:
+  explicit Recording(const Source& its_source);
+
+  [[nodiscard]] const std::string& stamp() const { return stamp_; }
+  [[nodiscard]] uint64_t sample() const;
+  [[nodiscard]] Identity identity() const { return {stamp_, sample(), whole()}; }
+
+  // Version 1 journals have only stamps, which are taken at their word.
+  [[nodiscard]] bool is(const Identity& known) const;
+  // Whether its file has since come to hold something else.
+  [[nodiscard]] bool was_altered() const;
+
+  const Source& source;
+
+ private:
+  [[nodiscard]] uint64_t whole() const;
+
+  std::string stamp_;
+  mutable std::optional<uint64_t> sample_;
+  mutable std::optional<uint64_t> whole_;
+};
+
+}  // namespace harken::cli

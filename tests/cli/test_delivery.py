@@ -1,0 +1,253 @@
+"""What a run may replace, and what it counts as done."""
+
+import fcntl
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from checks import complaints, names_in
+from clips import ffmpeg, save, tone, zeros
+from desk import correct, duration, until
+from toy_model import FLAGS, GREETING, greeter, save_model
+
+HELLO = GREETING + "\n"
+
+
+@pytest.mark.parametrize("extension", ["txt", "srt", "json"])
+@pytest.mark.parametrize("before", ["nothing", "ours", "given up"])
+def test_a_file_saved_during_the_run_stays(desk, extension, before):
+    desk.record("talk.wav")
+    command = ("talk.wav", "-f", "txt,srt,json")
+    if before != "nothing":
+        desk.transcribe(*command, "--seed", 1)
+    overwrite = ("--overwrite",) if before == "given up" else ()
+    with desk.held(*desk.flags, *command, *overwrite, "-q") as process:
+        (desk / f"talk.{extension}").write_text("my notes")
+    assert process.returncode == 0 and f"talk.wav.{extension}" in process.said
+    assert (desk / f"talk.{extension}").read_text() == "my notes"
+    assert (desk / "talk.wav.txt").read_text() == HELLO
+    assert "already done" in desk.transcribe(*command).err
+    assert not [name for name in names_in(desk.folder) if "harken" in name]
+
+
+@pytest.mark.parametrize("kind", ["folder", "link", "dangling link", "pipe"])
+def test_what_is_no_plain_file_is_never_replaced(desk, kind):
+    desk.record("talk.wav")
+    desk.transcribe("talk.wav", "-o", ".")
+    path = desk / "talk.txt"
+    path.rename(desk / "kept")
+    makers = {"folder": path.mkdir, "pipe": lambda: os.mkfifo(path)}
+    makers.get(kind, lambda: path.symlink_to("kept" if kind == "link" else "gone"))()
+    before = path.lstat().st_mode
+    desk.transcribe("talk.wav", "-o", ".", "--seed", 1)
+    assert path.lstat().st_mode == before and (desk / "talk.wav.txt").read_text() == HELLO
+
+
+@pytest.mark.parametrize("flags", [(), ("--overwrite",), ("--seed", 1)])
+@pytest.mark.parametrize("out", ["card", "out"])
+def test_a_reused_name_is_another_recording(desk, out, flags):
+    command = ("card", "-f", "json,txt", "-o", out)
+    for day in (1, 2, 3):
+        desk.record("card/REC001.wav", day)
+        desk.transcribe(*command, *(flags if day > 1 else ()))
+    stems = ("REC001", "REC001.wav", "REC001.wav.2")
+    assert [duration(desk / out / f"{stem}.json") for stem in stems] == [1, 2, 3]
+    desk.record("card/REC001.wav", 1)
+    assert "skipped 1" in desk.transcribe(*command).err
+
+
+@pytest.mark.parametrize("seconds", [1, 100])
+@pytest.mark.parametrize("where", [0, 0.5, 0.97])
+def test_other_audio_of_the_same_name_size_and_time_is_transcribed(desk, seconds, where):
+    path = desk.record("a.wav", seconds)
+    desk.transcribe("a.wav", "-o", ".")
+    audio, stamp = bytearray(path.read_bytes()), path.stat()
+    start, length = 44 + int(where * len(audio)), len(audio) // 50
+    audio[start : start + length] = bytes(length)
+    path.write_bytes(audio)
+    os.utime(path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert path.stat().st_size == stamp.st_size
+    desk.transcribe("a.wav", "-o", ".")
+    assert names_in(desk.folder) == ["a.txt", "a.wav", "a.wav.txt"]
+
+
+def test_a_touched_or_copied_recording_is_done_and_a_slightly_edited_one_is_not(desk):
+    path = desk.record("old/a.wav", 100)
+    desk.transcribe("old")
+    shutil.copytree(desk / "old", desk / "new", copy_function=shutil.copy)
+    assert "skipped 1" in desk.transcribe("new").err
+    with path.open("r+b") as file:
+        file.seek(20_000)  # Between the first two pieces of the sample.
+        file.write(bytes(100))
+    assert "Transcribed 1 file" in desk.transcribe("old").err
+
+
+def test_a_recording_that_changes_during_its_run_is_not_taken_for_done(desk):
+    command = ("a.wav", "-f", "json", "-o", ".")
+    desk.record("a.wav", 1)
+    desk.kill_before_delivery(*command)
+    (log,) = desk.folder.glob(".harken-resume-*")
+    with log.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with desk.started(*desk.flags, *command) as process:
+            descriptors = Path(f"/proc/{process.pid}/fd")
+            until(lambda: str(log) in map(os.path.realpath, descriptors.iterdir()), process)
+            desk.record("a.wav", 2)
+            fcntl.flock(lock, fcntl.LOCK_UN)
+            assert b"changed while" in process.communicate()[1]
+    desk.record("a.wav", 1)
+    assert "already done" not in desk.transcribe(*command).err
+
+
+@pytest.mark.parametrize("kind", ["folder", "weights", "converted", "vocabulary"])
+def test_a_named_model_is_known_by_what_it_holds(desk, kind):
+    def install(name, tensors=None):
+        folder = save_model(desk / f"{name}-folder", tensors)
+        if kind == "converted":
+            desk.run("convert", "-m", folder, "-o", name, "--overwrite")
+            return desk / name
+        return folder / "model.safetensors" if kind == "weights" else folder
+
+    desk.record("a.wav")
+    desk.model = install("m")
+    desk.transcribe("a.wav", "-o", ".")
+    assert "already done" in desk.transcribe("a.wav", "-o", ".", "-m", install("copy")).err
+
+    if kind == "vocabulary":
+        pieces = json.loads((desk.model / "vocab.json").read_text())
+        pieces["H"], pieces["J"] = pieces["J"], pieces["H"]
+        (desk.model / "vocab.json").write_text(json.dumps(pieces))
+    else:
+        tensors = greeter()
+        rows = [ord(letter) - ord("!") for letter in "HJ"]
+        embedding = tensors["decoder.embed_tokens.weight"]
+        embedding[rows] = embedding[rows[::-1]]
+        install("m", tensors)
+    desk.transcribe("a.wav", "-o", ".")
+    assert (desk / "a.txt").read_text() == "Jello.\n"
+
+    shutil.rmtree(desk / "m-folder")
+    (desk / "m").unlink(missing_ok=True)
+    assert "already done" in desk.transcribe("a.wav", "-o", ".").err
+
+
+def test_work_done_with_no_model_named_stays_done_whatever_the_default_is(desk):
+    snapshots = desk / "cache/models--openai--whisper-base/snapshots"
+    env = {"HF_HUB_CACHE": desk / "cache", "HF_HUB_OFFLINE": 1}
+    command = ("-d", "cpu", *FLAGS, desk.record("a.wav"), "-o", ".")
+    save_model(snapshots / ("a" * 40))
+    assert "Model base" in desk.run(*command, env=env).err
+    save_model(snapshots / ("a" * 40), {name: 2 * values for name, values in greeter().items()})
+    assert "already done" in desk.run(*command, env=env).err
+    shutil.rmtree(snapshots)
+    assert "already done" in desk.run(*command, env=env).err
+
+
+def test_doubtful_and_speechless_recordings_are_listed_on_every_run(desk):
+    desk.record("in/good.wav")
+    save(desk / "in/silent.wav", zeros(1))
+    spoilt = np.concatenate([tone(1), np.full(9, np.nan), tone(1)]).astype("<f4").tobytes()
+    raw = ("-f", "f32le", "-ar", 16000, "-i", "-")
+    ffmpeg(*raw, "-c:a", "pcm_f32le", desk / "in/spoilt.wav", stdin=spoilt)
+    for summary in ("Transcribed 3", "skipped 3"):
+        said = desk.transcribe("in").err
+        speechless, _, doubtful = said.partition("No speech: 1")[2].partition("Doubtful: 1")
+        assert summary in said and "good.wav" not in said
+        assert "silent.wav" in speechless and "spoilt.wav: some samples" in doubtful
+    alone = desk.transcribe("in/spoilt.wav", "-o", "in")
+    assert "already done" in alone.err and "some samples" in complaints(alone)[0]
+
+
+def two_days(desk):
+    for day, seconds in (("mon", 1), ("tue", 2)):
+        desk.record(f"{day}/talk.wav", seconds)
+        desk.transcribe(f"{day}/talk.wav", "-f", "json", "-o", day)
+        correct(desk / day / "talk.json", f" It is {day}.")
+
+
+@pytest.mark.parametrize("origin", ["transcribed", "formatted", "unknown", "same path", "one run"])
+def test_format_spares_the_output_of_another_recording(desk, origin):
+    two_days(desk)
+    tuesday = "tue/talk.json"
+    if origin == "unknown":
+        for day in ("mon", "tue"):
+            (desk / day / ".harken-journal").unlink()
+    if origin == "transcribed":
+        desk.transcribe("mon/talk.wav", "-o", "out")
+    elif origin == "one run":
+        desk.run("format", "mon/talk.json", tuesday, "-o", "out", "--overwrite")
+    else:
+        desk.run("format", "mon/talk.json", "-o", "out")
+    if origin == "same path":
+        tuesday = shutil.copy(desk / tuesday, desk / "mon/talk.json")
+    monday = (desk / "out/talk.txt").read_text()
+    assert monday == (HELLO if origin == "transcribed" else "It is mon.\n")
+
+    for text in ("It is tue.", "Corrected."):
+        correct(desk / tuesday, text)
+        assert "talk.json.txt" in complaints(desk.run("format", tuesday, "-o", "out", "-q"))[0]
+        assert (desk / "out/talk.json.txt").read_text() == text + "\n"
+    assert (desk / "out/talk.txt").read_text() == monday
+    assert names_in(desk / "out") == ["talk.json.txt", "talk.txt"]
+
+
+@pytest.mark.parametrize("out", [".", "out"])
+def test_corrections_made_through_format_outlast_a_rerun(desk, out):
+    desk.record("talk.wav")
+    desk.transcribe("talk.wav", "-f", "json", "-o", ".")
+    command = ("talk.wav", "-f", "txt,srt", "-o", out)
+    desk.transcribe(*command)
+    for text in ("Corrected.", "Corrected twice."):
+        correct(desk / "talk.json", text)
+        assert complaints(desk.run("format", "talk.json", "-f", "txt,srt", "-o", out)) == []
+    assert "already done" in desk.transcribe(*command).err
+    desk.transcribe(*command, "--seed", 1)
+    assert all("twice" in (desk / out / f"talk.{kind}").read_text() for kind in ("txt", "srt"))
+    assert (desk / out / "talk.wav.txt").read_text() == HELLO
+
+
+def test_format_replaces_its_own_files_and_not_the_users(desk):
+    path = desk / "a.json"
+    path.write_text('{"segments": [{"start": 0, "end": 3, "text": " First try."}]}')
+    desk.run("format", path, "-f", "all")
+    path.write_text(path.read_text().replace("3", "4"))
+    desk.run("format", path, "-f", "all")
+    correct(path, " Corrected.")
+    original = path.read_text()
+    assert complaints(desk.run("format", path, "-f", "all")) == []
+    assert ((desk / "a.txt").read_text(), path.read_text()) == ("Corrected.\n", original)
+
+    with desk.held("format", path, "-o", ".", draft=".harken-*.tmp") as process:
+        (desk / "a.txt").write_text("mine")
+    assert "a.json.txt" in process.said and (desk / "a.txt").read_text() == "mine"
+    desk.run("format", path, "-o", ".", "--overwrite")
+    assert (desk / "a.txt").read_text() == "Corrected.\n"
+
+
+def test_convert_replaces_nothing_unasked(desk):
+    command = ("convert", "-m", desk.model, "-o", "m.bin")
+    for _ in range(2):
+        assert complaints(desk.run(*command)) == []
+    first = (desk / "m.bin").read_bytes()
+    assert "m.2.bin" in complaints(desk.run(*command, "--weights", "int8"))[0]
+    assert (desk / "m.bin").read_bytes() == first
+    desk.run(*command, "--weights", "int8", "--overwrite")
+    assert (desk / "m.bin").read_bytes() == (desk / "m.2.bin").read_bytes() != first
+    assert sorted(os.listdir(desk.folder)) == ["m.2.bin", "m.bin"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--overwrite",)])
+def test_a_file_saved_during_a_conversion_stays(desk, flags):
+    with desk.started("convert", "-m", "synthetic:base", "-o", "m.bin", *flags) as process:
+        until(lambda: any(desk.folder.glob("*.harken-part")), process)
+        process.send_signal(signal.SIGSTOP)
+        with (desk / "m.bin").open("x") as file:
+            file.write("mine")
+        process.send_signal(signal.SIGCONT)
+        assert process.wait() == 0
+    assert (desk / "m.bin").read_text() == "mine" and (desk / "m.2.bin").stat().st_size > 1e8
