@@ -111,10 +111,8 @@ def test_a_private_recordings_text_is_private_and_outlasts_its_name(archive, tmp
         with Store(out, settings) as store:
             store.add(make_row(path, len(content), SAID) for path in store.claim(archive[:1]))
     assert [row["bytes"] for row in rows_in(out)] == [6]
-    assert {path.stat().st_mode & 0o777 for path in out.glob(f"*.{format}")} == {0o600}
-    for path in out.glob("_replaced-*"):
-        path.rename(out / path.name.replace("_replaced-0", "part-1"))
-    assert sorted(row["bytes"] for row in rows_in(out)) == [4, 5, 6]
+    assert {path.stat().st_mode & 0o777 for path in out.rglob(f"*.{format}")} == {0o600}
+    assert [row["bytes"] for row in rows_in(out / "_replaced")] == [4, 5]
 
 
 @pytest.mark.parametrize("format", ["parquet", "jsonl"])

@@ -65,7 +65,7 @@ class Store:
         """Those with no row, an error or another size now. The old rows of these are removed.
 
         A row with text may be all that is left of a recording whose name was used again, so it
-        moves to a file of its own kind, `_replaced-NNNNNN`.
+        moves to a part in the folder `_replaced`.
         """
         wanted = {spelled(path): path for path in paths}
         self._paths = {name: path for name, path in wanted.items() if name != path}
@@ -81,9 +81,7 @@ class Store:
             if stale:
                 rows = self._read(part)
                 if old := [row for row in rows if row["path"] in stale and row["error"] is None]:
-                    names = (f"_replaced-{n:06}{part.suffix}" for n in itertools.count(1))
-                    free = next(name for name in names if not (self._folder / name).exists())
-                    self._write(self._folder / free, old, Readers.of(part))
+                    self._write(self._free_replaced(part.suffix), old, Readers.of(part))
                 self._write(part, [row for row in rows if row["path"] not in stale], Readers())
         return list(wanted.values())
 
@@ -96,6 +94,10 @@ class Store:
             for row in rows:
                 readers &= Readers.of(self._paths.get(row["path"]) or row["path"])
             self._write(self._folder / name, rows, readers)
+
+    def _free_replaced(self, suffix: str) -> Path:
+        paths = (self._folder / f"_replaced/part-{n:06}{suffix}" for n in itertools.count(1))
+        return next(path for path in paths if not path.exists())
 
     def _parts(self) -> dict[int, Path]:
         matches = map(_PART.fullmatch, sorted(os.listdir(self._folder)))
@@ -146,6 +148,7 @@ class Store:
 
     def _replace(self, path: Path, content: bytes, readers: Readers) -> None:
         try:
+            path.parent.mkdir(exist_ok=True)
             write_whole(path, content, readers, draft=self._folder / ".draft")
         except OSError as error:
             raise FileError(f"cannot write {path}: {error.strerror}") from None
