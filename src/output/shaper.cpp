@@ -148,7 +148,8 @@ void Shaper::make_cues(size_t held_back) {
     const int64_t latest_end_ms =
         std::min(start_ms + milliseconds(layout_.options.max_seconds), fixed_end_ms_);
     const size_t bytes = bytes_of(cue);
-    if ((waiting_bytes_ += bytes) > max_waiting_bytes) {
+    waiting_bytes_ += bytes;
+    if (waiting_bytes_ > max_waiting_bytes) {
       throw Error(ErrorCode::too_large,
                   fmt::format("the cues that overlap at {} s are past the limit of {} bytes; check "
                               "the segments' times",
