@@ -37,13 +37,13 @@ endfunction()
 sources(tests/fuzz stand_ins)
 sources(kernels/core layout operands parallel quantise require system system_cache tensor tuning
         weight_format)
-sources(src/platform console *file*)
+sources(src/platform console *file* readers signals)
 sources(src/model catalogue converted ctranslate2 description folder foreign ggml languages
         safetensors stored tokenizer vocabulary)
 sources(src/output *)
 sources(src/live turn_finder)
 sources(src/transcribe options)
-sources(apps/cli journal resume_log terminal values)
+sources(apps/cli journal placement resume_log terminal values visible)
 sources(apps/server access audio_form gate job metrics model_pool pcm realtime* rota service warnings
         wyoming net/base64 net/http net/multipart net/spool)
 find_package(PkgConfig REQUIRED)
