@@ -13,10 +13,7 @@ class TemporaryFile {
   TemporaryFile& operator=(const TemporaryFile&) = delete;
   ~TemporaryFile();
 
-  // Programs that we start can open it too.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  // Whether `path` has the form that `path()` gives to a file in no folder.
-  static bool is_nameless(const std::filesystem::path& path);
 
  private:
   std::filesystem::path path_;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "audio/resampler.h"
+#include "audio/block.h"
 #include "harken/audio_input.h"
 
 namespace harken {
@@ -17,6 +17,8 @@ struct ReadOptions {
   std::optional<int> track;
   std::optional<int> channel;
   bool separate_channels = false;  // Otherwise they are mixed into one.
+  std::string language;            // A code, by which a track is chosen.
+  double patience = 60;            // Seconds of reading without audio, after which it is given up.
 };
 
 // All blocks but the last have this many samples, a whole number of the detector's frames.
@@ -29,6 +31,7 @@ struct AudioBlock {
   // An estimate of the recording's length, if there is one. In the last block it is exact, unless
   // reading stopped at ReadOptions::end.
   std::optional<double> duration;
+  bool incomplete = false;  // As in Transcript.
   bool last = false;
 };
 
@@ -44,7 +47,7 @@ class AudioReader {
   AudioBlock read(const std::atomic<bool>* cancel = nullptr);
 
  private:
-  class Stages;
+  struct Stages;
   std::unique_ptr<Stages> stages_;
 };
 

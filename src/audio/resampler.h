@@ -1,37 +1,37 @@
 #pragma once
 
-#include <memory>
 #include <span>
-#include <vector>
 
-struct soxr;
+#include "audio/libav.h"
+#include "harken/audio_input.h"
 
 namespace harken {
 
-// Samples of equal length, one vector a channel.
-using Channels = std::vector<std::vector<float>>;
-
-// Brings a stream of interleaved samples to `sample_rate`, without delay.
+// Brings one channel to `sample_rate`, without delay.
 class Resampler {
  public:
-  Resampler(int rate, int channels);
-
-  [[nodiscard]] bool takes(int rate, int channels) const {
-    return rate == rate_ && channels == channels_;
+  // Appends to `out`. A change of rate, as to zero at the end, brings out what was held back.
+  void push(std::span<const float> samples, int rate, std::vector<float>& out) {
+    if (rate != rate_ && converter_) convert({}, out), converter_.reset();
+    if ((rate_ = rate) == sample_rate) out.insert(out.end(), samples.begin(), samples.end());
+    if (rate == sample_rate || samples.empty()) return;
+    if (!converter_) converter_ = make_converter(AV_SAMPLE_FMT_FLTP, {rate, 1}, sample_rate);
+    convert(samples, out);
   }
-  // Both append to `out`. Where that has more channels than the input, the input's repeat; where
-  // it has fewer, the extra ones are added in.
-  void push(std::span<const float> interleaved, Channels& out);
-  void finish(Channels& out);
 
  private:
-  size_t convert(const float* interleaved, size_t frames, Channels& out);
-  void append(std::span<const float> interleaved, Channels& out) const;
+  void convert(std::span<const float> samples, std::vector<float>& out) {
+    const auto count = static_cast<int>(samples.size());
+    const int room = swr_get_out_samples(converter_.get(), count);
+    out.resize(out.size() + room);
+    const auto* from = reinterpret_cast<const uint8_t*>(samples.data());
+    auto* to = reinterpret_cast<uint8_t*>(std::span(out).last(room).data());
+    const int made = swr_convert(converter_.get(), &to, room, count > 0 ? &from : nullptr, count);
+    out.resize(out.size() - room + (made >= 0 ? made : throw std::bad_alloc()));
+  }
 
-  int rate_;
-  int channels_;
-  std::unique_ptr<soxr, void (*)(soxr*)> soxr_;
-  std::vector<float> converted_;
+  int rate_ = 0;
+  Owned<SwrContext> converter_;
 };
 
 }  // namespace harken

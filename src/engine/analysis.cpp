@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "audio/bytes.h"
+#include "audio/block.h"
 #include "audio/reader.h"
 #include "audio/speech_detector.h"
 #include "engine/core.h"

@@ -44,7 +44,7 @@ class LiveStream::Worker {
   Worker(const Engine& engine, const LiveOptions& options,
          std::function<void(const LiveEvent&)> on_event)
       : rate_(checked_rate(engine, options)),
-        resampler_(std::in_place, rate_, 1),
+
         emit_(on_event ? std::move(on_event) : [](const LiveEvent&) {}),
         turns_(options, emit_),
         captioner_(engine.core(), options, turns_.chores, emit_),
@@ -62,17 +62,14 @@ class LiveStream::Worker {
   void push(std::span<const float> samples, bool flush) {
     std::vector<float> finite(samples.begin(), samples.end());
     std::ranges::replace_if(finite, [](float sample) { return !std::isfinite(sample); }, 0.0F);
-    Channels converted(1);
-    resampler_->push(finite, converted);
-    if (flush) {
-      resampler_->finish(converted);
-      resampler_.emplace(rate_, 1);
-    }
+    std::vector<float> converted;
+    resampler_.push(finite, rate_, converted);
+    if (flush) resampler_.push({}, 0, converted);
     std::unique_lock lock(mutex_);
     progress_.wait(lock, [&] { return failure_ || backlog_ + unseen_ < most_waiting; });
     if (failure_) std::rethrow_exception(failure_);
-    unseen_ += std::ssize(converted[0]);
-    inbox_.push_back({std::move(converted[0]), flush});
+    unseen_ += std::ssize(converted);
+    inbox_.push_back({std::move(converted), flush});
     idle_ = false;
     wake_.notify_one();
   }
@@ -146,7 +143,7 @@ class LiveStream::Worker {
 
   // The pushing thread's own.
   int rate_;
-  std::optional<Resampler> resampler_;
+  Resampler resampler_;
 
   std::mutex mutex_;
   std::condition_variable wake_, progress_;

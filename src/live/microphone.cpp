@@ -109,7 +109,8 @@ std::vector<MicrophoneInfo> list_microphones() {
 struct Microphone::State {
   std::string wanted;
   std::string name;
-  std::optional<Resampler> resampler;
+  Resampler resampler;
+  int rate = 0;
   PaStream* stream = nullptr;
   Clock::time_point last_delivery;  // Of samples, or of the silence that stands in for them.
   Clock::time_point next_try;
@@ -132,7 +133,7 @@ struct Microphone::State {
     const PaDeviceIndex index = choose(wanted);
     const PaDeviceInfo& info = *PORTAUDIO(Pa_GetDeviceInfo)(index);
     name = info.name;
-    resampler.emplace(static_cast<int>(info.defaultSampleRate), 1);
+    rate = static_cast<int>(info.defaultSampleRate);
     const PaStreamParameters parameters{index, 1, paFloat32, info.defaultHighInputLatency, nullptr};
     PaStream* opened = nullptr;
     check(PORTAUDIO(Pa_OpenStream)(&opened, &parameters, nullptr, info.defaultSampleRate,
@@ -179,8 +180,8 @@ std::vector<float> Microphone::read() {
     const std::lock_guard lock(s.mutex);
     captured.swap(s.captured);
   }
-  Channels converted(1);
-  s.resampler->push(captured, converted);
+  std::vector<float> converted;
+  s.resampler.push(captured, s.rate, converted);
   if (!captured.empty()) {
     s.last_delivery = Clock::now();
   } else if (PORTAUDIO(Pa_IsStreamActive)(s.stream) != 1 ||
@@ -188,7 +189,7 @@ std::vector<float> Microphone::read() {
     s.stream = nullptr;
     s.session.reset();
   }
-  return std::move(converted[0]);
+  return converted;
 }
 
 }  // namespace harken

@@ -7,7 +7,6 @@
 
 #ifdef __linux__
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 #endif
 
@@ -16,20 +15,10 @@ namespace fs = std::filesystem;
 
 #ifdef __linux__
 
-namespace {
-
-// Our descriptors, as another process names them.
-fs::path descriptor_folder() {
-  std::error_code no_proc;
-  return fs::canonical("/proc/self/fd", no_proc);
-}
-
-}  // namespace
-
 TemporaryFile::TemporaryFile() : path_(make_temporary_file()) {
-  // A process that was started with raised privileges hides its descriptors from its children.
-  const fs::path folder = descriptor_folder();
-  if (folder.empty() || prctl(PR_GET_DUMPABLE) != 1) return;
+  std::error_code no_proc;
+  const fs::path folder = fs::canonical("/proc/self/fd", no_proc);
+  if (no_proc || access(folder.c_str(), X_OK) != 0) return;
   descriptor_ = open(path_.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor_ < 0) return;
   unlink(path_.c_str());
@@ -37,10 +26,6 @@ TemporaryFile::TemporaryFile() : path_(make_temporary_file()) {
 }
 
 TemporaryFile::~TemporaryFile() { descriptor_ >= 0 ? close(descriptor_) : unlink(path_.c_str()); }
-
-bool TemporaryFile::is_nameless(const fs::path& path) {
-  return path.is_absolute() && path.parent_path() == descriptor_folder();
-}
 
 #else
 
@@ -50,8 +35,6 @@ TemporaryFile::~TemporaryFile() {
   std::error_code ignored;
   fs::remove(path_, ignored);
 }
-
-bool TemporaryFile::is_nameless(const fs::path& /*path*/) { return false; }
 
 #endif
 

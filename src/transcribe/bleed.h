@@ -3,7 +3,7 @@
 #include <deque>
 #include <vector>
 
-#include "audio/resampler.h"
+#include "audio/block.h"
 
 namespace harken {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "audio/bytes.h"
+#include "audio/block.h"
 #include "transcribe/options.h"
 
 namespace harken {
@@ -30,7 +30,8 @@ Job::Job(Recogniser& its_recogniser, const AudioInput& input, const TranscribeOp
                      .end = options.end,
                      .track = options.track,
                      .channel = options.channel,
-                     .separate_channels = options.speakers_by_channel}),
+                     .separate_channels = options.speakers_by_channel,
+                     .language = chosen_language(recogniser.config(), options)}),
       language(chosen_language(recogniser.config(), options)),
       prompt(encode_typed(recogniser.tokenizer(), options.prompt)),
       observer_(observer),
@@ -59,6 +60,7 @@ Job::~Job() { *abandoned_ = true; }
 AudioBlock Job::read() {
   AudioBlock block = reader.read(observer_.cancel);
   for (const std::string& warning : block.warnings) reporter.warn(warning);
+  if (block.incomplete) reporter.set_incomplete();
   reporter.set_duration(block.duration);
   samples_read_ += block.channels[0].size();
   read_all_ = block.last;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "audio/decoder.h"
+#include "audio/block.h"
 
 namespace harken {
 namespace {

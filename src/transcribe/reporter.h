@@ -22,6 +22,7 @@ class Reporter {
   // `what` is followed by " from 1:05 to 1:20".
   void warn(const std::string& what, Span span);
   void set_duration(std::optional<double> duration) { duration_ = duration; }
+  void set_incomplete() { transcript_.incomplete = true; }
   void set_language(const std::string& code, double probability);
   Transcript finish();
 

@@ -2,12 +2,17 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <future>
 #include <map>
 #include <random>
 #include <sstream>
@@ -17,7 +22,9 @@
 #include "audio/levels.h"
 #include "audio/reader.h"
 #include "harken/error.h"
-#include "platform/process.h"
+#include "platform/input_file.h"
+
+extern char** environ;  // NOLINT(readability-redundant-declaration): macOS does not declare it.
 
 namespace harken::media {
 
@@ -44,8 +51,12 @@ inline std::string load(const fs::path& path) {
   return bytes.str();
 }
 
-inline void run(const std::vector<std::string>& command) {
-  if (Process(command).wait(std::chrono::seconds(60)) != 0) {
+inline void run(std::vector<std::string> command) {
+  std::vector<char*> words(command.size() + 1);
+  std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
+  pid_t child = 0;
+  int status = posix_spawnp(&child, words[0], nullptr, nullptr, words.data(), environ);
+  if (status != 0 || waitpid(child, &status, 0) != child || status != 0) {
     throw std::runtime_error(command[0] + " could not make " + command.back());
   }
 }
@@ -70,7 +81,7 @@ inline std::string wave(const Channels& channels, uint32_t rate = sample_rate) {
 
 // `options` are ffmpeg's, split at spaces; IN stands for the signal's file.
 inline fs::path convert(const Signal& signal, const std::string& options, const std::string& name) {
-  std::vector<std::string> command{"ffmpeg", "-y", "-v", "quiet"};
+  std::vector<std::string> command{"ffmpeg", "-nostdin", "-y", "-v", "quiet"};
   std::istringstream words(options.find("IN") == std::string::npos ? "-i IN " + options : options);
   for (std::string word; words >> word;) {
     command.push_back(word == "IN" ? save("source.wav", wave({signal})).string() : word);
@@ -84,6 +95,7 @@ struct Recording {
   Channels channels;
   std::string warnings;
   double duration = 0;
+  bool incomplete = false;
 
   [[nodiscard]] const Signal& samples() const { return channels[0]; }
 };
@@ -99,9 +111,22 @@ inline Recording read_all(const AudioInput& input, const ReadOptions& options = 
       channel.insert(channel.end(), block.channels[i].begin(), block.channels[i].end());
     }
     for (const std::string& warning : block.warnings) all.warnings += warning + "\n";
+    all.incomplete |= block.incomplete;
     all.duration = block.duration.value_or(-1);
   }
   return all;
+}
+
+inline fs::path make_pipe() {
+  fs::remove(folder() / "pipe");
+  mkfifo((folder() / "pipe").c_str(), 0600);
+  return folder() / "pipe";
+}
+
+inline Recording read_through_pipe(const std::string& bytes) {
+  const fs::path pipe = make_pipe();
+  [[maybe_unused]] const auto writer = std::async(std::launch::async, [&] { save("pipe", bytes); });
+  return read_all(pipe);
 }
 
 inline const Signal& say(const std::string& text, const std::string& voice = "en-us") {
@@ -162,6 +187,11 @@ std::string message_of(ErrorCode code, Call call) {
     return error.what();
   }
   return "nothing was thrown";
+}
+
+inline std::string refusal(const AudioInput& input, const ReadOptions& options = {},
+                           ErrorCode code = ErrorCode::bad_input) {
+  return message_of(code, [&] { read_all(input, options); });
 }
 
 inline testing::AssertionResult mentions(const std::string& text, const std::string& part) {

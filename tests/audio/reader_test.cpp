@@ -1,7 +1,3 @@
-#include <sys/stat.h>
-
-#include <future>
-
 #include "audio/media.h"
 
 namespace harken::media {
@@ -11,34 +7,6 @@ const Signal& long_speech() {
   static const Signal signal = join({sentence(), sentence(), sentence(), sentence()});
   return signal;
 }
-
-std::string refusal(const AudioInput& input, const ReadOptions& options = {},
-                    ErrorCode code = ErrorCode::bad_input) {
-  return message_of(code, [&] { read_all(input, options); });
-}
-
-fs::path make_pipe() {
-  fs::remove(folder() / "pipe");
-  mkfifo((folder() / "pipe").c_str(), 0600);
-  return folder() / "pipe";
-}
-
-Recording read_through_pipe(const std::string& bytes) {
-  const fs::path pipe = make_pipe();
-  [[maybe_unused]] const auto writer = std::async(std::launch::async, [&] { save("pipe", bytes); });
-  return read_all(pipe);
-}
-
-// Stands a shell script in for ffmpeg.
-struct FakeFfmpeg {
-  explicit FakeFfmpeg(const std::string& script) {
-    const fs::path program = save("fake", "#!/bin/sh\n" + script + "\n");
-    fs::permissions(program, fs::perms::owner_all);
-    if (script.empty()) fs::remove(program);
-    setenv("HARKEN_FFMPEG", program.c_str(), 1);
-  }
-  ~FakeFfmpeg() { unsetenv("HARKEN_FFMPEG"); }
-};
 
 TEST(Reader, GivesTheSameSoundFromFilesMemoryAndPipes) {
   const std::pair<const char*, const char*> formats[] = {
@@ -140,7 +108,7 @@ TEST(Reader, StartsWithinAnyOfSeveralJoinedFlacFiles) {
 
 TEST(Reader, SaysWhenAJoinedFileIsLeftUnread) {
   const std::string m4a = load(convert(sentence(), "", "a.m4a"));
-  EXPECT_TRUE(mentions(read_all(encoded(m4a + m4a)).warnings, "only the first"));
+  EXPECT_TRUE(mentions(read_all(encoded(m4a + m4a.substr(0, 9999))).warnings, "passed over"));
   const std::string flac = load(convert(sentence(), "", "a.flac"));
   EXPECT_TRUE(mentions(read_all(encoded(flac + flac.substr(0, 12))).warnings, "joined on"));
   EXPECT_NE(read_all(encoded(flac + flac.substr(0, flac.size() / 2))).warnings, "");
@@ -162,8 +130,8 @@ TEST(Reader, ReadsPastDamageAndKeepsTheClock) {
     for (size_t i = 0; i < 2048; ++i) bytes[cut.size() + i] = static_cast<char>(random() >> 8);
     const Recording damaged = read_all(encoded(bytes));
     EXPECT_TRUE(mentions(damaged.warnings, "damaged"));
-    // ADTS has no timestamps, so what is lost of it cannot be measured.
-    EXPECT_NEAR(damaged.duration, seconds(long_speech()), name == "a.aac" ? 0.5 : 0.1);
+    // ADTS has no timestamps and no fixed bit rate, so what is lost of it is estimated.
+    EXPECT_NEAR(damaged.duration, seconds(long_speech()), name == "a.aac" ? 0.3 : 0.1);
 
     const Recording shortened = read_all(encoded(cut));
     EXPECT_NE(shortened.warnings, "");
@@ -182,7 +150,7 @@ TEST(Reader, SilencesSamplesThatAreNotNumbers) {
 
 TEST(Reader, CutsOutTheTimesAskedFor) {
   const Signal wanted(long_speech().begin() + 100000, long_speech().begin() + 160000);
-  for (const char* name : {"a.wav", "a.flac", "a.opus", "a.mp3", "a.m4a"}) {
+  for (const char* name : {"a.wav", "a.flac", "a.opus", "a.ogg", "a.mp3", "a.m4a", "a.webm"}) {
     const fs::path path = convert(long_speech(), "-ar 48000 -b:a 96k", name);
     const Recording part = read_all(path, {.start = 6.25, .end = 10});
     EXPECT_EQ(part.samples().size(), wanted.size()) << name;
@@ -241,32 +209,33 @@ TEST(Reader, DoesNotFollowListsToOtherFiles) {
   }
 }
 
-TEST(Reader, NamesAnFfmpegThatIsMissingHungOrDead) {
-  const fs::path video = save("a.mp4", "needs ffmpeg");
-  const auto failure_with = [&](const std::string& script) {
-    const FakeFfmpeg fake(script);
-    return refusal(video, {}, ErrorCode::io);
-  };
-  EXPECT_TRUE(mentions(failure_with(""), "install ffmpeg"));
-  EXPECT_TRUE(mentions(failure_with("exit 3"), "ffmpeg failed with status 3"));
-  const std::string some_audio = "cat " + save("some.wav", wave({zeros(2)})).string();
-  EXPECT_TRUE(mentions(failure_with(some_audio + "; kill -9 $$"), "killed by signal 9 at 0:02"));
-  setenv("HARKEN_FFMPEG_TIMEOUT", "1", 1);
-  EXPECT_TRUE(mentions(failure_with("sleep 1000"), "no audio for 1 s"));
-  unsetenv("HARKEN_FFMPEG_TIMEOUT");
+TEST(Reader, GivesUpOnAFileThatYieldsNoAudio) {
+  const fs::path path = convert(sentence(), "", "a.m4a");
+  EXPECT_TRUE(mentions(refusal(path, {.patience = 0}, ErrorCode::io), "no audio in 0 s"));
 }
 
-TEST(Reader, NeedsNoFfmpegForCommonFormats) {
-  std::vector<fs::path> paths;
-  for (const char* name : {"a.flac", "a.mp3", "a.ogg", "a.opus", "a.aiff"}) {
-    paths.push_back(convert(sentence(), "", name));
-  }
-  const FakeFfmpeg missing("");
-  for (const fs::path& path : paths) EXPECT_GT(read_all(path).duration, 3) << path;
-  const std::string flac = load(paths[0]);
-  const Recording half = read_all(encoded(flac.substr(0, flac.size() / 2)));
-  EXPECT_GT(half.duration, 1);
-  EXPECT_TRUE(mentions(half.warnings, "cut short"));
+TEST(Reader, WaitsForAPipeAsLongAsItTakes) {
+  const fs::path pipe = make_pipe();
+  const std::string bytes = wave({sentence()});
+  [[maybe_unused]] const auto writer = std::async(std::launch::async, [&] {
+    std::ofstream out(pipe, std::ios::binary);
+    for (size_t at = 0; at < bytes.size(); at += 1 + bytes.size() / 4) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(800));
+      out << bytes.substr(at, 1 + bytes.size() / 4) << std::flush;
+    }
+  });
+  EXPECT_TRUE(read_all(pipe, {.patience = 1.5}).samples() == sentence());
+}
+
+TEST(Reader, TakesSamplesAtAnyRateAndInSeveralChannels) {
+  Signal interleaved;
+  for (const float sample : sentence())
+    interleaved.insert(interleaved.end(), {0, sample, 0, sample});
+  const Recording all = read_all(Samples{interleaved, 2 * sample_rate, 2});
+  EXPECT_GT(likeness(all.samples(), sentence()), 0.95);
+  EXPECT_NEAR(all.duration, seconds(sentence()), 1e-3);
+  EXPECT_TRUE(mentions(refusal(Samples{interleaved, 5}), "sample rate of 5 Hz"));
+  EXPECT_TRUE(mentions(refusal(Samples{interleaved, sample_rate, 0}), "0 channels"));
 }
 
 TEST(Reader, CanBeCancelledWhileAPipeIsSilent) {

@@ -1,4 +1,4 @@
-"""A file that names a host must not make ffmpeg connect to it."""
+"""A file that names a host must not make Harken connect to it."""
 
 import select
 import socket

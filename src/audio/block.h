@@ -1,0 +1,53 @@
+// Samples at whatever rate and in however many channels they were recorded, and talk of them.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <cmath>
+#include <vector>
+
+#include "harken/error.h"
+
+namespace harken {
+
+template <class... Values>
+[[noreturn]] void refuse(fmt::format_string<Values...> reason, Values&&... values) {
+  throw Error(ErrorCode::bad_input, fmt::format(reason, std::forward<Values>(values)...));
+}
+
+inline void throw_if_stopped(const std::atomic<bool>* stop) {
+  if (stop != nullptr && *stop) throw Error(ErrorCode::cancelled, "cancelled");
+}
+
+// "1:05" or "2:01:05", for messages.
+inline std::string clock_time(double seconds) {
+  const int64_t whole = std::llround(seconds);
+  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+struct AudioFormat {
+  int rate = 0, channels = 0;
+  int centre = -1;  // The channel that is meant for a surround mix's dialogue.
+
+  bool operator==(const AudioFormat&) const = default;
+  void check() const {
+    if (rate < 1000 || rate > 768000) refuse("its sample rate of {} Hz is not 1 to 768 kHz", rate);
+    if (channels < 1 || channels > 64) refuse("its {} channels are outside 1 to 64", channels);
+  }
+};
+
+// Samples of equal length, one vector a channel.
+using Channels = std::vector<std::vector<float>>;
+
+struct DecodedBlock : AudioFormat {
+  static constexpr size_t usual_size = 1 << 16;  // In all channels together.
+  Channels samples;
+  double start = 0;
+
+  [[nodiscard]] size_t frames() const { return samples.empty() ? 0 : samples[0].size(); }
+  [[nodiscard]] double seconds() const { return rate > 0 ? 1.0 * frames() / rate : 0; }
+};
+
+}  // namespace harken
