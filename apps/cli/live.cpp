@@ -43,7 +43,7 @@ LiveSettings parse_live_settings(Arguments arguments) {
   LiveOptions& live = settings.live;
   TranscribeOptions speech;
   Flags flags("live [OPTIONS] [-]",
-              "Captions a microphone, or with -, 16 kHz mono s16le on standard input.",
+              "Captions a microphone, or with -, WAV or raw 16 kHz mono s16le on standard input.",
               "Example:\n  harken live --mic headset --file talk.srt --captions 8080");
   flags.heading("Model and device");
   add_engine_flags(flags, settings.engine);

@@ -1,6 +1,5 @@
 #include "live_input.h"
 
-#include "harken/daemon.h"
 #include "terminal.h"
 
 namespace harken::cli {
@@ -33,7 +32,11 @@ void print_microphones() {
 }
 
 LiveInput::LiveInput(const LiveInputSettings& settings) {
-  if (!settings.from_standard_input) microphone_.emplace(settings.microphone);
+  if (settings.from_standard_input) {
+    piped_.emplace(interrupted(), [](const std::string& warning) { warn(warning); });
+  } else {
+    microphone_.emplace(settings.microphone);
+  }
 }
 
 void LiveInput::announce() const {
@@ -41,10 +44,7 @@ void LiveInput::announce() const {
 }
 
 std::optional<std::vector<float>> LiveInput::read() {
-  if (microphone_) return listen(*microphone_);
-  const std::optional<std::string> bytes = poll_standard_input();
-  if (!bytes) return std::nullopt;
-  return decoder_.decode(*bytes);
+  return microphone_ ? listen(*microphone_) : piped_->read();
 }
 
 }  // namespace harken::cli

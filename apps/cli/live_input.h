@@ -7,7 +7,7 @@
 
 #include "flags.h"
 #include "harken/microphone.h"
-#include "server/pcm.h"
+#include "harken/piped_audio.h"
 
 namespace harken::cli {
 
@@ -28,12 +28,12 @@ class LiveInput {
 
   // Tells the user that their words are now heard.
   void announce() const;
-  // The 16 kHz mono samples that have arrived, after a short wait; nothing at the input's end.
+  // The 16 kHz mono samples that come next; nothing at the input's end.
   std::optional<std::vector<float>> read();
 
  private:
   std::optional<Microphone> microphone_;
-  server::PcmDecoder decoder_;
+  std::optional<PipedAudio> piped_;
 };
 
 }  // namespace harken::cli

@@ -17,7 +17,8 @@ using namespace std::string_view_literals;
 
 bool has_media_extension(const fs::path& path) {
   constexpr std::string_view known =
-      ".3g2 .3ga .3gp .aac .ac3 .aif .aifc .aiff .alac .amr .ape .asf .au .avi .awb .caf .dss .dts "
+      ".3g2 .3ga .3gp .aac .ac3 .aif .aifc .aiff .alac .amr .ape .asf .al .alaw .ul .ulaw .g722 "
+      ".g729 .sln .ds2 .silk .msv .dvf .au .avi .awb .caf .dss .dts "
       ".eac3 .f4v .flac .flv .gsm .m2ts .m4a .m4b .m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg .mpg "
       ".mpga .mxf .oga .ogg .ogv .opus .ra .rf64 .rm .sph .spx .tta .vob .voc .w64 .wav .wave "
       ".weba "

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
-#include <string>
 
 namespace harken {
 
@@ -13,8 +11,5 @@ const std::atomic<bool>& catch_stop_requests();
 
 // Lets the process open as many files and sockets as the system allows it.
 void raise_open_file_limit();
-
-// What has arrived on standard input, after a short wait; nothing at its end.
-std::optional<std::string> poll_standard_input();
 
 }  // namespace harken

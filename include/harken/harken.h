@@ -131,12 +131,14 @@ typedef struct harken_options {
   double vad_threshold;
   double start;
   double end;    /* NAN for all of it. */
-  int32_t track; /* From 0; -1 for the file's default. */
+  int32_t track; /* From 0; -1 to choose by `language` and the file's flags. */
   int32_t vad;
   int32_t timestamps;
   int32_t sequential; /* The reference algorithm. */
   int32_t condition_on_previous_text;
   int32_t speakers_by_channel;
+  int32_t use_channel; /* Uses only `channel`, from 0, in place of a mix. */
+  int32_t channel;
 } harken_options;
 
 typedef struct harken_subtitle_options {
@@ -190,6 +192,8 @@ const char* harken_transcript_text(const harken_transcript* transcript);
 const char* harken_transcript_language(const harken_transcript* transcript);
 double harken_transcript_language_probability(const harken_transcript* transcript);
 double harken_transcript_duration(const harken_transcript* transcript);
+/* Whether a whole recording that was joined into the input could not be read. */
+int32_t harken_transcript_incomplete(const harken_transcript* transcript);
 size_t harken_transcript_segment_count(const harken_transcript* transcript);
 /* These two return NULL past the last. */
 const harken_segment* harken_transcript_segment(const harken_transcript* transcript, size_t index);

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Floats = NDArray[np.float32]
-_Input = str | bytes | _Floats
+_Input = str | bytes | tuple[_Floats, int]
 
 version: str
 speech_frame_samples: int

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import struct
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -55,17 +54,6 @@ def to_samples(audio: object) -> Samples:
     return np.ascontiguousarray(array[:, 0] if array.shape[1:] == (1,) else array, np.float32)
 
 
-def _as_wave(samples: Samples, rate: int) -> bytes:
-    """The engine mixes and resamples files, so an array that needs either becomes one."""
-    frame_bytes = 4 * (samples.shape[1] if samples.ndim == 2 else 1)
-    ieee_float = 3
-    layout = (ieee_float, frame_bytes // 4, rate, rate * frame_bytes, frame_bytes, 32)
-    size = min(samples.nbytes, 0xFFFFFFFF)  # The largest means "to the end".
-    header = struct.pack("<4sI8sI", b"RIFF", min(size + 36, 0xFFFFFFFF), b"WAVEfmt ", 16)
-    header += struct.pack("<HHIIHH4sI", *layout, b"data", size)
-    return header + samples.astype("<f4", copy=False).tobytes()
-
-
 def _read(file: Readable, cleanup: contextlib.ExitStack) -> str | bytes:
     held = bytearray()
     while len(held) <= MEMORY_BYTES:
@@ -87,8 +75,8 @@ def _read(file: Readable, cleanup: contextlib.ExitStack) -> str | bytes:
 
 def for_engine(
     audio: Audio, sample_rate: int | None, cleanup: contextlib.ExitStack
-) -> str | bytes | Samples:
-    """The result is good until `cleanup` is closed."""
+) -> str | bytes | tuple[Samples, int]:
+    """An array comes with its rate. The result is good until `cleanup` is closed."""
     if isinstance(audio, str | os.PathLike):
         path = os.fsdecode(audio)
         if not os.path.exists(path):
@@ -102,15 +90,14 @@ def for_engine(
     rate = SAMPLE_RATE if sample_rate is None else sample_rate
     if not 1000 <= rate <= 768000 or rate != int(rate):
         raise InvalidArgumentError(f"the sample rate must be from 1000 to 768000 Hz, not {rate}")
-    samples = to_samples(audio)
-    return samples if rate == SAMPLE_RATE and samples.ndim == 1 else _as_wave(samples, int(rate))
+    return to_samples(audio), int(rate)
 
 
 def load_channels(audio: Audio, sample_rate: int | None, separate: bool) -> list[Samples]:
     with contextlib.ExitStack() as cleanup:
         source = for_engine(audio, sample_rate, cleanup)
-        if not isinstance(source, str | bytes):
-            return [source]
+        if isinstance(source, tuple) and source[1] == SAMPLE_RATE and source[0].ndim == 1:
+            return [source[0]]
         channels: list[Samples] = _jobs.run(_core.decode_audio, source, separate)
         return channels
 

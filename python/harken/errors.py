@@ -26,7 +26,7 @@ class TooLargeError(Error, ValueError):
 
 
 class FileError(Error, OSError):
-    """The file system or ffmpeg failed."""
+    """The file system failed."""
 
 
 class NetworkError(Error, ConnectionError):

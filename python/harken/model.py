@@ -52,8 +52,10 @@ class _Recording:
             named = message.text.startswith(self.name)
             _jobs.logger.warning("%s%s", "" if named else f"{self.name}: ", message.text)
 
-    def finish(self, summary: str) -> Transcript:
-        transcript = transcript_from(json.loads(summary), self.segments)
+    def finish(self, summary: tuple[str, bool]) -> Transcript:
+        fields, incomplete = summary
+        transcript = transcript_from(json.loads(fields), self.segments)
+        transcript.incomplete = incomplete
         transcript._readers = Readers.of(self.name)
         return transcript
 

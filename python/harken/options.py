@@ -49,7 +49,9 @@ class Options(_Shared, total=False):
     """Seconds. Times stay in the recording's clock."""
     end: float | None
     track: int | None
-    """The audio track, from 0."""
+    """The audio track, from 0. Default: the one that suits `language` and the file's flags."""
+    channel: int | None
+    """Uses one channel, from 0, in place of a mix."""
     speakers_by_channel: bool
     """Labels each segment with the channel that it is on."""
     urgent: bool

@@ -96,6 +96,8 @@ class Transcript:
     duration: float = 0.0
     warnings: list[str] = field(default_factory=list)
     """Reasons for doubt, such as damaged audio."""
+    incomplete: bool = False
+    """A whole recording that was joined into the input could not be read."""
 
     _readers = Readers()  # Its recording's. Being no field, it is neither compared nor written.
 

@@ -123,6 +123,7 @@ TranscribeOptions transcribe_options(const nb::dict& given) {
   keywords.take("start", options.start);
   keywords.take("end", options.end);
   keywords.take("track", options.track);
+  keywords.take("channel", options.channel);
   keywords.take("speakers_by_channel", options.speakers_by_channel);
   keywords.take("urgent", options.urgent);
   keywords.refuse_others();

@@ -29,8 +29,10 @@ struct HeldInput {
     } else if (nb::isinstance<nb::str>(source)) {
       input = nb::cast<std::filesystem::path>(source);
     } else {
-      array = nb::cast<Floats>(source);
-      input = Samples{values_of(array)};
+      const auto [samples, rate] = nb::cast<std::pair<Floats, int>>(source);
+      array = samples;
+      input =
+          Samples{values_of(array), rate, array.ndim() == 2 ? static_cast<int>(array.shape(1)) : 1};
     }
   }
 
@@ -89,7 +91,9 @@ void transcribe(const SharedEngine& shared, Job& job, const nb::object& source,
          .on_warning = [&](const std::string& warning) { job.post({"warning", warning}); },
          .cancel = &job.cancelled(),
          .keep_segments = false});
-    return [json = render(summary, Format::json)] { return to_text(json); };
+    return [json = render(summary, Format::json), incomplete = summary.incomplete]() -> nb::object {
+      return nb::make_tuple(to_text(json), incomplete);
+    };
   });
 }
 

@@ -57,7 +57,7 @@ class Downmix {
     bool differ = false;
     for (size_t i = 0; i < count; ++i) differ |= std::abs(correlation(i, voice)) < alike;
     if (differ && may_decline) return false;
-    if (weights_.size() != count) last_weights_ = weights_ = std::vector(count, 0.5F);
+    if (weights_.size() != count) weights_.assign(count, 0.5F);
     if (differ) {
       Channels speech(count);
       detectors_.resize(count);
@@ -102,6 +102,7 @@ class Downmix {
 
   // New weights fade in over a fiftieth of a second.
   DecodedBlock mix() {
+    if (last_weights_.size() != weights_.size()) last_weights_ = weights_;
     std::vector<float> mixed(held_.frames());
     const size_t fade = std::min<size_t>(held_.rate / 50, mixed.size());
     for (size_t channel = 0; channel < weights_.size(); ++channel) {

@@ -188,7 +188,7 @@ class Extent {
       const int width = 1 + std::countl_zero(static_cast<uint8_t>(size[0] | 1));
       at += 4 + width + number(size.substr(0, width), true) % (uint64_t{1} << 7 * width);
     }
-    while (chunking_.header > 0) {
+    while (chunking_.header > 0 && skip_tags(bytes_, at) == at) {
       const Chunk chunk = chunk_at(at);
       const bool fits = chunk.body + chunk.size <= *bytes_.size;
       if (chunk.name.empty() || (!fits && (has_samples() || is_guess(chunk.size)))) break;

@@ -27,7 +27,7 @@ struct Format {
   }
 };
 
-inline Format guess_format(Bytes& bytes, uint64_t position) {
+inline Format guess_format(Bytes& bytes, uint64_t position, size_t enough = 1 << 19) {
   const Complaints quiet;
   for (size_t size = 2048;; size *= 4) {
     std::string head = std::string(bytes.at(position, size)).append(AVPROBE_PADDING_SIZE, '\0');
@@ -36,7 +36,7 @@ inline Format guess_format(Bytes& bytes, uint64_t position) {
     Format guess;
     guess.demuxer = av_probe_input_format3(&data, 1, &guess.score);
     if (!guess.is(allowed_formats)) guess = {};
-    if (guess.score > 25 || std::cmp_less(length, size) || size >= 1 << 19) return guess;
+    if (guess.score > 25 || std::cmp_less(length, size) || size >= enough) return guess;
   }
 }
 

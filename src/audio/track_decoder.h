@@ -80,10 +80,14 @@ class TrackDecoder {
   // Before the audio that is wanted, a packet that states its exact length only passes the time.
   // The last few are decoded all the same, to settle the codec.
   bool is_only_counted(const AVPacket& packet) {
-    const double seconds = Container::seconds(packet.duration, *track_);
+    // In Ogg Vorbis only the end of a packet is exact.
+    const double end = Container::seconds(av_sat_add64(packet.pts, packet.duration), *track_);
+    const double seconds = end - std::exchange(last_end_, end);
     const double early = clock_.wanted_from > 0 ? clock_.wanted_from - clock_.now() - seconds : 0;
-    muted_ = early > settling && sound_seconds_ > settling && seconds > 0 && !unstamped_ &&
-             !troubled_ && packet.side_data_elems == 0 && track_->time_base.den % format_.rate == 0;
+    muted_ = early > settling && sound_seconds_ > settling && seconds > 0 &&
+             std::abs(seconds - Container::seconds(packet.duration, *track_)) < 0.05 &&
+             !unstamped_ && !troubled_ && packet.side_data_elems == 0 &&
+             track_->time_base.den % format_.rate == 0;
     if (!muted_) return false;
     clock_.add(stamp_of(packet.pts), format_, current_.seconds = seconds, false, false),
         bytes_.progress();
@@ -154,7 +158,7 @@ class TrackDecoder {
     uint64_t start = 0, end = 0;  // In the input.
     double stamp = 0, seconds = 0;
   } current_, sound_{.end = container_.extent.start};  // This packet, and the last sound one.
-  double sound_bytes_ = 0, sound_seconds_ = 0;
+  double sound_bytes_ = 0, sound_seconds_ = 0, last_end_ = 0;
   bool unsent_ = false, drained_ = false, muted_ = false;
   bool flawed_ = false, troubled_ = false;  // This packet is; the clock has yet to hear of one.
 };

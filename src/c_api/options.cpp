@@ -130,6 +130,7 @@ TranscribeOptions read(const harken_options* given) {
           .start = options.start,
           .end = unless_nan(options.end),
           .track = options.track == -1 ? std::nullopt : std::optional<int>(options.track),
+          .channel = options.use_channel != 0 ? std::optional<int>(options.channel) : std::nullopt,
           .speakers_by_channel = options.speakers_by_channel != 0};
 }
 

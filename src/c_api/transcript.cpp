@@ -51,6 +51,10 @@ double harken_transcript_duration(const harken_transcript* transcript) {
   return transcript != nullptr ? transcript->transcript.duration : 0;
 }
 
+int32_t harken_transcript_incomplete(const harken_transcript* transcript) {
+  return transcript != nullptr && transcript->transcript.incomplete ? 1 : 0;
+}
+
 size_t harken_transcript_segment_count(const harken_transcript* transcript) {
   return transcript != nullptr ? transcript->segments.size() : 0;
 }

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
-#include <system_error>
 
 #include "harken/signals.h"
-#include "platform/input_file.h"
 
 #ifndef _WIN32
 #include <sys/resource.h>
@@ -15,7 +13,6 @@
 namespace harken {
 namespace {
 
-constexpr unsigned read_size = 65536;
 std::atomic<bool> stop_requested{false};
 
 void on_stop_request(int signal) {
@@ -45,20 +42,6 @@ void raise_open_file_limit() {
   limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, plenty));
   setrlimit(RLIMIT_NOFILE, &limit);
 #endif
-}
-
-std::optional<std::string> poll_standard_input() {
-  try {
-    static const InputFile input = InputFile::standard_input();
-    std::string bytes(read_size, '\0');
-    const auto size =
-        input.read(std::as_writable_bytes(std::span(bytes)), std::chrono::milliseconds(200));
-    if (size == 0U) return std::nullopt;
-    bytes.resize(size.value_or(0));
-    return bytes;
-  } catch (const std::system_error&) {
-    return std::nullopt;
-  }
 }
 
 }  // namespace harken

@@ -1,13 +1,12 @@
-"""Full disks, killed processes, an ffmpeg that misbehaves, and too little memory."""
+"""Full disks, killed processes, and too little memory."""
 
 import re
 import resource
 import subprocess
 
-import openai
 import pytest
 
-from checks import complaints, names_in
+from checks import names_in
 from clips import save, tone, wav
 from serving import form, reply, serve, wait_until
 from toy_model import FLAGS, GREETING
@@ -92,52 +91,9 @@ def test_a_full_disk_leaves_no_part_of_a_converted_model(harken, toy, tmp_path):
     assert run.code == 1 and names_in(tmp_path) == []
 
 
-@pytest.mark.parametrize(
-    ("script", "words"),
-    [
-        (None, "install ffmpeg"),
-        ("exec sleep 1000", "HARKEN_FFMPEG_TIMEOUT"),
-        ("cat {audio}; exec sleep 1000", "HARKEN_FFMPEG_TIMEOUT"),
-        ("cat {audio}; kill -9 $$", "killed by signal 9"),
-        ("cat {audio}; exit 1", "failed with status 1"),
-    ],
-)
-def test_half_a_recording_from_ffmpeg_never_passes_as_whole(harken, quick, tmp_path, script, words):
-    audio = save(tmp_path / "half.wav", tone(100))
-    save(tmp_path / "in/good.wav", tone(1))
-    save(tmp_path / "in/video.m4a", tone(1))
-    fake = tmp_path / "ffmpeg"
-    if script:
-        fake.write_text("#!/bin/sh\n" + script.format(audio=audio))
-        fake.chmod(0o755)
-    env = {"HARKEN_FFMPEG": fake, "HARKEN_FFMPEG_TIMEOUT": 2}
-    run = harken(*quick, tmp_path / "in", "-o", tmp_path / "out", env=env, check=False)
-    assert run.code == 1 and [words in line for line in complaints(run)] == [True]
-    assert [path.name for path in (tmp_path / "out").glob("*.txt")] == ["good.txt"]
-
-
-def test_an_ffmpeg_timeout_is_whole_seconds_or_refused(harken, quick, tmp_path):
-    video = save(tmp_path / "a.m4a", tone(1))
-    assert harken(*quick, video, env={"HARKEN_FFMPEG_TIMEOUT": " 300\r"}).code == 0
-    for typed in ("5m", "0", "soon"):
-        run = harken(*quick, video, env={"HARKEN_FFMPEG_TIMEOUT": typed}, check=False)
-        assert run.code == 1 and ["whole seconds" in line for line in complaints(run)] == [True]
-
-
-def test_a_server_without_ffmpeg_tells_clients_not_to_retry(harken, toy, tmp_path):
-    video = save(tmp_path / "a.m4a", tone(1)).read_bytes()
-    env = {"HARKEN_FFMPEG": str(tmp_path / "absent")}
-    with serve(harken, tmp_path, "-m", toy, "-d", "cpu", env=env) as server:
-        client = server.client().with_options(max_retries=2)
-        with pytest.raises(openai.InternalServerError, match="install ffmpeg"):
-            client.audio.transcriptions.create(model="whisper-1", file=video)
-        assert server.log.count(" 500 ") == 1
-
-
-def test_ffmpeg_is_understood_whatever_its_variables_say(harken, quick, tmp_path):
-    (tmp_path / "list.m3u8").write_text("#EXTM3U\n#EXT-X-TARGETDURATION:5\n#EXTINF:5,\na.ts\n")
-    run = harken(*quick, tmp_path / "list.m3u8", env={"AV_LOG_FORCE_COLOR": 1}, check=False)
-    assert "playlists" in run.err
+def test_video_needs_no_other_program(harken, quick, tmp_path):
+    clip = save(tmp_path / "a.m4a", tone(1))
+    assert harken(*quick, clip, env={"PATH": tmp_path}).out == GREETING + "\n"
 
 
 def test_any_shortage_of_memory_gives_a_message_or_the_text(harken, quick, tmp_path):

@@ -40,6 +40,7 @@ sources(kernels/core layout operands parallel quantise require system system_cac
 sources(src/platform console *file* readers signals)
 sources(src/model catalogue converted ctranslate2 description folder foreign ggml languages
         safetensors stored tokenizer vocabulary)
+sources(src/audio levels reader speech_detector)
 sources(src/output *)
 sources(src/live turn_finder)
 sources(src/transcribe options)
@@ -47,7 +48,8 @@ sources(apps/cli journal placement resume_log terminal values visible)
 sources(apps/server access audio_form gate job metrics model_pool pcm realtime* rota service warnings
         wyoming net/base64 net/http net/multipart net/spool)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc icu-uc)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc icu-uc
+                  libavformat libavcodec libavutil libswresample)
 target_link_libraries(parsers PUBLIC PkgConfig::libraries)
 
 add_library(entry OBJECT fuzz.cpp)

@@ -4,7 +4,9 @@ import base64
 import json
 import math
 import struct
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from toy_model import TOKENS, WIDTH, greeter, model_files, tensor_shapes
@@ -153,8 +155,31 @@ def realtime():
         yield b"\0" + b"\n".join(map(text, events))
 
 
+def audio():
+    picture = "-f lavfi -i color=s=16x16:r=2:d=1"
+    kinds = [
+        *(f"-t 0.1 a.{extension}" for extension in ["wav", "w64", "aiff", "caf", "au", "flac"]),
+        *(f"-t 4 -b:a 8k a.{extension}" for extension in ["mp3", "aac", "opus", "webm", "m4a"]),
+        "-t 0.1 -rf64 always -c:a adpcm_ms a.wav",
+        "-t 0.3 -ac 6 -ar 32000 -b:a 128k a.ac3",
+        "-t 1 -ar 16000 -b:a 24k a.wma",
+        "-t 1 -b:a 8k -movflags empty_moov -frag_duration 300000 a.mp4",
+        *(f"{picture} -t 1 -b:a 8k -c:a aac a.{extension}" for extension in ["ts", "flv", "avi"]),
+        f"{picture} -t 1 -map 0 -map 0 -map 1 -c:v mpeg4 -c:a aac -b:a 8k -metadata:s:1 "
+        "language=ger -metadata:s:0 title=Commentary a.mkv",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        for kind in kinds:
+            source = "aevalsrc=sin(2000*t)/2|sin(3000*t)/2:s=8000"
+            command = ["ffmpeg", "-nostdin", "-y", "-v", "error", "-f", "lavfi", "-i", source]
+            subprocess.run([*command, *kind.split()], cwd=folder, check=True)
+            made = (Path(folder) / kind.split()[-1]).read_bytes()
+            yield made + b"\0"
+            yield made + b"TAG" + bytes(125) + made + b"\x21"
+
+
 if __name__ == "__main__":
-    for target in [safetensors, ggml, folder, records, multipart, wyoming, realtime]:
+    for target in [audio, safetensors, ggml, folder, records, multipart, wyoming, realtime]:
         corpus = Path(sys.argv[1]) / target.__name__
         corpus.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(target()):

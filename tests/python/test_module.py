@@ -70,6 +70,24 @@ def test_an_array_at_another_rate_is_resampled():
     assert np.allclose(resampled[500:-500], tone(RATE)[500:-500], atol=0.01)
 
 
+def test_one_channel_of_an_array_can_be_chosen(model):
+    left, right = speak(MORNING), speak(WINDOW)
+    both = np.zeros((max(len(left), len(right)), 2), left.dtype)
+    both[: len(left), 0], both[: len(right), 1] = left, right
+    doubled = np.repeat(both, 2, axis=0)
+    for channel, text in enumerate([MORNING, WINDOW]):
+        heard = model.transcribe(doubled, sample_rate=2 * RATE, channel=channel, **QUICK)
+        assert words(heard.text) == words(text) and not heard.incomplete
+    with pytest.raises(harken.BadInputError, match="no channel 2"):
+        model.transcribe(both, channel=2, **QUICK)
+
+
+def test_a_recording_that_is_passed_over_marks_the_transcript(model, talk):
+    heard = model.transcribe(talk.read_bytes() + b"fLaC\0\0\0\x22" + bytes(20), **QUICK)
+    assert heard.text and heard.incomplete
+    assert ["passed over" in warning for warning in heard.warnings] == [True]
+
+
 def test_many_come_in_order_and_a_bad_one_spoils_no_other(model, talk, tmp_path):
     with talk.open("rb") as file:
         inputs = [tmp_path / "absent.wav", speak(WINDOW), b"not audio", pause(1), file]

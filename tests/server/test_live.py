@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -44,6 +45,22 @@ def test_audio_faster_than_real_time_loses_nothing(harken):
     assert times == sorted(times) and times[-1] <= len(audio) / 32000
     assert times[0] == pytest.approx(1, abs=0.2)
     assert "behind" in result.err
+
+
+@pytest.mark.parametrize("kind", ["wav", "wav -c:a pcm_f32le", "ogg", "flac", "mp3", "webm"])
+def test_audio_with_a_header_is_captioned_before_its_pipe_closes(harken, kind):
+    encode = f"ffmpeg -v error -f s16le -ar 16000 -i - -ar 48000 -ac 2 -f {kind} -".split()
+    raw = silence(1) + pcm(MORNING) + silence(4) + pcm(THANKS)
+    encoded = subprocess.run(encode, input=raw, capture_output=True, check=True).stdout
+    with live(harken, "-f", "json", "--no-previews", "-") as process, ThreadPoolExecutor() as pool:
+        writing = pool.submit(process.stdin.write, encoded)
+        first = next(e for e in map(json.loads, process.stdout) if e["type"] == "final")
+        assert words(first["text"]) == words(MORNING)
+        assert first["start"] == pytest.approx(1, abs=0.3)
+        writing.result()
+        process.stdin.close()
+        assert words(THANKS)[-1] in process.stdout.read().decode().lower()
+        assert process.wait() == 0
 
 
 def test_unbroken_speech_has_previews_and_becomes_final_without_a_pause(harken):

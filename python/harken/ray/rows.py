@@ -64,4 +64,5 @@ def make_row(path: str, size: int | None, outcome: Transcript | Error) -> Row:
         "duration": outcome.duration,
         "segments": [_segment(segment) for segment in outcome.segments],
         "warnings": outcome.warnings,
+        "error": "a recording in it was passed over" if outcome.incomplete else None,
     }

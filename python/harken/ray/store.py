@@ -67,7 +67,8 @@ class Store:
         A row with text may be all that is left of a recording whose name was used again, so it
         moves to a part in the folder `_replaced`.
         """
-        wanted = {spelled(path): path for path in paths}
+        named = {spelled(path): path for path in paths}
+        wanted = dict(named)
         self._paths = {name: path for name, path in wanted.items() if name != path}
         for part in self._parts().values():
             stale = set()
@@ -80,7 +81,8 @@ class Store:
                     stale.add(row["path"])
             if stale:
                 rows = self._read(part)
-                if old := [row for row in rows if row["path"] in stale and row["error"] is None]:
+                with_text = (r for r in rows if r["path"] in stale and r["text"] is not None)
+                if old := [r for r in with_text if size_of(named[r["path"]]) != r["bytes"]]:
                     self._write(self._free_replaced(part.suffix), old, Readers.of(part))
                 self._write(part, [row for row in rows if row["path"] not in stale], Readers())
         return list(wanted.values())
