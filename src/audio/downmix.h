@@ -45,8 +45,14 @@ class Downmix {
 
   // False, with no weights chosen, if `may_decline` and it would take the detector to choose.
   bool choose(bool may_decline) {
-    const Channels& channels = held_.samples;
-    const size_t count = channels.size();
+    const size_t count = held_.channels;
+    Channels channels(count);  // An eighth of each, in short runs, is enough to compare them.
+    for (size_t i = 0; i < count; ++i) {
+      for (size_t at = 0; at < held_.frames(); at += 509) {
+        const float* run = &held_.samples[i][at];
+        channels[i].insert(channels[i].end(), run, run + std::min<size_t>(64, held_.frames() - at));
+      }
+    }
     std::vector<float> energy(count), total(count), peak(count, 1);
     for (size_t i = 0; i < count; ++i) energy[i] = dot(channels[i], channels[i]);
     const auto correlation = [&](size_t a, size_t b) {
@@ -62,7 +68,7 @@ class Downmix {
       Channels speech(count);
       detectors_.resize(count);
       for (size_t i = 0; i < count; ++i) {
-        speech[i] = detectors_[i].run(sketch(channels[i]));
+        speech[i] = detectors_[i].run(sketch(held_.samples[i]));
         peak[i] = std::ranges::max(speech[i]),
         total[i] = std::reduce(speech[i].begin(), speech[i].end());
       }
@@ -97,22 +103,26 @@ class Downmix {
     for (size_t tap = 0; tap < width; ++tap) {
       for (size_t i = 0; i < sums.size(); ++i) sums[i] += channel[(i * step >> 16) + tap];
     }
+    make_finite(sums);
     return sums;
   }
 
   // New weights fade in over a fiftieth of a second.
   DecodedBlock mix() {
     if (last_weights_.size() != weights_.size()) last_weights_ = weights_;
-    std::vector<float> mixed(held_.frames());
-    const size_t fade = std::min<size_t>(held_.rate / 50, mixed.size());
+    DecodedBlock block = std::exchange(held_, {});
+    const size_t frames = block.frames(), fade = std::min<size_t>(block.rate / 50, frames);
+    std::vector<float> change(fade);
     for (size_t channel = 0; channel < weights_.size(); ++channel) {
-      const float *from = held_.samples[channel].data(), weight = weights_[channel];
-      const float slope = (std::exchange(last_weights_[channel], weight) - weight) / fade;
-      for (size_t i = 0; i < mixed.size(); ++i) mixed[i] += weight * from[i];
-      for (size_t i = 0; slope != 0 && i < fade; ++i) mixed[i] += slope * (fade - i) * from[i];
+      float *to = block.samples[0].data(), *from = block.samples[channel].data();
+      const float weight = weights_[channel], slope = (last_weights_[channel] - weight) / fade;
+      for (size_t i = 0; i < fade; ++i) change[i] += slope * (fade - i) * from[i];
+      for (size_t i = 0; channel == 0 && i < frames; ++i) to[i] *= weight;
+      for (size_t i = 0; channel > 0 && i < frames; ++i) to[i] += weight * from[i];
     }
-    DecodedBlock block{{std::exchange(held_, {}).rate, 1}};
-    return block.samples.push_back(std::move(mixed)), block;
+    for (size_t i = 0; i < fade; ++i) block.samples[0][i] += change[i];
+    last_weights_ = weights_, block.samples.resize(block.channels = 1);
+    return block;
   }
 
   DecodedBlock held_;

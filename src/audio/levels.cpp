@@ -22,6 +22,15 @@ float sum(size_t count, Term term) {
 
 }  // namespace
 
+bool make_finite(std::span<float> samples) {
+  int broken = 0;
+  for (float& sample : samples) {
+    const bool sound = std::abs(sample) <= 0x1p31F;  // Room for floats on an integer scale.
+    broken |= static_cast<int>(!sound), sample = sound ? sample : 0;
+  }
+  return broken == 0;
+}
+
 float dot(std::span<const float> a, std::span<const float> b) {
   return sum(a.size(), [&](size_t i) { return a[i] * b[i]; });
 }

@@ -10,6 +10,9 @@ namespace harken {
 // Below this level there is nothing to hear: it is half a step of 16-bit audio.
 inline constexpr float silent_level = 1.5e-5F;
 
+// Silences samples that are not numbers. False if there were any.
+bool make_finite(std::span<float> samples);
+
 float dot(std::span<const float> a, std::span<const float> b);
 
 // The root mean square, about the mean, of each `hop` samples.

@@ -70,6 +70,8 @@ inline Owned<SwrContext> make_converter(int sample_format, AudioFormat format, i
   };
   set("isf", sample_format), set("osf", AV_SAMPLE_FMT_FLTP), set("isr", format.rate),
       set("osr", new_rate);
+  // The default's passband, and aliases 60 dB down where it has 90, for two thirds of the work.
+  if (format.rate > new_rate) set("filter_size", 20), set("kaiser_beta", 6);
 #if LIBAVUTIL_VERSION_INT >= AV_VERSION_INT(57, 28, 100)
   const AVChannelLayout layout{.order = AV_CHANNEL_ORDER_UNSPEC, .nb_channels = format.channels};
   for (const char* name : {"ichl", "ochl"}) av_opt_set_chlayout(converter.get(), name, &layout, 0);

@@ -86,7 +86,7 @@ class Converter {
       DecodedBlock block = std::move(decoded.block);
       news_ = std::move(decoded);
       if (options.channel && !news_.last) keep_channel(block, *options.channel);
-      for (std::vector<float>& channel : block.samples) make_finite(channel);
+
       const auto take = [this](DecodedBlock mixed) { resample(std::move(mixed)); };
       options.separate_channels ? take(std::move(block)) : downmix_.push(std::move(block), take);
     }
@@ -94,6 +94,8 @@ class Converter {
     for (std::vector<float>& channel : held_) {
       const auto end = channel.begin() + std::min(channel.size(), block_samples);
       block.channels.emplace_back(channel.begin(), end), channel.erase(channel.begin(), end);
+      if (make_finite(block.channels.back())) continue;
+      block.warnings.emplace_back("some samples are infinite or not numbers, and were silenced");
     }
     news_.warnings.clear(), block.last &= held_[0].empty();
     return block;
@@ -109,17 +111,6 @@ class Converter {
     else
       news_.warnings.push_back(
           fmt::format("parts have no channel {}, so theirs were mixed", channel));
-  }
-
-  // The bound leaves room for floats on an integer scale.
-  void make_finite(std::span<float> samples) {
-    int broken = 0;
-    for (float& sample : samples) {
-      const bool sound = std::abs(sample) <= 0x1p31F;
-      broken |= static_cast<int>(!sound), sample = sound ? sample : 0;
-    }
-    if (broken != 0)
-      news_.warnings.emplace_back("some samples are infinite or not numbers, and were silenced");
   }
 
   // The first block sets the number of channels. Later, fewer repeat and extra ones are added in.

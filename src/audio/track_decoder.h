@@ -129,14 +129,18 @@ class TrackDecoder {
     if (first && damaged && !origin_ && stamp < 600) clock_.begin(0);
     Channels& channels = clock_.add(stamp, format_, seconds, damaged).samples;
     channels.resize(format_.channels);
-    uint8_t* planes[64];
-    for (uint8_t** plane = planes; std::vector<float> & channel : channels) {
+    const bool as_wanted = sample_format_ == AV_SAMPLE_FMT_FLTP;
+    uint8_t *planes[64], **source = frame_->extended_data;
+    for (size_t i = 0; i < channels.size(); ++i) {
+      std::vector<float>& channel = channels[i];
       if (channel.empty()) channel.reserve(DecodedBlock::usual_size / channels.size() + 4608);
-      channel.resize(channel.size() + frames);
-      *plane++ = reinterpret_cast<uint8_t*>(&channel.end()[-frames]);
+      const auto* floats = reinterpret_cast<const float*>(source[as_wanted ? i : 0]);
+      const auto added = as_wanted ? channel.insert(channel.end(), floats, floats + frames)
+                                   : channel.insert(channel.end(), frames, 0);
+      planes[i] = reinterpret_cast<uint8_t*>(&*added);
     }
-    swr_convert(converter_.get(), planes, frames,
-                const_cast<const uint8_t**>(frame_->extended_data), frames);
+    if (!as_wanted)
+      swr_convert(converter_.get(), planes, frames, const_cast<const uint8_t**>(source), frames);
     current_.seconds += seconds, bytes_.progress();
   }
 

@@ -163,6 +163,23 @@ def test_a_newer_struct_works_until_it_asks_for_something_new(library, transcrib
     assert "update the library" in refusal(transcribe, newer)[1]
 
 
+def test_a_channel_can_be_chosen(library, transcribe):
+    options = abi.struct((Options, "first"), (c.c_int32, "use_channel channel"))()
+    library.options_init(c.byref(options), c.sizeof(options))
+    options.use_channel = 1
+    assert "welcome" in library.render(transcribe(options), "txt").lower()
+    options.channel = 1
+    assert "no channel 1" in refusal(transcribe, options)[1]
+
+
+def test_it_says_when_a_joined_recording_was_passed_over(library, engine, clip):
+    incomplete = c.CDLL(str(library.path)).harken_transcript_incomplete
+    for tail, expected in [(b"", 0), (b"fLaC\0\0\0\x22" + bytes(20), 1)]:
+        joined = clip.read_bytes() + tail
+        transcript = library.make("transcribe_bytes", engine, joined, len(joined), None, None)
+        assert incomplete(transcript) == expected
+
+
 @pytest.mark.parametrize("size", [0, 12, 2**40])
 def test_a_size_that_was_never_set_is_refused(library, transcribe, size):
     status, message = refusal(transcribe, library.options(size=size))

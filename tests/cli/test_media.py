@@ -111,6 +111,21 @@ def test_tracks_are_named_and_can_be_chosen(harken, tmp_path):
     assert absent.code == 1 and "track" in complaints(absent)[0]
 
 
+def test_the_language_chooses_a_track_and_a_channel_can_be_named(harken, tmp_path):
+    film = tmp_path / "film.mp4"
+    one, two = (save(tmp_path / f"{n}.wav", speak(t)) for n, t in enumerate((SENTENCE, OTHER)))
+    tags = ("-metadata:s:a:0", "language=ger", "-metadata:s:a:1", "language=eng")
+    ffmpeg("-i", one, "-i", two, "-map", 0, "-map", 1, *tags, film)
+    assert_says(harken(*TINY, *QUICK, film).out, OTHER)
+
+    call = tmp_path / "call.flac"
+    ffmpeg("-i", one, "-i", two, "-lavfi", "[0]apad=whole_dur=9[a];[1]apad[b];[a][b]amerge", call)
+    for channel, said in enumerate((SENTENCE, OTHER)):
+        assert_says(harken(*TINY, *QUICK, call, "--channel", channel).out, said)
+    absent = harken(*TINY, call, "--channel", 2, check=False)
+    assert absent.code == 1 and "no channel 2" in complaints(absent)[0]
+
+
 def test_odd_paths_work_like_plain_ones(harken, tmp_path):
     names = ["my talk.mp3", "речь.mp3", "🎙️.mp3", "http:x.m4a", "-dash.m4a", "LOUD.MP3", "[a,b].mp3"]
     mislabelled = {"really m4a.wav": "m4a", "really mp3.txt": "mp3", "bare": "m4a"}
