@@ -251,3 +251,25 @@ def test_a_file_saved_during_a_conversion_stays(desk, flags):
         process.send_signal(signal.SIGCONT)
         assert process.wait() == 0
     assert (desk / "m.bin").read_text() == "mine" and (desk / "m.2.bin").stat().st_size > 1e8
+
+
+def test_a_passed_over_recording_fails_the_run_and_is_never_done(desk):
+    good = save(desk / "good.m4a", tone(70)).read_bytes()
+    (desk / "good.m4a").unlink()
+    broken = good[: good.rindex(b"moov") - 4]
+    (desk / "a.m4a").write_bytes(good + broken)
+    (desk / "b.m4a").write_bytes(good + broken + good)
+
+    printed = desk.transcribe("a.m4a", check=False)
+    assert (printed.code, printed.out) == (1, HELLO * 3)
+    for _ in range(2):
+        result = desk.transcribe("a.m4a", "-o", ".", check=False)
+        assert result.code == 1 and "passed over" in result.err
+        assert (desk / "a.txt").read_text() == HELLO * 3
+    assert "a.m4a" in desk.transcribe(".", check=False).err.partition("Failed")[2]
+
+    desk.kill_before_delivery("b.m4a", "-f", "json", "-o", "out", out="out")
+    resumed = desk.transcribe("b.m4a", "-f", "json", "-o", "out", check=False)
+    assert resumed.code == 1 and "Resuming b.m4a at 1:5" in resumed.err
+    assert duration(desk / "out/b.json") > 139
+    assert names_in(desk.folder) == ["a.m4a", "a.txt", "b.m4a", "b.txt", "out/b.json"]
