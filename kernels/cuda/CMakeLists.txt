@@ -20,14 +20,26 @@ if(NOT nvcc_version OR nvcc_version VERSION_LESS 12.3 OR NOT HARKEN_CUDA_INCLUDE
   return()
 endif()
 
+# Fat binaries hold only the GPU's code, so they suit every operating system.
+set(HARKEN_CUDA_IMAGES "" CACHE PATH "Another build's kernels/cuda, to take the fat binaries from")
+
+get_filename_component(helpers ../../cmake ABSOLUTE)
+if(NOT HARKEN_CUDA_IMAGES)
+  include(${helpers}/cuda_compiler.cmake)
+  harken_try_nvcc(nvcc)
+  if(NOT nvcc)
+    unset(HARKEN_NVCC CACHE)
+    unset(HARKEN_CUDA_INCLUDE CACHE)
+    return()
+  endif()
+endif()
+
 set(architectures 75 80 90)
 if(nvcc_version VERSION_GREATER_EQUAL 12.8)
   list(APPEND architectures 120)
 endif()
 set(HARKEN_CUDA_ARCHITECTURES "${architectures}" CACHE STRING
     "Compute capabilities that get machine code; 80 also serves 86 and 89, and PTX serves later chips")
-# Fat binaries hold only the GPU's code, so they suit every operating system.
-set(HARKEN_CUDA_IMAGES "" CACHE PATH "Another build's kernels/cuda, to take the fat binaries from")
 
 # The kernels tell three generations apart, so later chips share the PTX of 9.0.
 set(general_targets -gencode=arch=compute_90,code=compute_90)
@@ -42,6 +54,8 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 harken_backend(cuda ${sources})
 target_include_directories(harken_cuda SYSTEM PRIVATE ${HARKEN_CUDA_INCLUDE})
+set(step sh ${helpers}/cuda_step.sh)
+set_property(TARGET harken_cuda PROPERTY CXX_COMPILER_LAUNCHER ${step} try ${CMAKE_CXX_COMPILER_LAUNCHER})
 
 get_filename_component(root .. ABSOLUTE)
 file(GLOB kernel_files CONFIGURE_DEPENDS device/*.cu)
@@ -53,12 +67,13 @@ foreach(file IN LISTS kernel_files)
     set(targets -gencode=arch=compute_90a,code=sm_90a)
   endif()
   if(HARKEN_CUDA_IMAGES)
+    list(APPEND borrowed ${HARKEN_CUDA_IMAGES}/${name}.fatbin)
     harken_embed(harken_cuda ${HARKEN_CUDA_IMAGES}/${name}.fatbin harken_cuda_${name})
     continue()
   endif()
   add_custom_command(
     OUTPUT ${image}
-    COMMAND ${HARKEN_NVCC} -fatbin -std=c++20 --expt-relaxed-constexpr -Xfatbin=-compress-all
+    COMMAND ${step} try ${nvcc} --expt-relaxed-constexpr -Xfatbin=-compress-all
             ${targets} -I${root} -I${root}/include -MD -MF ${image}.d ${file} -o ${image}
     DEPENDS ${file}
     DEPFILE ${image}.d
@@ -69,3 +84,23 @@ foreach(file IN LISTS kernel_files)
 endforeach()
 add_custom_target(cuda_images DEPENDS ${images})
 add_dependencies(harken_cuda cuda_images)
+
+# The list of drivers is compiled last, and without CUDA's if any of this failed.
+set(verdict ${CMAKE_CURRENT_BINARY_DIR}/verdict.h)
+set(outputs ${images} ${borrowed} $<TARGET_OBJECTS:harken_cuda>)
+add_custom_command(OUTPUT ${verdict} COMMAND ${step} judge ${verdict} "${outputs}"
+                   DEPENDS harken_cuda ${outputs} WORKING_DIRECTORY ${CMAKE_BINARY_DIR}
+                   COMMENT "Checking that the CUDA back end compiled" COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(cuda_verdict DEPENDS ${verdict})
+add_dependencies(harken_kernels cuda_verdict)
+set_property(SOURCE ${root}/core/drivers.cpp TARGET_DIRECTORY harken_kernels
+             APPEND PROPERTY COMPILE_OPTIONS -include ${verdict})
+set_property(SOURCE ${root}/core/drivers.cpp TARGET_DIRECTORY harken_kernels
+             APPEND PROPERTY OBJECT_DEPENDS ${verdict})
+
+# A build of all the tests must not pass over a broken kernel.
+if(HARKEN_TESTS)
+  add_custom_target(cuda_required ALL COMMAND test ! -s ${verdict}
+                    COMMENT "Requiring the CUDA back end, since this build has tests" VERBATIM)
+  add_dependencies(cuda_required cuda_verdict)
+endif()

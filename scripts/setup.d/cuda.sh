@@ -19,6 +19,23 @@ cuda_compiler_suits() {
   [ -n "$version" ] && cuda_is_recent "$version" && [ "${version%.*}" -le "${2%.*}" ]
 }
 
+# cuda_compiles NVCC [OPTION...]
+cuda_compiles() {
+  "$@" -fatbin -std=c++20 -arch=sm_75 "${root:?}/cmake/cuda_probe.cu" -o "${build:?}/cuda_probe" \
+    >/dev/null 2>&1
+}
+
+# Whether the nvcc $1 works, if need be with conda's g++, which CMake then finds among the tools.
+# Every nvcc from 12.3 on accepts these versions of it and of glibc.
+cuda_compiler_works() {
+  local processor platform=64
+  cuda_compiles "$1" && return
+  processor=$(uname -m)
+  [ "$processor" = x86_64 ] || platform=$processor
+  conda_install cuda-host "gxx_impl_linux-$platform=12" "sysroot_linux-$platform=2.28" &&
+    cuda_compiles "$1" -ccbin "${tools:?}/cuda-host/bin/$processor-conda-linux-gnu-g++"
+}
+
 cuda_prepare() {
   local driver compiler
   driver=$(cuda_of_driver)
@@ -27,15 +44,17 @@ cuda_prepare() {
     say "the NVIDIA driver supports only CUDA $driver; with 12.3 or later Harken would run faster"
     return 0
   fi
-  for compiler in nvcc /usr/local/cuda/bin/nvcc; do
-    if cuda_compiler_suits "$compiler" "$driver"; then
+  for compiler in nvcc "${CUDA_PATH:-/usr/local/cuda}/bin/nvcc"; do
+    if cuda_compiler_suits "$compiler" "$driver" && cuda_compiler_works "$compiler"; then
       cmake_option "-DHARKEN_NVCC=$(command -v "$compiler")"
       return 0
     fi
   done
-  if conda_install cuda cuda-nvcc-impl "cuda-version<=$driver"; then
-    cmake_option "-DHARKEN_NVCC=${tools:?}/cuda/bin/nvcc"
+  compiler=${tools:?}/cuda/bin/nvcc
+  if conda_install cuda cuda-nvcc-impl "cuda-version<=$driver" && cuda_compiler_works "$compiler"; then
+    cmake_option "-DHARKEN_NVCC=$compiler"
   else
-    say "no nvcc, so no CUDA back end; install micromamba or the CUDA toolkit to get it"
+    say "no nvcc works with this driver and compiler, so no CUDA back end;" \
+      "install micromamba or a recent CUDA toolkit to get it"
   fi
 }
