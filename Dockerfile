@@ -10,7 +10,7 @@ RUN scripts/package
 FROM $BASE
 COPY --from=build /source/build/packages/*.deb /tmp/
 RUN apt-get update \
- && apt-get install -y --no-install-recommends /tmp/harken_*.deb ffmpeg libvulkan1 \
+ && apt-get install -y --no-install-recommends /tmp/harken_*.deb libvulkan1 \
  && rm -rf /var/lib/apt/lists/* /tmp/harken_*.deb \
  && useradd --system harken \
  && install -d -o harken /cache

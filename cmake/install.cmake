@@ -12,6 +12,11 @@ if(HARKEN_ENGINE)
   install(DIRECTORY include/ TYPE INCLUDE)
   install(FILES README.md packaging/NOTICE TYPE DOC)
   install(DIRECTORY docs examples TYPE DOC)
+  if(HARKEN_CARRIED)
+    install(DIRECTORY ${HARKEN_CARRIED}/lib/ DESTINATION ${CMAKE_INSTALL_LIBDIR}/harken
+            PATTERN pkgconfig EXCLUDE)
+    install(DIRECTORY ${HARKEN_CARRIED}/licences TYPE DOC)
+  endif()
 
   set(pkgconfig_folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
   file(RELATIVE_PATH pkgconfig_to_include ${pkgconfig_folder} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

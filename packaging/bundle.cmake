@@ -31,6 +31,10 @@ file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${prefix}/bin/harken RESOLVED_DEPENDEN
 file(MAKE_DIRECTORY ${prefix}/${CPACK_HARKEN_LIBDIR}/harken)
 foreach(library IN LISTS libraries)
   get_filename_component(name ${library} NAME)
+  # FFmpeg and ICU were installed, with their licences.
+  if(EXISTS ${prefix}/${CPACK_HARKEN_LIBDIR}/harken/${name})
+    continue()
+  endif()
   file(REAL_PATH ${library} library)
   file(COPY_FILE ${library} ${prefix}/${CPACK_HARKEN_LIBDIR}/harken/${name})
   add_licence(${CPACK_HARKEN_ARCHITECTURE}/${name})

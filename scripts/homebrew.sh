@@ -6,16 +6,14 @@ formulae_for() {
   case $1 in
     cmake | espeak-ng | ffmpeg | git | openssl | shellcheck | sox) echo "$1" ;;
     glslc) echo shaderc ;;
+    libavformat-dev | libswresample-dev) echo ffmpeg ;;
     libboost-dev) echo boost ;;
     libcli11-dev) echo cli11 ;;
     libfmt-dev) echo fmt ;;
     libgmock-dev | libgtest-dev) echo googletest ;;
     libhwy-dev) echo highway ;;
-    libmpg123-dev) echo mpg123 ;;
-    libogg-dev) echo libogg ;;
+    libicu-dev) echo icu4c ;;
     libpcre2-dev) echo pcre2 ;;
-    libsndfile1-dev) echo libsndfile ;;
-    libsoxr-dev) echo libsoxr ;;
     libutf8proc-dev) echo utf8proc ;;
     libvulkan-dev) echo vulkan-headers ;;
     libvulkan1) echo vulkan-loader molten-vk ;;

@@ -25,6 +25,10 @@ cmake_option() { cmake_options+=("$@"); }
 . "$root/scripts/packages.sh"
 # shellcheck source=scripts/homebrew.sh
 . "$root/scripts/homebrew.sh"
+# shellcheck source=scripts/sources.sh
+. "$root/scripts/sources.sh"
+# shellcheck source=scripts/carried.sh
+. "$root/scripts/carried.sh"
 
 # quietly COMMAND...: unless the command fails, shows only its lines that start with "harken: ".
 quietly() {
@@ -53,15 +57,15 @@ choose_packages() {
   have cmake || want cmake
   have ninja || want ninja-build
   have pkg-config || want pkg-config
-  have ffmpeg || want ffmpeg
+  have ffmpeg || want_for_tests ffmpeg
   python3 -m pip --version >/dev/null 2>&1 || want python3-pip
   # Any flavour's headers will do, and the flavours conflict.
   have curl-config || want libcurl4-openssl-dev
   # PortAudio's headers need JACK's, and apt would rather replace an installed JACK 2 than match it.
   is_installed libjack0 || want libjack-jackd2-dev
-  want ca-certificates libboost-dev libcli11-dev libfmt-dev libhwy-dev libicu-dev \
-    libavformat-dev libswresample-dev libmpg123-dev libogg-dev libpcre2-dev libsndfile1-dev libsoxr-dev libutf8proc-dev nettle-dev nlohmann-json3-dev \
-    portaudio19-dev zlib1g-dev
+  want ca-certificates libboost-dev libcli11-dev libfmt-dev libhwy-dev libicu-dev libpcre2-dev \
+    libutf8proc-dev nettle-dev nlohmann-json3-dev portaudio19-dev zlib1g-dev
+  if prefers_own_ffmpeg; then want_source_tools; else want_system_ffmpeg; fi
   want_for_tests chromium espeak-ng libgmock-dev libgtest-dev openssl sox time
   if [ $full = 1 ]; then want libasound2-plugins pulseaudio; fi
   python3 -c 'import ensurepip' 2>/dev/null || want_for_tests python3-venv
@@ -77,7 +81,10 @@ configure() {
   done
   cmake_option -DHARKEN_TOOLS="$folders" -DCMAKE_PROGRAM_PATH="$programs"
   if [ $testing = 1 ]; then cmake_option -DHARKEN_TESTS=ON; fi
-  if ! have apt-get && have brew; then cmake_option -DCMAKE_PREFIX_PATH="$(brew --prefix)"; fi
+  if ! have apt-get && have brew; then
+    # Homebrew keeps ICU out of its main prefix.
+    cmake_option -DCMAKE_PREFIX_PATH="$(brew --prefix);$(brew --prefix)/opt/icu4c"
+  fi
   if have ccache; then cmake_option -DCMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
   if have ninja && [ ! -e "$build/CMakeCache.txt" ]; then cmake_option -G Ninja; fi
   quietly cmake -S "$root" -B "$build" "${cmake_options[@]}" ||
@@ -100,6 +107,7 @@ prepare() {
   fi
   choose_packages
   install_packages
+  prepare_ffmpeg
   if [ $testing = 1 ]; then prepare_nginx; fi
   run_hooks prepare
   configure

@@ -65,10 +65,10 @@ def test_it_installs_only_what_is_missing_then_builds_once(home):
     assert "knows no" not in first.stderr, "add it to scripts/homebrew.sh"
     (command,) = (home / "brew.log").read_text().splitlines()
     formulae = command.split()
-    assert {"highway", "molten-vk", "shaderc", "libsndfile"} <= set(formulae)
+    assert {"highway", "molten-vk", "shaderc", "ffmpeg", "icu4c"} <= set(formulae)
     assert not {"fmt", "cmake"} & set(formulae) and len(formulae) == len(set(formulae))
     calls = (home / "cmake.log").read_text()
-    assert f"-DCMAKE_PREFIX_PATH={home}/brew" in calls
+    assert f"-DCMAKE_PREFIX_PATH={home}/brew;{home}/brew/opt/icu4c" in calls
 
     second = run(home, "harken")
     assert (second.returncode, second.stderr) == (0, "")
