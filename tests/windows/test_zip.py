@@ -109,23 +109,28 @@ def test_the_other_commands(windows, tmp_path):
     assert "morning" in words(windows("live", "-", *TINY, stdin=pcm(MORNING) + silence(1)))
 
 
-def test_without_ffmpeg_it_says_how_to_get_one(windows, tmp_path):
-    save(tmp_path / "фильм.m4a", speak(OTHER))
-    assert "winget install" in windows("фильм.m4a", *TINY, code=1, cwd=tmp_path)
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("телефон.m4a", []),
+        ("мой фильм.mkv", ["-f", "lavfi", "-i", "testsrc", "-shortest", "-c:a", "libopus"]),
+    ],
+)
+def test_m4a_and_video_need_nothing_else(windows, tmp_path, name, options):
+    assert [path.name for path in windows.program.parent.rglob("*.exe")] == ["harken.exe"]
+    save(tmp_path / name, speak(OTHER), *options)
+    assert "window" in words(windows(name, *TINY, cwd=tmp_path))
 
 
-@pytest.mark.parametrize("place", ["path", "beside"])
-def test_ffmpeg_is_found(windows, tmp_path, place):
-    (ffmpeg,) = Path(os.environ["HARKEN_WINDOWS_FFMPEG"]).rglob("*.exe")
-    link = (tmp_path / "bin" if place == "path" else windows.program.parent) / "ffmpeg.exe"
-    link.parent.mkdir(exist_ok=True)
-    link.symlink_to(ffmpeg)
-    save(tmp_path / "мой фильм.m4a", speak(OTHER))
-    try:
-        env = {"WINEPATH": windows_path(tmp_path / "bin")}
-        assert "window" in words(windows("мой фильм.m4a", *TINY, env=env, cwd=tmp_path))
-    finally:
-        link.unlink()
+def test_thai_and_japanese_subtitles_break_between_words(windows):
+    sample = Path(__file__).parents[1] / "scripts/unspaced"
+    subtitles = windows("format", windows_path(sample.with_suffix(".json")), "-f", "srt")
+    assert subtitles == sample.with_suffix(".srt").read_text()
+
+
+def test_ffmpeg_comes_with_its_licence_and_its_recipe(windows):
+    notice = (windows.program.parent / "licences/ffmpeg.txt").read_text()
+    assert "GNU LESSER GENERAL PUBLIC LICENSE" in notice and "--target-os=mingw32" in notice
 
 
 def test_with_no_arguments_it_serves_and_opens_the_page(windows, tmp_path):
