@@ -1,6 +1,9 @@
 // harken serve
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstdlib>
+#include <future>
 #include <thread>
 
 #include "access_flags.h"
@@ -90,18 +93,25 @@ int serve(Arguments arguments, bool shows_page) {
   options.engine.on_download = download_observer();
   raise_open_file_limit();
 
-  const server::Server server(options);
+  std::optional<server::Server> server(options);
   const std::atomic<bool>& stop = catch_stop_requests();
-  if (const auto port = server.wyoming_port()) {
+  if (const auto port = server->wyoming_port()) {
     const std::string& host = options.wyoming_host.empty() ? options.host : options.wyoming_host;
     note("Wyoming on tcp://" + address_text(host, *port));
   }
-  const std::string url = "http://" + address_text(options.host, server.port());
+  const std::string url = "http://" + address_text(options.host, server->port());
   note("Listening on " + url);
   if (shows_page) show_page(url);
   while (!stop) std::this_thread::sleep_for(std::chrono::milliseconds(100));
   note(fmt::format("Finishing what is under way, for up to {} s; signal again to stop at once.",
                    options.max_stop));
+  const auto stopped = std::async(std::launch::async, [&server] { server.reset(); });
+  // Loading a model or formatting a transcript cannot be cancelled.
+  const auto allowed = server::Seconds(std::min(options.max_stop, 1e9)) + std::chrono::seconds(4);
+  if (stopped.wait_for(allowed) == std::future_status::timeout) {
+    note("Some work could not be stopped in time, and is given up.");
+    std::_Exit(success_status);
+  }
   return success_status;
 }
 

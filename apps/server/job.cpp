@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <future>
 
+#include "server/large_index.h"
+
 namespace harken::server {
 namespace {
 
@@ -69,9 +71,10 @@ class Run {
   Rota::Turn& take_turn() {
     model_ = service_.models.acquire(model_name_);
     model_->engine.check(options_);
+    const bool heavy = has_large_index(file_);
     const std::lock_guard lock(mutex_);
     if (abandoned_) throw Disconnected();
-    return turn_.emplace(model_->rota, bytes_);
+    return turn_.emplace(model_->rota, bytes_, heavy);
   }
 
   void throw_if_abandoned() const {
@@ -106,10 +109,8 @@ class Run {
     service_.options.log(fmt::format("{} waits at {:.0f}s of its recording, to let others start",
                                      peer_, reached_.position));
     undelivered_.clear();
-    options_.start = reached_.position;
+    options_.resume = {reached_.position, reached_.language, reached_.context};
     options_.urgent_within = 0;
-    if (options_.language.empty()) options_.language = reached_.language;
-    if (segments_ > 0) options_.prompt.clear();
   }
 
   void check_duration(double seconds) const {

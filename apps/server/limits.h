@@ -15,11 +15,13 @@ inline constexpr size_t max_message_values = 100'000;
 inline constexpr size_t max_setting_bytes = 16 << 10;
 
 // Only these take memory in proportion to their size, so the rest wait on disk for their turn.
-inline constexpr int max_formattings = 1;  // Transcripts, for /harken/format.
-inline constexpr int max_parsings = 2;     // Messages that are not small.
+inline constexpr int max_formattings = 1;  // Small transcripts, and as many others.
+inline constexpr size_t small_transcript_bytes = 4'000'000;
+inline constexpr int max_parsings = 2;  // Messages that are not small.
 inline constexpr size_t small_message_bytes = 16 << 10;
 // Of each of the rota's three kinds. A device with a large batch has more.
 inline constexpr int least_places = 16;
+inline constexpr int max_large_indexes = 4;
 
 // For a whole request head, and so also how long an idle connection is kept.
 inline constexpr auto header_timeout = std::chrono::seconds(30);

@@ -17,9 +17,11 @@ int places_for(int concurrency) { return std::max(concurrency, least_places); }
 Rota::Rota(int concurrency)
     : small_(places_for(concurrency)),
       large_(places_for(concurrency)),
-      long_(places_for(concurrency)) {}
+      long_(places_for(concurrency)),
+      heavy_(max_large_indexes) {}
 
 void Rota::make_room(const Gate& places) {
+  if (&places == &heavy_) return;
   const std::lock_guard lock(mutex_);
   Turn* furthest = nullptr;
   int leaving = 0;
@@ -39,10 +41,12 @@ void Rota::make_room(const Gate& places) {
   }
 }
 
-Rota::Turn::Turn(Rota& rota, uint64_t bytes)
+Rota::Turn::Turn(Rota& rota, uint64_t bytes, bool heavy)
     : rota_(rota),
       bytes_(bytes),
-      first_places_(bytes <= small_upload_bytes ? rota.small_ : rota.large_) {
+      first_places_(heavy                         ? rota.heavy_
+                    : bytes <= small_upload_bytes ? rota.small_
+                                                  : rota.large_) {
   const std::lock_guard lock(rota_.mutex_);
   rota_.turns_.push_back(this);
 }

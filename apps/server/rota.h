@@ -16,11 +16,12 @@ namespace harken::server {
 // An upload starts in a first place; small and large files each have their own. When others wait
 // for one, the upload that has got furthest moves to a place for long work. If those are all taken
 // it is interrupted, and goes on from where it was once it has one. That happens to it only once.
+// The few files that take far more memory than others have places apart, and keep them to the end.
 class Rota {
  public:
   class Turn {
    public:
-    Turn(Rota& rota, uint64_t bytes);
+    Turn(Rota& rota, uint64_t bytes, bool heavy);
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
     ~Turn();
@@ -59,6 +60,7 @@ class Rota {
   Gate small_;
   Gate large_;
   Gate long_;
+  Gate heavy_;
 };
 
 }  // namespace harken::server

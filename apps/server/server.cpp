@@ -73,7 +73,9 @@ void serve_format(Service& service, HttpConnection& connection, const Request& r
   connection.read_body(max_transcript_bytes, [&](std::string_view bytes) { json.append(bytes); });
   Spool file;
   {
-    const Gate::Pass place = service.formattings.enter(json.size(), [&] { connection.attend(); });
+    Gate& gate = json.size() <= small_transcript_bytes ? service.small_formattings
+                                                       : service.large_formattings;
+    const Gate::Pass place = gate.enter(json.size(), [&] { connection.attend(); });
     const Transcript transcript = parse_transcript(json.take(json.size()));
     file.append(render(transcript, format));
     add_warning_headers(connection, transcript.warnings, transcript.incomplete);

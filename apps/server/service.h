@@ -23,7 +23,8 @@ struct Service {
   Metrics metrics;
   Gate uploads{options.max_queue};
   Gate streams{options.max_streams};
-  Gate formattings{max_formattings};
+  Gate small_formattings{max_formattings};
+  Gate large_formattings{max_formattings};
   Gate parsings{max_parsings};
   Shutdown shutdown;
 };

@@ -47,7 +47,10 @@ CONSTANTS = {
     "Uploads arriving, waiting or running": "apps/server/server.h max_queue",
     "Realtime sessions": "apps/server/server.h max_streams",
     "Connections on a port": "apps/server/server.h max_connections",
-    "Transcripts being formatted": "apps/server max_formattings",
+    "Transcripts being formatted, under 4 MB and over": "apps/server max_formattings",
+    "Open MP4 files with over 2 MB of tables, such as three hours of sound": (
+        "apps/server max_large_indexes"
+    ),
     "Large messages being parsed": "apps/server max_parsings",
     "A form's other fields": "apps/server max_form_text_bytes",
     "Parts in a form": "apps/server max_form_parts",

@@ -45,8 +45,8 @@ sources(src/output *)
 sources(src/live turn_finder)
 sources(src/transcribe options)
 sources(apps/cli journal placement resume_log terminal values visible)
-sources(apps/server access audio_form gate job metrics model_pool pcm realtime* rota service warnings
-        wyoming net/base64 net/http net/multipart net/spool)
+sources(apps/server access audio_form gate job large_index metrics model_pool pcm realtime* rota
+        service warnings wyoming net/base64 net/http net/multipart net/spool)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc icu-uc
                   libavformat libavcodec libavutil libswresample)

@@ -1,5 +1,6 @@
 """Uploads share the device by window, whatever their headers say."""
 
+import select
 import struct
 from contextlib import ExitStack
 
@@ -32,7 +33,7 @@ def test_no_upload_waits_for_longer_ones_to_end(toy_server, count, hours):
         for seconds in (3, 61, 100):
             status, answer = reply(server.connect(form(hum(seconds), **GREET)))
             assert (status, answer["usage"]["seconds"]) == (200, seconds)
-        assert server.metric(HEARD) == 3 + 61 + 100
+        assert server.metric(HEARD) == pytest.approx(3 + 61 + 100)
 
 
 def test_an_hour_behind_a_short_header_holds_nobody_up(toy_server, tmp_path):
@@ -41,7 +42,7 @@ def test_an_hour_behind_a_short_header_holds_nobody_up(toy_server, tmp_path):
         start(server, stack, [joined] * 8)
         for seconds in (3, 61):
             assert reply(server.connect(form(hum(seconds), **GREET)))[0] == 200
-        assert server.metric(HEARD) == 3 + 61
+        assert server.metric(HEARD) == pytest.approx(3 + 61)
 
 
 def test_the_limit_on_length_is_on_the_audio_and_not_on_its_header(toy_server, tmp_path):
@@ -54,6 +55,26 @@ def test_the_limit_on_length_is_on_the_audio_and_not_on_its_header(toy_server, t
             (understated, 413),
         ]:
             assert reply(server.connect(form(upload, **GREET)))[0] == status
+
+
+def test_only_a_few_files_with_a_large_index_are_open_at_once(toy_server, tmp_path):
+    ffmpeg("-i", "-", "-ar", 8000, "-c:a", "alac", tmp_path / "a.m4a", stdin=hum(1800))
+    m4a = (tmp_path / "a.m4a").read_bytes()
+    at, padding = m4a.rindex(b"moov") - 4, struct.pack(">I4s", 2 << 20, b"free").ljust(2 << 20)
+    heavy = m4a[:at] + struct.pack(">I", len(m4a) - at + len(padding)) + m4a[at + 4 :] + padding
+
+    def await_text(connection):
+        assert any(b"Hello." in line for line in connection.makefile("rb"))
+
+    with toy_server() as server, ExitStack() as stack:
+        running = start(server, stack, [heavy] * 4, stream="true")
+        for connection in running:
+            await_text(connection)
+        (fifth,) = start(server, stack, [heavy], stream="true")
+        assert reply(server.connect(form(hum(200), **GREET)))[0] == 200
+        assert not select.select([fifth], [], [], 0)[0] or b"Hello." not in fifth.recv(65536)
+        running[0].close()
+        await_text(fifth)
 
 
 def test_an_upload_that_made_way_loses_and_repeats_nothing(toy_server):

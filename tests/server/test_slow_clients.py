@@ -104,6 +104,17 @@ def test_slow_clients_block_neither_formatting_nor_stopping(toy_server):
         assert server.process.wait(120) == 0
 
 
+def test_a_huge_transcript_blocks_neither_small_ones_nor_stopping(toy_server):
+    huge = json.dumps({"segments": [{"start": 0, "end": 86400, "text": " a" * 45_000_000}]})
+    with toy_server("--max-stop", 0) as server, server.connect() as busy:
+        before = server.peak_megabytes
+        busy.sendall(format_request(huge.encode()))
+        wait_until(lambda: server.peak_megabytes > before + 150)
+        assert "Hello" in server.request("/harken/format?format=srt", "POST", transcript(1)).text
+        server.process.terminate()
+        assert server.process.wait(120) == 0 and busy.recv(12) == b""
+
+
 def test_a_live_backlog_does_not_block_stopping(harken, tmp_path):
     speech = pcm(MORNING, 24000) + bytes(48000)
     with serve(harken, tmp_path, *TINY, "--max-stop", 1) as server, plain_socket(server) as live:

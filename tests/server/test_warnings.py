@@ -40,7 +40,7 @@ def logged(server):
     return [json.loads(line[2]) for line in lines if line[:2] == ["127.0.0.1", "warning"]]
 
 
-@pytest.mark.parametrize("kind", ["cut", "tracks"])
+@pytest.mark.parametrize("kind", ["cut", "tracks", "joined"])
 def test_warnings_reach_the_client_and_the_log_in_every_format(toy_server, uploads, kind):
     with toy_server() as server:
         create = server.client().audio.transcriptions.with_raw_response.create
