@@ -37,7 +37,7 @@ class Clock {
     const bool jumps = stamp && std::abs(drift) > (damaged || starting_ ? rounding : jitter);
     if (jumps || !next_stamp_) next_stamp_ = stamp;
     if (jumps) piece.jump = starting_ ? std::max(drift, 0.0) : absorb(drift, damaged);
-    piece.expected = starting_ || std::abs(drift - drift_) <= jitter;
+    piece.expected = (jumps && elapsed() < jitter) || std::abs(drift - drift_) <= jitter;
     drift_ = jumps ? 0 : drift, starting_ = false;
     const DecodedBlock* last = held_.empty() ? nullptr : &held_.back().block;
     if (last == nullptr || piece.jump != 0 || damaged || !wanted || *last != format ||

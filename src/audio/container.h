@@ -59,7 +59,8 @@ class Container {
 
   [[nodiscard]] std::optional<double> stated_length() const {
     const bool alone = format_->nb_streams == 1;
-    if (track().duration > 0 && (alone || is("mov,flac,avi")))
+    if (is("avi") && !extent.sized) return std::nullopt;  // It was written to a pipe.
+    if (track().duration > 0 && (alone || is("mov,flac,avi,mxf")))
       return seconds(track().duration, track());
     return alone && format_->duration > 0 ? std::optional(1e-6 * format_->duration) : std::nullopt;
   }
@@ -112,9 +113,9 @@ class Container {
     const Complaints complaints{format};
     format->pb = io_.get();
     format->io_open = [](auto...) { return AVERROR(EPERM); };
-    // The AAC parser would hide lost bytes, and only an AVI's index shows lost chunks.
+    // The AAC parser would hide lost bytes.
     if (is("aac")) format->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
-    if (is("avi")) format->flags |= AVFMT_FLAG_SORT_DTS;
+
     AVDictionary* options = nullptr;
     av_dict_set(&options, "format_whitelist", allowed_formats, 0);
     if (is("wav")) av_dict_set(&options, "ignore_length", "1", 0);

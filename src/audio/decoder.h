@@ -35,8 +35,9 @@ class AudioDecoder {
 
   // Only an estimate.
   [[nodiscard]] std::optional<double> duration() const {
-    const double now = clock_.now(),
-                 left = track_ ? container_->stated_length().value_or(0) - clock_.elapsed() : 0;
+    const double now = clock_.now(), left = track_ ? container_->stated_length().value_or(0) -
+                                                         clock_.elapsed() - track_->skipped_start
+                                                   : 0;
     if (left > 0 || (!track_ && next_ >= bytes_.size)) return now + left;
     if (!bytes_.size || !track_) return std::nullopt;
     return now * std::max(1.0, 1.0 * *bytes_.size / container_->position());
@@ -91,35 +92,67 @@ class AudioDecoder {
   }
 
   void close() {
-    const std::optional<double> stated = container_->stated_length();
-    const std::optional<uint64_t> trouble = track_->trouble();
-    const uint64_t rest = trouble ? *trouble : skip_tags(bytes_, container_->position());
     if (extent_->next == UINT64_MAX && extent_->end != UINT64_MAX) extent_->measure();
-    clock_.end(stated), next_ = extent_->next;
-    // Stated lengths may count a codec's padding. Those of plain samples are checked in bytes.
+    const std::optional<double> stated = container_->stated_length();
+    clock_.end(stated);
+    // Stated lengths may count a codec's padding, or the time before the first timestamp. Those of
+    // plain samples are checked in bytes.
     const double missing = stated.value_or(-1) - clock_.elapsed();
-    const bool is_short = missing > 0.3 && (extent_->cut_short || !extent_->has_samples());
-    if (!track_->gave_audio() && (trouble || is_short)) extent_->format.refuse_as_unreadable();
-    const bool only_tags = extent_->format.is("flac") && std::abs(missing) < 0.01;
-    const std::string now = clock_time(clock_.now());
-    if (is_short) {
-      warn("the file is cut short: it ends at {} of {}", now, clock_time(clock_.now() + missing));
-    } else if (extent_->cut_short || extent_->stray || (trouble && !only_tags)) {
-      warn("the file is damaged or cut short at {}", now);
+    const bool is_short =
+        missing - track_->skipped_start > 0.3 && (extent_->cut_short || !extent_->has_samples());
+    const bool only_tags = extent_->format.is("flac") && std::abs(missing) < 0.01 &&
+                           extent_->end < track_->sound_end() + (1 << 16);
+    const bool troubled = track_->ends_in_trouble() && !only_tags;
+    if (!track_->gave_audio() && (troubled || is_short)) extent_->format.refuse_as_unreadable();
+    const std::optional<uint64_t> rest = find_rest();
+    next_ = rest.value_or(extent_->next), retrying_ = rest.has_value();
+
+    const double now = clock_.now();
+    if (extent_->bad_start)
+      warn("the file is damaged at {}, so times may be early", clock_time(now - clock_.elapsed()));
+    if (is_short && extent_->format.is("avi") && !extent_->cut_short) {
+      warn("{:.1f} s are lost somewhere from {} to {}, so times may be early", missing,
+           clock_time(now - clock_.elapsed()), clock_time(now));
+    } else if (is_short) {
+      warn("the file is cut short: it ends at {} of {}", clock_time(now),
+           clock_time(now + missing));
+    } else if (extent_->cut_short || (!rest && (extent_->stray || troubled))) {
+      warn("the file is damaged or cut short at {}", clock_time(now));
     }
     if (extent_->overlong) warn("the header's length is wrong, so the file was read to its end");
-    // Where the demuxer or the codec gave up early, what is left may open by itself.
-    retrying_ = track_->gave_audio() && rest + 4 * most_padding < extent_->end &&
-                !extent_->format.is("mov") && guess_format(bytes_, rest).score >= 25 &&
-                ++retries_ <= 8;
-    if (retrying_) next_ = rest;
     track_.reset(), container_.reset(), extent_.reset();
   }
 
+  // Bytes that the demuxer or the codec made nothing of may be a recording with no signature. It
+  // starts right after the last sound packet, or else wherever its kind is first recognised.
+  std::optional<uint64_t> find_rest() {
+    constexpr uint64_t window = 4 * most_padding;
+    const bool troubled = track_->ends_in_trouble();
+    uint64_t rest = skip_tags(
+        bytes_, troubled || extent_->stray ? track_->sound_end() : container_->position());
+    if (!track_->gave_audio() || rest + window >= extent_->end || retries_ >= 8) return {};
+    const Format first = extent_->format.is("mov") ? Format() : guess_format(bytes_, rest);
+    const Format last =
+        bytes_.size ? guess_format(bytes_, std::min(*bytes_.size, extent_->end) - window, window)
+                    : first;
+    if (last.score >= 25 && last.demuxer != extent_->format.demuxer &&
+        (troubled || extent_->stray)) {
+      while (guess_format(bytes_, rest, window / 2).demuxer != last.demuxer &&
+             rest + window < extent_->end)
+        rest += 512;
+    } else if (first.score < 25) {
+      return {};
+    }
+    return ++retries_, rest;
+  }
+
   void pass_over(const std::string& reason) {
-    if (!std::exchange(retrying_, false)) {
+    const std::string now = clock_time(clock_.now());
+    if (std::exchange(retrying_, false)) {
+      warn("the file is damaged or cut short at {}", now);
+    } else if (container_ || !extent_ || !extent_->is_empty()) {
       if (failure.empty()) failure = reason;
-      warn("a recording joined on at {} was passed over: {}", clock_time(clock_.now()), reason);
+      warn("a recording joined on at {} was passed over: {}", now, reason);
     }
     clock_.end({});
     next_ = skip_tags(bytes_, container_ ? extent_->next : search(bytes_, start_ + 1, signatures));

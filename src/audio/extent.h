@@ -42,6 +42,7 @@ inline constexpr auto signatures = [] {
                     "FLV\1?\0\0\0\x09"sv,
                     "#!AMR\n"sv,
                     "#!AMR-WB"sv,
+                    "\xb7\xd8\0\x20\x37\x49\xda\x11"sv,
                     "ID3?\0\0\0"sv};
 }();
 
@@ -115,12 +116,22 @@ class Extent {
     const bool joined =
         matches_any(bytes_.at(own, 16)) || (after.score >= 50 && after.demuxer != format.demuxer);
     end = next = own > start && own <= size && (own + 8 >= size || joined) ? own : next_signature();
-    stray = own > start && own + most_padding < next;
+    sized = own > start;
+    stray = sized && own + most_padding < next && !format.is("asf");  // Streamed ASF states none.
+    if (format.is("flv")) {  // Each tag is followed by its size, so the last leads back to a tag.
+      const uint64_t last = next - 4 - number(bytes_.at(next - 4, 4), true);
+      stray = last < start || number(bytes_.at(last + 1, 3), true) + 15 != next - last;
+    }
+    if (format.is("mpegts,mpeg") && next - start > 2 * glance) {
+      // Their demuxers pass anything without a word.
+      stray = guess_format(bytes_, next - glance, glance).demuxer != format.demuxer;
+      bad_start = guess_format(bytes_, start, glance).demuxer != format.demuxer;
+    }
     cut_short = own > next && !is_guess(own);
     if (format.is("ogg")) end_with_last_page();
     if (!has_samples()) return;
     cut_short = stated != UINT64_MAX && stated > next;
-    overlong = std::exchange(stray, false);
+    overlong = (stated == own || !format.is("caf")) && std::exchange(stray, false);
     if (format.is("wav") && !overlong) end = std::min(end, stated);
     if (format.is("wav") || (!overlong && stated != UINT64_MAX)) return;
     // Only the WAV demuxer can be told to ignore the header, so others are shown a mended one.
@@ -128,11 +139,13 @@ class Extent {
     for (size_t i = 0, last = chunking_.size_bytes - 1; i <= last; ++i, length >>= 8) {
       mended.emplace_back(body_ - 1 - (chunking_.big_endian ? i : last - i), length % 256);
     }
-    if (format.is("aiff")) mended.emplace_back(start + 4, 0x7f);
+    if (format.is("aiff,w64")) mended.emplace_back(start + (format.is("w64") ? 20 : 4), 0x7f);
   }
 
   // Whether it is PCM or the like, in one chunk whose size is given in bytes.
   [[nodiscard]] bool has_samples() const { return !chunking_.samples.empty(); }
+
+  [[nodiscard]] bool is_empty() const { return has_samples() && next <= body_ + 8; }
 
   const uint64_t start;
   const Format format;
@@ -140,9 +153,12 @@ class Extent {
   uint64_t next = UINT64_MAX;                // Where another recording starts, or the input ends.
   bool stray = false;                        // Some bytes before that belong to nothing.
   bool cut_short = false, overlong = false;  // It holds less, or more, than it says.
+  bool sized = false;                        // Its header states how many bytes it has.
+  bool bad_start = false;                    // Its first bytes are of no use.
   std::vector<std::pair<uint64_t, uint8_t>> mended;
 
  private:
+  static constexpr uint64_t glance = 1 << 13;  // Enough bytes to know a broadcast by.
   struct Chunking {
     const char* demuxer;
     std::string_view samples;
@@ -175,8 +191,9 @@ class Extent {
     if (size == 1 && format.is("mov")) size = number(head.substr(8, 8), true);
     size = std::min(size - (kind.counts_header ? kind.header : 0), uint64_t{1} << 62);
     const bool prints = std::ranges::all_of(name, [](char c) { return c >= ' ' && c <= '~'; });
-    const bool named =
-        format.is("avi") ? name == "RIFF" || name == "JUNK" : prints || format.is("asf");
+    // The blocks of WavPack only look like chunks.
+    const bool named = format.is("avi") ? name == "RIFF" || name == "JUNK"
+                                        : (prints && name != "wvpk") || format.is("asf");
     return {named && (at == start || !matches_any(head)) ? name : "", at + kind.header, size};
   }
 
@@ -199,14 +216,14 @@ class Extent {
 
   uint64_t next_signature() {
     // Broadcasts are large and may carry files, so they are searched only if they end differently.
-    const uint64_t size = *bytes_.size, tail = std::max(start + (1 << 14), size) - (1 << 14);
-    if (format.is("mxf,dv,wtv")) return size;
+    const uint64_t size = *bytes_.size, tail = std::max(start + glance, size) - glance;
+    if (format.is("mxf,dv")) return size;
     if (format.is("mpegts,mpeg") && guess_format(bytes_, tail).demuxer == format.demuxer)
       return size;
     // Matroska may hold files before its first cluster, and each stream of Ogg has an opening page.
     uint64_t from = std::max(format.is("ogg") ? start + 512 : body_, bytes_.first_kept());
     if (format.is("matroska")) from = search(bytes_, from, {{"\x1f\x43\xb6\x75"}});
-    const size_t holds_tags = format.is("mp3,flac,ogg,au,asf") ? 0 : 1;
+    const size_t holds_tags = format.is("mp3,flac,ogg,au,asf,wav") ? 0 : 1;
     return search(bytes_, std::min(from, size),
                   std::span(signatures).first(signatures.size() - holds_tags));
   }

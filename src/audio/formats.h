@@ -11,7 +11,7 @@ namespace harken {
 inline constexpr const char* allowed_formats =
     "aac,ac3,aiff,amr,amrnb,amrwb,ape,asf,au,avi,avr,caf,dsf,dss,dts,dtshd,dv,eac3,flac,flv,gsm,"
     "iff,ircam,loas,matroska,mlp,mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,oma,pvf,qcp,"
-    "rm,sds,shn,sox,tak,truehd,tta,voc,w64,wav,wtv,wv,wve,xwma,alaw,g722,g729,mulaw,sln";
+    "rm,sds,shn,sox,tak,truehd,tta,voc,w64,wav,wtv,wv,wve,xwma,epaf,alaw,g722,g729,mulaw,sln";
 
 struct Format {
   const AVInputFormat* demuxer = nullptr;
@@ -62,6 +62,9 @@ inline Format choose_format(Bytes& bytes, uint64_t position, const std::string& 
   if (position == 0 && bytes.at(0, 1).empty()) refuse("it is empty");
   const Format guess = guess_format(bytes, position);
   if (guess.score > 50) return guess;
+  // The probes reject these when their headers state a length of zero.
+  if (bytes.at(position, 4) == ".snd") return {av_find_input_format("au")};
+  if (bytes.at(position + 8, 3) == "AIF") return {av_find_input_format("aiff")};
   for (const auto& [extensions, demuxer] : headerless) {
     const Format named{av_find_input_format(demuxer)};
     if (named.demuxer != nullptr && av_match_ext(name.c_str(), extensions) != 0) return named;

@@ -27,11 +27,19 @@ class TrackDecoder {
   }
 
   [[nodiscard]] bool gave_audio() const { return format_.rate > 0; }
-  // Where the last packet that was decoded well ends, if something other than a tag follows it.
-  std::optional<uint64_t> trouble() {
-    if (!(troubled_ || container_.complained) || container_.extent.has_samples()) return {};
-    return skip_tags(bytes_, sound_.end) == sound_.end ? std::optional(sound_.end) : std::nullopt;
+  // Where the last packet that was decoded well ends, and whether more than tags failed after it.
+  [[nodiscard]] uint64_t sound_end() const { return sound_.end; }
+  bool ends_in_trouble() {
+    const uint64_t after = skip_tags(bytes_, sound_.end);
+    const bool only_tags =
+        after > sound_.end && (after >= container_.extent.end || bytes_.at(after, 1).empty());
+    const bool unread =
+        unstamped_ && after + most_padding < std::min(container_.position(), container_.extent.end);
+    return (troubled_ || container_.complained || unread) && !only_tags &&
+           (unstamped_ || !container_.extent.has_samples());
   }
+
+  double skipped_start = 0;  // The timestamp that became time zero.
 
  private:
   static constexpr double settling = 0.25;  // What a codec may need after a start in mid-stream.
@@ -56,6 +64,16 @@ class TrackDecoder {
     if (packet.pos >= 0 && position != current_.start) current_.start = current_.end = position;
     current_.end += packet.size;
     if (packet.size == 0) return 0;
+    // Telephones send next to nothing in a pause, which the AMR decoders would call an error.
+    if ((id == AV_CODEC_ID_AMR_NB || id == AV_CODEC_ID_AMR_WB) && packet.size <= 7) {
+      const AudioFormat format{id == AV_CODEC_ID_AMR_NB ? 8000 : 16000, 1};
+      Channels& channels =
+          clock_.add(stamp_of(packet.pts), format, current_.seconds = 0.02, false).samples;
+      channels.resize(1);
+      channels[0].resize(channels[0].size() + format.rate / 50);
+      bytes_.progress();
+      return 0;
+    }
     // These parsers put lost bytes in with a frame, and their decoders pass them without a word.
     const bool junk = id == AV_CODEC_ID_MP3 ? packet.data[0] != 0xff
                                             : container_.is("ac3,eac3") &&
@@ -126,6 +144,7 @@ class TrackDecoder {
       troubled_ = false;  // None is lost.
     const bool damaged = (stamp || !unstamped_) && std::exchange(troubled_, false);
     // The first timestamp that survived is not the start, unless this was part of a long stream.
+    if (first) skipped_start = damaged && stamp < 600 ? 0 : std::max(0.0, stamp.value_or(0));
     if (first && damaged && !origin_ && stamp < 600) clock_.begin(0);
     Channels& channels = clock_.add(stamp, format_, seconds, damaged).samples;
     channels.resize(format_.channels);
@@ -149,7 +168,9 @@ class TrackDecoder {
   Clock& clock_;
   std::optional<double> origin_;
   // A bare stream of frames, whose timestamps only count those that were found.
-  bool unstamped_ = container_.is("mp3,aac,ac3,eac3,loas,dts");
+  bool unstamped_ =
+      container_.is("mp3,aac,ac3,eac3,loas,dts") ||
+      (container_.is("wav") && container_.track().codecpar->codec_id == AV_CODEC_ID_MP3);
   const AVStream* track_ = nullptr;
   AVCodecID id_ = AV_CODEC_ID_NONE;
   Owned<AVCodecContext> codec_;

@@ -56,6 +56,43 @@ TEST(Formats, AreReadWholeAndWithoutWarnings) {
   }
 }
 
+TEST(Formats, SegmentsAndStreamedFilesGetNoWarning) {
+  const Kind kinds[] = {
+      {"mka", "-output_ts_offset 1000"},
+      {"opus", "-output_ts_offset 1000"},
+      {"avi", with_picture("-seekable 0")},
+      {"wma", "-ar 44100 -seekable 0"},
+      {"flv", "-c:a aac -seekable 0"},
+      {"mp4", with_picture("-r 15 -ar 48000 -movflags frag_keyframe+empty_moov")}};
+  for (const Kind& kind : kinds) {
+    const Recording all = read_all(encoded(kind.bytes()));
+    EXPECT_TRUE(climbs(all)) << kind.name();
+    EXPECT_EQ(all.warnings, "") << kind.name();
+  }
+}
+
+TEST(Formats, APauseInAmrIsSilence) {
+  std::string bytes = "#!AMR\n";
+  for (int i = 0; i < 100; ++i) bytes += i % 10 == 0 ? "\x3c" + std::string(31, '\x55') : "\x7c";
+  const Recording all = read_all(encoded(bytes));
+  EXPECT_NEAR(all.duration, 2, 0.001);
+  EXPECT_EQ(all.warnings, "");
+}
+
+TEST(Formats, ADestroyedHalfIsReported) {
+  for (const Kind& kind : {Kind{"ts", with_picture("")},
+                           {"mpg", with_picture("")},
+                           {"wav", "-c:a libmp3lame"},
+                           {"mxf", "-f lavfi -i color=s=32x32:d=8 -i IN -ar 48000"}}) {
+    const std::string half = kind.bytes().substr(0, kind.bytes().size() / 2);
+    for (const std::string& junk :
+         {std::string(half.size(), '\0'), wave({hiss(30, 1)}).substr(44, half.size())}) {
+      const Recording all = read_all(encoded(half + junk));
+      EXPECT_TRUE(names_time(all.warnings, 3, 5)) << kind.name() << ": " << all.warnings;
+    }
+  }
+}
+
 // The length that their last page states is not quite that of their packets.
 TEST(Formats, SoundOggFilesGetNoWarning) {
   const char* data = std::getenv("HARKEN_TEST_DATA");

@@ -52,6 +52,30 @@ TEST(Joins, OfDifferentFormatsAreReadWhole) {
   }
 }
 
+TEST(Joins, AreFoundWhereTheSecondHasNoSignature) {
+  const Kind seconds[] = {{"mp3", "-ar 44100"},
+                          {"mp3", "-ar 44100 -id3v2_version 0"},
+                          {"ac3", "-ar 48000"},
+                          {"wv", ""}};
+  for (const Kind& first : {Kind{"ts", with_picture("")},
+                            {"mpg", with_picture("")},
+                            {"flv", "-c:a aac"},
+                            {"wv", ""},
+                            {"m4a", ""},
+                            {"webm", ""},
+                            {"wav", ""},
+                            {"flac", ""}}) {
+    for (const Kind& second : seconds) {
+      SCOPED_TRACE(first.name() + " + " + second.name());
+      const Recording all = read_all(encoded(first.bytes() + second.bytes(1)));
+      const Heard heard = find_steps(all.samples());
+      EXPECT_TRUE(climbs(heard, 0, steps, 0));
+      EXPECT_TRUE(heard.contains(steps + 1) || names_time(all.warnings, 8, 8)) << all.warnings;
+      EXPECT_TRUE(heard.contains(2 * steps - 1) || second.extension == "wv");
+    }
+  }
+}
+
 TEST(Joins, OfBroadcastsFollowTheAudioToAnotherStreamOrCodec) {
   const Kind broadcast{"ts", with_picture("-ar 48000")};
   for (const char* change : {"", "-c:a ac3", "-mpegts_start_pid 800 -c:a aac"}) {

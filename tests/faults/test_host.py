@@ -99,7 +99,14 @@ def test_video_needs_no_other_program(harken, quick, tmp_path):
 def test_any_shortage_of_memory_gives_a_message_or_the_text(harken, quick, tmp_path):
     clip = save(tmp_path / "a.wav", tone(1))
     codes = set()
-    for megabytes in [*range(40, 160, 8), *range(160, 1000, 80)]:
+
+    def starts(megabytes):
+        cap = limited(resource.RLIMIT_AS, megabytes << 20)
+        return harken("--version", preexec_fn=cap, check=False).code == 0
+
+    # Below this the system cannot even load the program's libraries.
+    least = next(filter(starts, range(40, 1000, 8)))
+    for megabytes in [*range(least, least + 120, 8), *range(least + 120, least + 960, 80)]:
         cap = limited(resource.RLIMIT_AS, megabytes << 20)
         run = harken(*quick, "--threads", 2, clip, preexec_fn=cap, check=False)
         codes.add(run.code)
