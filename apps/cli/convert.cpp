@@ -43,7 +43,12 @@ int run_convert(Arguments arguments) {
   convert_model(options.model, options.weights, draft, download_observer());
 
   Readers readers;
-  for (const fs::path& file : model_sources(options.model)) readers = readers & Readers::of(file);
+  // The folders above the cache say nothing about a model that was downloaded into it.
+  const bool is_local = is_taken(text_path(options.model));
+  for (const fs::path& file : model_sources(options.model)) {
+    readers =
+        readers & (is_local ? readers_from(file, output.path().parent_path()) : Readers::of(file));
+  }
   const auto choose = [&](size_t choice) {
     Target target = output.target(choice);
     // The same conversion again gives the same bytes, and needs no second copy.

@@ -25,7 +25,15 @@ std::string shortened(std::string text, size_t bytes) {
 
 bool Target::is_open() const {
   if (!is_taken(path)) return true;
-  if (!given_up.empty() && file_stamp(path) == given_up) return true;
+  std::error_code ignored;
+  if ((fs::status(path, ignored).permissions() & fs::perms::owner_write) == fs::perms::none) {
+    return false;
+  }
+  if (!given_up.empty() && file_stamp(path) == given_up) return std::ifstream(path).is_open();
+  return holds_ours();
+}
+
+bool Target::holds_ours() const {
   std::error_code ignored;
   return ours && fs::is_regular_file(fs::symlink_status(path, ignored)) &&
          file_fingerprint(path) == *ours;
@@ -33,7 +41,9 @@ bool Target::is_open() const {
 
 fs::path deliver(const Delivery& delivery) {
   std::optional<Journal::Hold> hold;
-  if (delivery.journal) hold.emplace(*delivery.journal, delivery.readers);
+  if (delivery.journal) {
+    hold.emplace(*delivery.journal, delivery.readers & Readers::of(delivery.draft));
+  }
   limit_readers(delivery.draft, delivery.readers);
   for (size_t choice = 0;; ++choice) {
     Target target = delivery.choose(choice);
@@ -47,7 +57,7 @@ fs::path deliver(const Delivery& delivery) {
     } else if (target.is_open()) {
       limit_readers(delivery.draft, delivery.readers & Readers::of(target.path));
       replace_file(delivery.draft, target.path);
-      if (hold) hold->add(target.record);
+      if (hold) hold->add(target.record, Readers::of(target.path));
       return target.path;
     }
   }
@@ -74,6 +84,9 @@ NamedOutput::NamedOutput(fs::path path, bool overwrite)
     : path_(std::move(path)), given_up_(overwrite ? file_stamp(path_) : "") {
   if (std::error_code ignored; !path_.has_filename() || fs::is_directory(path_, ignored)) {
     throw Error(ErrorCode::io, path_text(path_) + " is a folder; name a file");
+  }
+  if (is_taken(path_) && !fs::is_regular_file(fs::symlink_status(path_))) {
+    throw Error(ErrorCode::io, path_text(path_) + " is not a regular file; name another");
   }
 }
 

@@ -17,7 +17,9 @@ struct Target {
   std::string given_up;          // The stamp of the file that --overwrite found there.
   Record record;                 // For the journal, where there is one.
 
-  // Whether the name is free, or holds one of those two unchanged.
+  [[nodiscard]] bool holds_ours() const;
+  // Whether the name is free, or holds one of those two unchanged. A file that is read-only, or is
+  // another user's secret, is always kept.
   [[nodiscard]] bool is_open() const;
 };
 
@@ -40,10 +42,12 @@ std::string stem_choice(const std::string& file_name, size_t choice);
 // A file that the user names outright: x.srt, then x.2.srt and so on.
 class NamedOutput {
  public:
-  // --overwrite covers the file that is there now, and none that is saved later.
+  // Refuses what is no regular file. --overwrite covers the file that is there now, and none that
+  // is saved later.
   NamedOutput(fs::path path, bool overwrite);
 
   [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] bool replaces() const { return !given_up_.empty(); }
   [[nodiscard]] Target target(size_t choice) const;
 
  private:

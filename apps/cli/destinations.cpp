@@ -1,6 +1,7 @@
 #include "destinations.h"
 
 #include <algorithm>
+#include <random>
 
 #include "delivery.h"
 #include "harken/paths.h"
@@ -53,6 +54,9 @@ class Destinations::Folder {
                                 const std::map<Format, uint64_t>& checksums, Record record) {
     record.source = key_of(recording.source);
     record.recording = recording.identity();
+    record.part = recording.part;
+    std::random_device random;
+    record.edition = uint64_t{random()} << 32 | random();
     std::vector<fs::path> written;
     for (Placement now = planned; !now.missing.empty(); now.missing.erase(now.missing.begin())) {
       const Format format = now.missing.front();
@@ -86,9 +90,19 @@ class Destinations::Folder {
     return real_ / text_path(record.file);
   }
 
+  // The same options choose the same part, which is all that is known of a version 1 record.
+  [[nodiscard]] bool is_of_part(const Record& record, const Part& part) const {
+    if (record.part.excerpt == part.excerpt && (!part.track || record.part.track == part.track)) {
+      return true;
+    }
+    return std::ranges::any_of(all_formats(), [&](Format format) {
+      return has_format(record, format) && record.recipe.matches(recipes_.of(format));
+    });
+  }
+
   // A recording is still itself after it has moved. A copy is another, with outputs of its own.
   [[nodiscard]] bool belongs(const Record& record, const Recording& recording) const {
-    if (!recording.is(record.recording)) return false;
+    if (!recording.is(record.recording) || !is_of_part(record, recording.part)) return false;
     if (record.source.empty() || record.source == key_of(recording.source)) return true;
     const fs::path was = text_path(record.source);
     const bool vouched = record.recording.sample != 0 || was.filename() == recording.source.file;
@@ -113,7 +127,7 @@ class Destinations::Folder {
     return !settings_.output.overwrite && !record.incomplete && has_format(record, format) &&
            record.recipe.matches(recipes_.of(format)) &&
            (!is_taken(Placement{real_, stem_of(record)}.draft(format)) ||
-            Target{path_of(record), record.checksum}.is_open());
+            Target{path_of(record), record.checksum}.holds_ours());
   }
 
   void count_if_finished(const Record& record, const Recording& recording, Placement& placement) {
@@ -131,14 +145,15 @@ class Destinations::Folder {
     Record now = record;
     now.source = key_of(recording.source);
     now.recording = {recording.stamp(), recording.sample(), record.recording.whole};
+    if (record.part == Part()) now.part = recording.part;
     if (record.recipe.exact == 0) now.recipe = recipes_.of(format);
     if (now.source == record.source && now.recording == record.recording &&
-        now.recipe == record.recipe) {
+        now.recipe == record.recipe && now.part == record.part) {
       return;
     }
     try {
       const uint64_t checksum = record.checksum;
-      Journal::Hold hold(journal_, recording.source.readers());
+      Journal::Hold hold(journal_, recording.source.readers() & Readers::of(path_of(record)));
       if (record.checksum == checksum) hold.add(now);  // Unless another process has just redone it.
     } catch (const Error&) {
       return;  // A finished folder may be read-only.
@@ -159,6 +174,7 @@ class Destinations::Folder {
     const auto owner = owners_.find(fingerprint(lower_case(placement.stem)));
     if (owner != owners_.end() && owner->second != fingerprint(key_of(recording.source)))
       return true;
+    if (ResumeLog::is_barred(placement)) return true;
     return std::ranges::any_of(all_formats(),
                                [&](Format format) {
                                  const Record* record = journal_.find(placement.name(format));

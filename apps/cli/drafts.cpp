@@ -26,7 +26,7 @@ Drafts::Drafts(const Placement& placement, ResumeLog& log, const OutputOptions& 
   for (const Format format : all_formats()) {
     const fs::path path = placement.draft(format);
     if (!is_taken(path)) continue;
-    if (log.knows_draft(format, file_fingerprint(path))) {
+    if (log.knows_draft(format, file_fingerprint(path), options)) {
       fs::remove(path);
     } else {
       set_aside(path, format);

@@ -16,6 +16,8 @@
 namespace harken::cli {
 namespace {
 
+constexpr size_t corrections_remembered = 16;
+
 Transcript read_transcript(const fs::path& path) {
   Transcript transcript = parse_transcript(read_text_file(path, max_transcript_bytes));
   const size_t edited = std::ranges::count_if(transcript.segments, std::not_fn(words_match_text));
@@ -28,6 +30,7 @@ Transcript read_transcript(const fs::path& path) {
 
 // Version 1 knew a recording by its name, size and time.
 bool same_recording(const Record& a, const Record& b) {
+  if (a.part != b.part) return false;
   if (a.recording.sample != 0 && b.recording.sample != 0) {
     return a.recording.sample == b.recording.sample;
   }
@@ -45,7 +48,10 @@ class Saver {
   explicit Saver(const OutputSettings& settings) : settings_(settings) {}
 
   void save(const fs::path& path, const Transcript& transcript) {
-    const Input input{path, transcript, origin_of(path, transcript), Landmarks::of(transcript)};
+    const Record origin = origin_of(path, transcript);
+    const uint64_t state = file_fingerprint(path);
+    const bool untouched = state == origin.checksum && origin.corrections.empty();
+    const Input input{path, transcript, origin, Landmarks::of(transcript), untouched ? 0 : state};
     const fs::path folder = settings_.folder.value_or(path.parent_path());
     make_folders(or_here(folder));
     for (const Format format : settings_.formats) save(input, folder, format);
@@ -57,7 +63,16 @@ class Saver {
     const Transcript& transcript;
     Record origin;  // Empty unless Harken wrote it, perhaps before it was corrected.
     Landmarks landmarks;
+    uint64_t correction;  // The file's fingerprint, or 0 while it is as it was transcribed.
   };
+
+  // Whether `there` may hold corrections that the input lacks: it has been transcribed anew, or put
+  // back to an earlier state.
+  static bool lacks_corrections(const Input& input, const Record& there) {
+    if (there.corrections.empty() || there.corrections.back() == input.correction) return false;
+    return input.correction == 0 || there.edition != input.origin.edition ||
+           std::ranges::count(there.corrections, input.correction) > 0;
+  }
 
   Journal& journal_of(const fs::path& folder) {
     const fs::path real = real_path(or_here(folder) / ".") / "";
@@ -78,17 +93,24 @@ class Saver {
     const std::string text = render(input.transcript, format, settings_.options);
     Journal& journal = journal_of(folder);
     const auto choose = [&](size_t choice) {
-      return target_for(input, journal, path_for(choice), fingerprint(text));
+      // Once the transcript has gone on under a later name, the corrections here are left behind.
+      bool left_behind = false;
+      for (size_t later = choice + 1; !left_behind && is_taken(path_for(later)); ++later) {
+        const Record* record = journal.find(path_text(path_for(later).filename()));
+        left_behind = record && record->transcript == journal.key_of(real_path(input.path)) &&
+                      record->landmarks.found_in(input.transcript);
+      }
+      return target_for(input, journal, path_for(choice), fingerprint(text), left_behind);
     };
     const fs::path written =
-        deliver_text(text, {path_for(0), Readers::of(input.path), &journal, choose});
+        deliver_text(text, {path_for(0), readers_from(input.path, folder), &journal, choose});
     written_.insert(real_path(written));
     warn_if_displaced(path_for(0), written);
     note("Wrote " + path_text(written));
   }
 
   [[nodiscard]] Target target_for(const Input& input, const Journal& journal, const fs::path& path,
-                                  uint64_t checksum) const {
+                                  uint64_t checksum, bool left_behind) const {
     Target target{path};
     const std::string key = journal.key_of(real_path(input.path));
     const Record* earlier = journal.find(path_text(path.filename()));
@@ -101,13 +123,22 @@ class Saver {
     const bool unclaimed = there.source.empty() && there.transcript.empty();
     // Where the bytes are the same already, nothing is lost.
     if (own || unclaimed) target.ours = checksum;
-    if (own && !(is_taken(path) && target.is_open())) target.ours = there.checksum;
+    const bool precious =
+        lacks_corrections(input, there) || (left_behind && !there.corrections.empty());
+    if (own && !precious && !target.holds_ours()) target.ours = there.checksum;
     if (settings_.overwrite && !anothers && !written_.contains(real_path(path))) {
       target.given_up = file_stamp(path);
     }
 
     // It still counts as its recording's finished output, if it was.
-    target.record = own ? there : Record{.recording = input.origin.recording};
+    target.record =
+        own ? there : Record{.recording = input.origin.recording, .part = input.origin.part};
+    target.record.edition = input.origin.edition;
+    std::vector<uint64_t>& corrections = target.record.corrections;
+    std::erase(corrections, input.correction);
+    corrections.push_back(input.correction);
+    if (corrections.size() > corrections_remembered) corrections.erase(corrections.begin());
+    if (input.correction == 0) corrections.clear();
     target.record.checksum = checksum;
     target.record.transcript = key;
     target.record.landmarks = input.landmarks;

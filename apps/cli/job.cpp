@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "drafts.h"
@@ -45,6 +46,18 @@ struct SoFar {
 std::string doubt_about(const Transcript& summary) {
   if (!summary.warnings.empty()) return summary.warnings.front();
   return summary.language.empty() ? no_speech : "";
+}
+
+// The decoder warns whenever it has had to choose among several tracks.
+std::optional<int> track_chosen(const Transcript& summary) {
+  for (const std::string& warning : summary.warnings) {
+    const size_t end = warning.find(" was used, and --track ");
+    if (end == std::string::npos) continue;
+    int track = 0;
+    std::from_chars(&warning[warning.rfind(' ', end - 1) + 1], &warning[end], track);
+    return track;
+  }
+  return std::nullopt;
 }
 
 // Takes the lock on the recording's outputs. Another process may finish them, or take their name,
@@ -128,8 +141,10 @@ class Writing {
   std::vector<fs::path> deliver(const Transcript& summary, bool incomplete) {
     const std::map<Format, uint64_t> checksums = drafts_.finish(summary);
     landmarks_.duration = summary.duration;
+    Recording heard = recording_;
+    if (!heard.part.track) heard.part.track = track_chosen(summary);
     std::vector<fs::path> written = destinations_.deliver(
-        recording_, placement_, checksums,
+        heard, placement_, checksums,
         {.incomplete = incomplete, .doubt = doubt_about(summary), .landmarks = landmarks_});
     log_.finish();
     return written;
@@ -217,7 +232,7 @@ Outcome Job::print() const {
 }
 
 Outcome Job::write(Destinations& destinations, const Recipes& recipes) const {
-  const Recording recording(source);
+  const Recording recording(source, Part::asked_by(settings.transcribe));
   static_cast<void>(recording.identity());  // Read now, while no other job waits for it.
   std::optional<ResumeLog> log;
   const Placement placement = claim(recording, destinations, log);

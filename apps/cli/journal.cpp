@@ -13,6 +13,10 @@
 #include "terminal.h"
 #include "values.h"
 
+#ifndef _WIN32
+#include <unistd.h>
+#endif
+
 namespace harken::cli {
 namespace {
 
@@ -43,15 +47,52 @@ std::string percent_decoded(const std::string& text) {
 
 uint64_t name_key(const std::string& file) { return fingerprint(lower_case(file)); }
 
+// Each user writes to annexes of their own, one for each circle of readers.
+std::string annex_name(const Readers& readers) {
+  std::string name = journal_name;
+#ifndef _WIN32
+  name += fmt::format("-{}", geteuid());
+#endif
+  return name + (readers.circle == Readers::Circle::group ? fmt::format("-{}", readers.group) : "");
+}
+
+// The line that `pointer` stands for. Empty if it is gone, or is not for this user.
+std::string annexed_line(const nlohmann::json& pointer, const fs::path& journal) {
+  const fs::path annex =
+      journal.parent_path() / text_path(pointer.at("annex").get<std::string>()).filename();
+  if (file_stamp(annex).empty() || !pointer.at("at").is_number_unsigned()) return {};
+  std::ifstream file(annex, std::ios::binary);
+  file.seekg(pointer.at("at").get<std::streamoff>());
+  std::string line;
+  std::getline(file, line);
+  return pointer.at("checksum") == fingerprint(line + '\n') ? line : "";
+}
+
+// Whatever the umask, a new journal is open to those with whom its folder is shared.
+void share_as_folder(const fs::path& journal) {
+  using fs::perms;
+  std::error_code error;
+  const perms folder = fs::status(journal.parent_path(), error).permissions();
+  const auto has = [folder](perms bits) { return (folder & bits) == bits; };
+  if (error || has(perms::sticky_bit)) return;
+  perms added = perms::none;
+  if (has(perms::others_write)) added |= perms::others_read | perms::others_write;
+  if (has(perms::others_write) || has(perms::group_write | perms::set_gid)) {
+    added |= perms::group_read | perms::group_write;
+  }
+  if (added != perms::none) fs::permissions(journal, added, fs::perm_options::add, error);
+}
+
 // A line that is damaged, or was torn by a crash, reads as nothing.
 std::optional<Record> parse_record(const std::string& line, const fs::path& journal) {
   try {
-    const auto object = nlohmann::json::parse(line);
+    auto object = nlohmann::json::parse(line);
     if (object.at("version").get<double>() > journal_version) {
       throw Error(ErrorCode::io, fmt::format("{} is from a newer release of Harken; upgrade, or "
                                              "choose another --output-dir",
                                              path_text(journal)));
     }
+    if (object.contains("annex")) object = nlohmann::json::parse(annexed_line(object, journal));
     const auto text = [&](const char* key) { return percent_decoded(object.value(key, "")); };
     // The library would convert a number of another kind, whatever its size.
     bool sound = true;
@@ -70,7 +111,13 @@ std::optional<Record> parse_record(const std::string& line, const fs::path& jour
                   .incomplete = object.value("incomplete", false),
                   .doubt = text("doubt"),
                   .transcript = text("transcript"),
-                  .landmarks = {.duration = object.value("duration", 0.0)}};
+                  .landmarks = {.duration = object.value("duration", 0.0)},
+                  .part = {text("excerpt")},
+                  .edition = digest("edition")};
+    if (object.contains("track")) record.part.track = static_cast<int>(digest("track"));
+    for (const auto& state : object.value("corrections", nlohmann::json::array())) {
+      record.corrections.push_back(number(state));
+    }
     for (const auto& mark : object.value("landmarks", nlohmann::json::array())) {
       record.landmarks.marks.push_back(number(mark));
     }
@@ -81,20 +128,24 @@ std::optional<Record> parse_record(const std::string& line, const fs::path& jour
 }
 
 std::string record_line(const Record& record) {
-  const nlohmann::json object = {{"version", journal_version},
-                                 {"file", percent_encoded(record.file)},
-                                 {"source", percent_encoded(record.source)},
-                                 {"stamp", record.recording.stamp},
-                                 {"sample", record.recording.sample},
-                                 {"whole", record.recording.whole},
-                                 {"recipe", record.recipe.typed},
-                                 {"exact_recipe", record.recipe.exact},
-                                 {"checksum", record.checksum},
-                                 {"incomplete", record.incomplete},
-                                 {"doubt", percent_encoded(record.doubt)},
-                                 {"transcript", percent_encoded(record.transcript)},
-                                 {"landmarks", record.landmarks.marks},
-                                 {"duration", record.landmarks.duration}};
+  nlohmann::json object = {{"version", journal_version},
+                           {"file", percent_encoded(record.file)},
+                           {"source", percent_encoded(record.source)},
+                           {"stamp", record.recording.stamp},
+                           {"sample", record.recording.sample},
+                           {"whole", record.recording.whole},
+                           {"recipe", record.recipe.typed},
+                           {"exact_recipe", record.recipe.exact},
+                           {"checksum", record.checksum},
+                           {"incomplete", record.incomplete},
+                           {"doubt", percent_encoded(record.doubt)},
+                           {"transcript", percent_encoded(record.transcript)},
+                           {"landmarks", record.landmarks.marks},
+                           {"duration", record.landmarks.duration},
+                           {"excerpt", percent_encoded(record.part.excerpt)},
+                           {"edition", record.edition},
+                           {"corrections", record.corrections}};
+  if (record.part.track) object["track"] = *record.part.track;
   return object.dump() + '\n';
 }
 
@@ -102,8 +153,9 @@ std::string record_line(const Record& record) {
 
 Journal::Hold::Hold(Journal& journal, const Readers& readers)
     : journal_(journal),
-      file_(journal.path(), File::Mode::update, journal.path(),
-            readers & Readers::of(journal.path())) {
+      readers_(readers),
+      file_(journal.path(), File::Mode::update, journal.path()) {
+  if (file_.size() == 0) share_as_folder(journal.path());
   while (!file_.try_lock()) {
     stop_if_interrupted();
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
@@ -112,9 +164,20 @@ Journal::Hold::Hold(Journal& journal, const Readers& readers)
   journal_.refresh();
 }
 
-void Journal::Hold::add(const Record& record) {
+void Journal::Hold::add(const Record& record, const Readers& readers) {
+  std::string line = record_line(record);
+  if (const Readers allowed = readers & readers_; allowed.circle != Readers::Circle::everyone) {
+    const std::string name = annex_name(allowed);
+    File annex(journal_.folder_ / name, File::Mode::update, journal_.folder_ / name, allowed);
+    const nlohmann::json pointer = {{"version", journal_version},
+                                    {"annex", name},
+                                    {"at", annex.size()},
+                                    {"checksum", fingerprint(line)}};
+    append(annex, line);
+    line = pointer.dump() + '\n';
+  }
   const bool torn = file_.size() != journal_.read_bytes_;
-  append(file_, (torn ? "\n" : "") + record_line(record));
+  append(file_, (torn ? "\n" : "") + line);
   journal_.refresh();
 }
 

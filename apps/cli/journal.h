@@ -1,6 +1,9 @@
 // The hidden file in each output folder that says which files there are ours, and what they were
 // made from. It holds one JSON object a line, is only ever appended to, and the last word wins.
 // A line of version 1 has no digests; it gets a successor when its recording is next met.
+//
+// All who write in the folder share it. So the record of a private output is in an annex that is as
+// private, and the journal's own line says only where.
 #pragma once
 
 #include <string>
@@ -24,6 +27,10 @@ struct Record {
   // What `harken format` made it from, relative to the folder. It may then hold corrections.
   std::string transcript;
   Landmarks landmarks;
+  Part part;
+  uint64_t edition = 0;  // Random for each transcription, and handed on by `harken format`.
+  // Fingerprints of the corrected states of `transcript` that it has been made from, in order.
+  std::vector<uint64_t> corrections;
 };
 
 // Processes may share a journal; threads need a lock of their own.
@@ -32,12 +39,13 @@ class Journal {
   // Keeps other processes from adding to the journal, which is up to date while it lasts.
   class Hold {
    public:
-    // From now on the journal is for `readers` at most.
+    // What is added is for `readers` at most.
     Hold(Journal& journal, const Readers& readers);
-    void add(const Record& record);
+    void add(const Record& record, const Readers& readers = {});
 
    private:
     Journal& journal_;
+    Readers readers_;
     File file_;
   };
 

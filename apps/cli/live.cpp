@@ -62,8 +62,11 @@ LiveSettings parse_live_settings(Arguments arguments) {
   for (const fs::path& path : settings.files) {
     live_file_format(path);
     settings.output.files.emplace_back(path, settings.overwrite);
+    if (settings.input.from_standard_input) {
+      Readers& readers = settings.output.readers;
+      readers = readers & readers_from_standard_input(path.parent_path());
+    }
   }
-  if (settings.input.from_standard_input) settings.output.readers = Readers::of_standard_input();
   live.language = speech.language;
   live.prompt = speech.prompt;
   live.hotwords = speech.hotwords;

@@ -4,7 +4,12 @@ namespace harken::cli {
 
 LiveFile::LiveFile(NamedOutput output, Format format, const Readers& readers)
     : output_(std::move(output)), readers_(readers), writer_(make_writer(format)) {
-  start();
+  if (!output_.replaces()) start();
+}
+
+void LiveFile::add(const Segment& segment) {
+  has_words_ |= segment.text.find_first_not_of(' ') != std::string::npos;
+  write(writer_->add(segment));
 }
 
 void LiveFile::start() {
@@ -20,6 +25,7 @@ void LiveFile::write(const std::string& more) {
   std::error_code absent;
   const bool intact = fs::file_size(path_, absent) == text_.size();
   text_ += more;
+  if (path_.empty() && !has_words_) return;
   if (!intact) return start();
   File file(path_, File::Mode::update, path_, readers_ & Readers::of(path_));
   append(file, more);

@@ -9,12 +9,12 @@
 namespace harken::cli {
 
 // If someone saves over it or moves it meanwhile, theirs is left alone, and the whole text goes on
-// under the next name that is free.
+// under the next name that is free. A file that it is to replace stays until there is text.
 class LiveFile {
  public:
   LiveFile(NamedOutput output, Format format, const Readers& readers);
 
-  void add(const Segment& segment) { write(writer_->add(segment)); }
+  void add(const Segment& segment);
   void finish(const Transcript& summary) { write(writer_->finish(summary)); }
 
  private:
@@ -24,8 +24,9 @@ class LiveFile {
   NamedOutput output_;
   Readers readers_;
   std::unique_ptr<Writer> writer_;
-  fs::path path_;
+  fs::path path_;  // Empty until it has started.
   std::string text_;
+  bool has_words_ = false;
 };
 
 }  // namespace harken::cli

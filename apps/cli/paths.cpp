@@ -2,12 +2,47 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "harken/kernels/host.h"
 #include "values.h"
 
 namespace harken::cli {
+namespace {
+
+Readers searchers_of(const fs::path& folder) {
+  std::error_code ignored;
+  const fs::perms mode = fs::status(folder, ignored).permissions();
+  if ((mode & fs::perms::group_exec) == fs::perms::none) return {Readers::Circle::owner};
+  if ((mode & fs::perms::others_exec) != fs::perms::none) return {};
+  const Readers readers = Readers::of(folder);
+  return readers.circle == Readers::Circle::group ? readers : Readers{Readers::Circle::owner};
+}
+
+}  // namespace
+
+Readers readers_from(const fs::path& source, const fs::path& folder) {
+  Readers readers = Readers::of(source);
+  std::error_code error;
+  const fs::path real = fs::canonical(source, error);
+  if (error || !(fs::is_regular_file(real, error) || fs::is_directory(real, error))) return readers;
+  const fs::path output = fs::weakly_canonical(fs::absolute(or_here(folder), error), error);
+  for (fs::path above = real.parent_path(); above.has_relative_path();
+       above = above.parent_path()) {
+    if (std::ranges::mismatch(above, output).in1 == above.end()) break;
+    readers = readers & searchers_of(above);
+  }
+  return readers;
+}
+
+Readers readers_from_standard_input(const fs::path& folder) {
+  const Readers readers = Readers::of_standard_input();
+  std::error_code ignored;
+  // Where the system has such a link, it leads to the file that was redirected.
+  const fs::path link = "/proc/self/fd/0";
+  return fs::is_regular_file(link, ignored) ? readers & readers_from(link, folder) : readers;
+}
 
 std::string file_stamp(const fs::path& path) {
   std::error_code error;

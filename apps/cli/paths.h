@@ -31,6 +31,11 @@ inline bool is_taken(const fs::path& path) {
 // The size and time of a regular file, which change when it is saved. Empty for anything else.
 std::string file_stamp(const fs::path& path);
 
+// Who may read what is made from `source` and put in `folder`: those who can read the source and
+// get to it. A folder that is above both guards both alike, and so does not count.
+Readers readers_from(const fs::path& source, const fs::path& folder);
+Readers readers_from_standard_input(const fs::path& folder);
+
 // Removes a file or folder of ours, unless it has been moved away by then.
 class Scratch {
  public:

@@ -34,7 +34,9 @@ Recipe Recipes::of(const std::string& options) const {
 ResumeKey Recipes::resume_key(const Recording& recording, std::span<const Format> formats) const {
   const std::string options = settings_.recipe(settings_.options_for(formats));
   const Recipe recipe = of(options);
-  return {.recording = recording.sample(),
+  const Part asked = Part::asked_by(settings_.transcribe);
+  const std::string part = asked.excerpt + (asked.track ? std::to_string(*asked.track) : "");
+  return {.recording = fingerprint(part, recording.sample()),
           .recipe = (recipe.exact != 0 ? recipe.exact : recipe.typed) ^ recording.identity().whole,
           .of_version_1 = fingerprint(recording.source.file_name() + recording.stamp() +
                                       json_string(settings_.engine.model) + options)};

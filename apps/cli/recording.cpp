@@ -1,5 +1,7 @@
 #include "recording.h"
 
+#include <fmt/core.h>
+
 #include <random>
 
 #include "harken/digest.h"
@@ -13,7 +15,16 @@ constexpr uint64_t largest_read_whole = uint64_t{256} << 20;
 
 }  // namespace
 
-Recording::Recording(const Source& its_source) : source(its_source) {
+Part Part::asked_by(const TranscribeOptions& options) {
+  Part part{.track = options.track};
+  if (options.channel) part.excerpt += fmt::format("channel {};", *options.channel);
+  if (options.start > 0) part.excerpt += fmt::format("from {};", options.start);
+  if (options.end) part.excerpt += fmt::format("to {};", *options.end);
+  return part;
+}
+
+Recording::Recording(const Source& its_source, Part its_part)
+    : source(its_source), part(std::move(its_part)) {
   if (source.is_stream) {
     std::random_device random;
     sample_ = uint64_t{random()} << 32 | random();

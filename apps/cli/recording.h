@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "harken/options.h"
 #include "sources.h"
 
 namespace harken::cli {
@@ -17,11 +18,20 @@ struct Identity {
   bool operator==(const Identity&) const = default;
 };
 
+// Which of a file's speech is meant. Each part has outputs of its own.
+struct Part {
+  std::string excerpt;       // Its channel and times. Empty for the whole.
+  std::optional<int> track;  // Unless there is only one, or the decoder has yet to choose.
+
+  static Part asked_by(const TranscribeOptions& options);
+  bool operator==(const Part&) const = default;
+};
+
 // A source as it is now. It is read only when a digest is first needed. A stream is unlike any
 // other, and has a random sample.
 class Recording {
  public:
-  explicit Recording(const Source& its_source);
+  explicit Recording(const Source& its_source, Part its_part = {});
 
   [[nodiscard]] const std::string& stamp() const { return stamp_; }
   [[nodiscard]] uint64_t sample() const;
@@ -33,6 +43,7 @@ class Recording {
   [[nodiscard]] bool was_altered() const;
 
   const Source& source;
+  Part part;
 
  private:
   [[nodiscard]] uint64_t whole() const;

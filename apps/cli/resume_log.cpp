@@ -76,6 +76,24 @@ std::optional<Mark> last_mark(const fs::path& path) {
   return last;
 }
 
+// Whether the log's segments, up to any one of them, make text with this checksum.
+bool replays_to(const fs::path& path, Writer& writer, uint64_t checksum) {
+  std::ifstream file(path, std::ios::binary);
+  uint64_t sum = fingerprint({});
+  int count = 0;
+  try {
+    for (std::string line; sum != checksum && std::getline(file, line);) {
+      if (!line.starts_with('{')) continue;
+      Segment segment = parse_segment(line);
+      segment.id = count++;
+      sum = fingerprint(writer.add(segment), sum);
+    }
+  } catch (const Error&) {
+    return false;
+  }
+  return sum == checksum;
+}
+
 fs::path log_path(const Placement& placement) {
   return placement.folder /
          fmt::format(".harken-resume-{:016x}", fingerprint(lower_case(placement.stem)));
@@ -86,6 +104,12 @@ fs::path log_path(const Placement& placement) {
 bool ResumeLog::is_anothers(const Placement& placement, const ResumeKey& key) {
   const std::string line = first_line(log_path(placement));
   return !line.empty() && !line.starts_with(heading_start(key)) && line != version_1_heading(key);
+}
+
+bool ResumeLog::is_barred(const Placement& placement) {
+  const fs::path path = log_path(placement);
+  return is_taken(path) && !std::fstream(path, std::ios::in | std::ios::out).is_open() &&
+         is_taken(path);  // Its owner may just have finished.
 }
 
 void ResumeLog::discard_if_spent(const Placement& placement) {
@@ -145,12 +169,15 @@ std::optional<Progress> ResumeLog::replay(const ResumeKey& key, const Observer& 
   return mark->progress;
 }
 
-bool ResumeLog::knows_draft(Format format, uint64_t checksum) const {
+bool ResumeLog::knows_draft(Format format, uint64_t checksum, const OutputOptions& options) const {
   if (checksum == fingerprint({})) return true;
+  if (first_line(path_).starts_with("harken-resume 1 ")) {
+    return replays_to(path_, *make_writer(format, options), checksum);
+  }
   const std::string wanted = draft_line(format, checksum);
   std::ifstream file(path_, std::ios::binary);
   for (std::string line; std::getline(file, line);) {
-    if (line == wanted || line.starts_with("harken-resume 1 ")) return true;
+    if (line == wanted) return true;
   }
   return false;
 }

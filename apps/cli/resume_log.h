@@ -20,6 +20,8 @@ class ResumeLog {
  public:
   // Whether there is one that is not known to be this recording's.
   static bool is_anothers(const Placement& placement, const ResumeKey& key);
+  // Whether there is one that only another user can open.
+  static bool is_barred(const Placement& placement);
   // Removes one that a crash just after the last delivery left, unless another process has it.
   static void discard_if_spent(const Placement& placement);
 
@@ -33,7 +35,8 @@ class ResumeLog {
   std::optional<Progress> replay(const ResumeKey& key, const Observer& observer);
 
   // Whether a draft with this checksum can be as an earlier run left it. Ask before `replay`.
-  [[nodiscard]] bool knows_draft(Format format, uint64_t checksum) const;
+  [[nodiscard]] bool knows_draft(Format format, uint64_t checksum,
+                                 const OutputOptions& options) const;
 
   void add(const Segment& segment);
   void add_warning(const std::string& warning);

@@ -167,7 +167,7 @@ void make_mirror(const fs::path& output, const fs::path& real, int mirrored) {
     return (path.has_filename() ? path : path.parent_path()).parent_path();
   };
   make_mirror(parent(output), parent(real), mirrored - 1);
-  make_folder(output, Readers::of(real));
+  make_folder(output, mirrored == 1 ? readers_from(real, output) : Readers::of(real));
 }
 
 }  // namespace

@@ -37,7 +37,8 @@ struct Source {
     return file.empty() ? AudioInput(StandardInput()) : AudioInput(path());
   }
   [[nodiscard]] Readers readers() const {
-    return file.empty() ? Readers::of_standard_input() : Readers::of(path());
+    return file.empty() ? readers_from_standard_input(output_folder())
+                        : readers_from(path(), output_folder());
   }
   // A folder that mirrors another is no more readable than that one.
   void make_output_folder() const;

@@ -51,7 +51,8 @@ class Run {
       if (interrupted()) return;
       guarded(source, [&] {
         if (prints_) return queue_.push_back(&source);
-        const Placement placement = destinations_.place(Recording(source));
+        const Placement placement =
+            destinations_.place(Recording(source, Part::asked_by(settings_.transcribe)));
         if (!placement.missing.empty()) return queue_.push_back(&source);
         ResumeLog::discard_if_spent(placement);
         ++skipped_;

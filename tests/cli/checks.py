@@ -128,5 +128,7 @@ def complaints(result):
 
 def names_in(folder):
     """Of all files below it but journals."""
-    files = [p for p in folder.rglob("*") if p.is_file() and p.name != ".harken-journal"]
+    files = [
+        p for p in folder.rglob("*") if p.is_file() and not p.name.startswith(".harken-journal")
+    ]
     return sorted(path.relative_to(folder).as_posix() for path in files)

@@ -273,3 +273,94 @@ def test_a_passed_over_recording_fails_the_run_and_is_never_done(desk):
     assert resumed.code == 1 and "Resuming b.m4a at 1:5" in resumed.err
     assert duration(desk / "out/b.json") > 139
     assert names_in(desk.folder) == ["a.m4a", "a.txt", "b.m4a", "b.txt", "out/b.json"]
+
+
+@pytest.mark.parametrize("how", ["deleted", "deleted and corrected", "restored", "one step back"])
+def test_format_keeps_corrections_that_the_transcript_has_lost(desk, how):
+    command, again = ("a.wav", "-f", "txt,json", "-o", "."), ("format", "a.json", "-o", ".")
+    desk.record("a.wav")
+    desk.transcribe(*command)
+    path, states = desk / "a.json", []
+    for text in ("First.", "Second."):
+        states.append(path.read_text())
+        correct(path, text)
+        assert complaints(desk.run(*again)) == []
+    if how.startswith("deleted"):
+        path.unlink()
+    else:
+        path.write_text(states[how == "one step back"])
+    desk.transcribe(*command)
+    if how == "deleted and corrected":
+        correct(path, "Other.")
+    assert "a.json.txt" in complaints(desk.run(*again))[0]
+    correct(path, "Third.")
+    desk.run(*again)
+    assert [(desk / n).read_text() for n in ("a.txt", "a.json.txt")] == ["Second.\n", "Third.\n"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("--track 0", "--track 1"),
+        ("", "--track 1 --overwrite"),
+        ("--track 1", ""),
+        ("-l en", "-l de"),
+        ("--channel 0", "--channel 1"),
+        ("--end 1", "--start 1"),
+        ("", "--end 1"),
+    ],
+)
+def test_other_speech_of_the_same_file_takes_another_name(desk, one, other):
+    tracks = ("-i", desk.record("2.wav", 2), "-i", desk.record("3.wav", 3), "-map", 0, "-map", 1)
+    tags = ("-metadata:s:a:0", "language=eng", "-metadata:s:a:1", "language=ger")
+    ffmpeg(*tracks, *tags, "-ac", 2, "-c:a", "flac", desk / "a.mka")
+
+    def run(flags, out="o"):
+        return desk.transcribe("a.mka", "-f", "json,txt", "-o", out, *flags.split()).err
+
+    run(one)
+    first = (desk / "o/a.json").read_text()
+    assert "a.mka.json" in run(other)
+    assert "already done" in run(one)
+    run(other + " --seed 1")
+    assert (desk / "o/a.json").read_text() == first
+    run(one + " --seed 1")
+    assert names_in(desk / "o") == ["a.json", "a.mka.json", "a.mka.txt", "a.txt"]
+
+    run(other, "p")
+    correct(desk / "p/a.json", "Other.")
+    desk.run("format", "p/a.json", "-o", "o")
+    assert (desk / "o/a.txt").read_text() == HELLO
+
+
+def test_another_language_for_the_only_track_replaces_its_transcript(desk):
+    desk.record("a.wav")
+    for language in ("en", "de"):
+        assert "Wrote" in desk.transcribe("a.wav", "-o", ".", "-l", language).err
+    assert names_in(desk.folder) == ["a.txt", "a.wav"]
+
+
+@pytest.mark.parametrize("redo", ["options", "overwrite", "format"])
+def test_a_read_only_output_is_kept(desk, redo):
+    desk.record("a.wav")
+    desk.transcribe(".", "-f", "txt,json")
+    (desk / "a.txt").chmod(0o444)
+    before = (desk / "a.txt").stat()
+    assert "skipped 1" in desk.transcribe(".").err
+    correct(desk / "a.json", "Corrected.")
+    again = (*desk.flags, ".", "--prompt", "a")
+    commands = {"overwrite": (*again, "--overwrite"), "format": ("format", "a.json", "-o", ".")}
+    assert "is taken" in desk.run(*commands.get(redo, again)).err
+    after = (desk / "a.txt").stat()
+    assert (after.st_ino, after.st_mode) == (before.st_ino, before.st_mode)
+
+
+@pytest.mark.parametrize("flags", [(), ("--overwrite",)])
+@pytest.mark.parametrize("command", ["convert -o", "live - --file"])
+def test_a_named_output_must_be_a_regular_file(desk, command, flags):
+    os.mkfifo(desk / "pipe.txt")
+    (desk / "link.txt").symlink_to("pipe.txt")
+    for name in ("pipe.txt", "link.txt"):
+        result = desk.run(*command.split(), name, "-m", desk.model, *flags, check=False)
+        assert result.code == 1 and "not a regular file" in result.err
+    assert sorted(os.listdir(desk.folder)) == ["link.txt", "pipe.txt"]

@@ -3,8 +3,10 @@
 import json
 import os
 import pty
+import shutil
 import signal
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -82,6 +84,17 @@ def test_a_draft_that_was_corrected_is_set_aside(desk):
     assert "Resuming" in said and "a.edited.txt" in said
     assert (desk / "a.edited.txt").read_text() == corrected
     assert names_in(desk.folder) == ["a.edited.txt", "a.json", "a.srt", "a.txt", "a.wav"]
+
+
+@pytest.mark.parametrize("text", ["Hello.\n", "Hallo.\n", "Hello.\nmy note\n"])
+def test_a_draft_of_the_first_release_is_set_aside_if_it_was_corrected(desk, text):
+    (log,) = (Path(__file__).parents[1] / "formats/v1").glob("harken-resume-*")
+    shutil.copy(log, desk / f".{log.name}")
+    (desk / "toy").symlink_to(desk.model)
+    desk.record("é.wav", 100)
+    (desk / "é.txt.harken-part").write_text(text)
+    assert "Resuming" in desk.transcribe("-m", "toy", "é.wav", "-f", "txt,srt").err
+    assert text_of(desk / "é.edited.txt") == ("" if text == "Hello.\n" else text)
 
 
 def test_a_draft_with_no_log_is_set_aside(desk):
@@ -204,6 +217,17 @@ def test_live_leaves_files_that_are_there_or_are_saved_meanwhile(desk):
         say(desk, process, "x.3.txt", 2)
         assert b"x.3.txt" in process.communicate()[1]
     assert (text_of(desk / "x.txt"), text_of(desk / "x.2.txt")) == ("mine", "corrected")
+
+
+@pytest.mark.parametrize("name", ["k.txt", "k.srt", "k.vtt"])
+def test_live_replaces_a_file_only_when_it_has_text(desk, name):
+    (desk / name).write_text("mine")
+    for audio, status in ((b"RIFFxxxxWAVEjunk", 1), (b"", 0), (phrase(), 0)):
+        assert text_of(desk / name) == "mine"
+        with live(desk, "--file", name, "--overwrite") as process:
+            process.communicate(audio)
+        assert process.returncode == status
+    assert "welcome" in text_of(desk / name) and os.listdir(desk.folder) == [name]
 
 
 def test_a_hang_up_is_ignored_under_nohup(desk):

@@ -4,11 +4,14 @@ import contextlib
 import json
 import os
 import pty
+import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from desk import mode
+from desk import JOURNAL, Desk, mode
 from toy_model import save_model
 
 
@@ -29,16 +32,76 @@ def test_nothing_is_more_readable_than_the_recording(desk, source, output):
     assert len(unfinished) == 4 and set(unfinished.values()) == {output}
     desk.transcribe(*command)
     desk.run("format", "out/a.json", "-f", "vtt", "-o", "formatted")
+    for folder in ("out", "formatted"):
+        shared = desk / folder / JOURNAL
+        assert ("a.json" in shared.read_text()) == (output == 0o644)
+        if output != 0o644:
+            shared.unlink()  # Its annex is counted instead.
     finished = [*modes(desk / "out").values(), *modes(desk / "formatted").values()]
     assert finished == [output] * 6
 
 
-def test_an_open_journal_is_closed_by_a_private_recording(desk):
+def test_an_open_journal_says_nothing_of_a_private_recording(desk):
     desk.record("a.wav")
     desk.transcribe(".")
     desk.record("b.wav").chmod(0o600)
     desk.transcribe(".")
-    assert [mode(desk / n) for n in ("a.txt", "b.txt", ".harken-journal")] == [0o644, 0o600, 0o600]
+    assert [mode(desk / n) for n in ("a.txt", "b.txt", JOURNAL)] == [0o644, 0o600, 0o644]
+    assert [mode(p) for p in desk.folder.glob(".*") if '"b.' in p.read_text()] == [0o600]
+    assert "skipped 2" in desk.transcribe(".").err
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be two users")
+@pytest.mark.parametrize("order", ["ab", "ba"])
+@pytest.mark.parametrize(("source", "umask"), [(0o600, 0o002), (0o600, 0o022), (0o644, 0o077)])
+def test_colleagues_share_a_folder_and_not_their_secrets(harken, toy, order, source, umask):
+    with tempfile.TemporaryDirectory() as name:
+        desk = Desk(harken, shutil.copytree(toy, Path(name, "toy")), Path(name))
+        binary = shutil.copy(harken.path, name)
+        (desk / "team").mkdir()
+        os.chown(desk / "team", 0, 4242)
+        for path, wanted in {".": 0o755, "toy": 0o755, "team": 0o2775}.items():
+            (desk / path).chmod(wanted)
+        users = {"a": (4001, "secret/talk.wav"), "b": (4002, "public/talk.wav")}
+        for seconds, (user, recording) in enumerate(users.values(), 1):
+            os.chown(desk.record(recording, seconds), user, 4242)
+        (desk / "secret/talk.wav").chmod(source)
+
+        def run(who, *more):
+            user, recording = users[who]
+            result = subprocess.run(
+                [binary, *map(str, desk.flags), recording, "-o", "team", *more],
+                **{"cwd": name, "user": user, "group": 4242, "extra_groups": [], "umask": umask},
+                capture_output=True,
+                text=True,
+            )
+            assert result.returncode == 0, result.stderr
+            return result.stderr
+
+        assert all("Wrote" in run(who).title() for who in order)
+        run("b", "--overwrite")
+        assert all("already done" in run(who) for who in order)
+        assert len(list(desk.folder.glob("team/*.txt"))) == 2
+        assert [mode(p) for p in desk.folder.glob("team/.*") if "secret" in p.read_text()] == [
+            0o600
+        ]
+
+
+@pytest.mark.parametrize(
+    ("folder", "output"), [(0o700, 0o600), (0o744, 0o600), (0o750, 0o640), (0o711, 0o644)]
+)
+def test_a_recording_is_as_private_as_the_folders_above_it(desk, folder, output):
+    path = desk.record("private/deep/a.wav")
+    (desk / "private").chmod(folder)
+    (desk / "link.wav").symlink_to(path)
+    for out in ("o", "private/deep", "private/texts"):
+        desk.transcribe(path, "-f", "json", "-o", out)
+    desk.transcribe("link.wav", "-o", ".")
+    desk.run("format", "private/deep/a.json", "-o", "o")
+    with path.open("rb") as audio, desk.started(*desk.flags, "-", "-o", "o", stdin=audio) as run:
+        run.communicate()
+    assert {mode(desk / n) for n in ("o/a.json", "o/a.txt", "o/stdin.txt", "link.txt")} == {output}
+    assert {mode(desk / f"private/{name}/a.json") for name in ("deep", "texts")} == {0o644}
 
 
 def test_an_output_is_for_the_recordings_group_and_no_other(desk):
