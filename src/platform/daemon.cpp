@@ -36,11 +36,13 @@ const std::atomic<bool>& catch_stop_requests() {
 
 void raise_open_file_limit() {
 #ifndef _WIN32
-  constexpr rlim_t plenty = 10240;  // The most that macOS grants.
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, plenty));
-  setrlimit(RLIMIT_NOFILE, &limit);
+  // A server with every slot taken has about 13,000 open. The second is the most that macOS grants.
+  for (const rlim_t plenty : {65536, 10240}) {
+    rlimit limit{};
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+    limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, plenty));
+    if (setrlimit(RLIMIT_NOFILE, &limit) == 0) return;
+  }
 #endif
 }
 
