@@ -27,14 +27,22 @@ inline std::string clock_time(double seconds) {
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
+inline constexpr int max_channels = 64;
+inline constexpr int min_sample_rate = 1000;
+inline constexpr int max_sample_rate = 768000;
+
 struct AudioFormat {
   int rate = 0, channels = 0;
   int centre = -1;  // The channel that is meant for a surround mix's dialogue.
 
   bool operator==(const AudioFormat&) const = default;
   void check() const {
-    if (rate < 1000 || rate > 768000) refuse("its sample rate of {} Hz is not 1 to 768 kHz", rate);
-    if (channels < 1 || channels > 64) refuse("its {} channels are outside 1 to 64", channels);
+    if (rate < min_sample_rate || rate > max_sample_rate) {
+      refuse("its sample rate of {} Hz is outside {} to {}", rate, min_sample_rate,
+             max_sample_rate);
+    }
+    if (channels < 1 || channels > max_channels)
+      refuse("its {} channels are outside 1 to {}", channels, max_channels);
   }
 };
 

@@ -66,8 +66,8 @@ class AudioDecoder {
     if (options_.track || tracks.size() == 1) return options_.track.value_or(0);
     std::vector<int> order(tracks.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {},
-                             [&](int i) { return rank_of(tracks[i], options_.language); });
+    std::ranges::sort(order, {},
+                      [&](int i) { return std::pair(rank_of(tracks[i], options_.language), i); });
     const auto audible =
         std::ranges::find_if(order, [&](int i) { return clock_.live || has_sound(i); });
     const int chosen = audible != order.end() ? *audible : order.front();
@@ -107,6 +107,7 @@ class AudioDecoder {
     const std::optional<uint64_t> rest = find_rest();
     next_ = rest.value_or(extent_->next), retrying_ = rest.has_value();
 
+    const bool explained = rest && guess_format(bytes_, *rest).score > 50;
     const double now = clock_.now();
     if (extent_->bad_start)
       warn("the file is damaged at {}, so times may be early", clock_time(now - clock_.elapsed()));
@@ -116,7 +117,7 @@ class AudioDecoder {
     } else if (is_short) {
       warn("the file is cut short: it ends at {} of {}", clock_time(now),
            clock_time(now + missing));
-    } else if (extent_->cut_short || (!rest && (extent_->stray || troubled))) {
+    } else if (extent_->cut_short || (!explained && (extent_->stray || troubled))) {
       warn("the file is damaged or cut short at {}", clock_time(now));
     }
     if (extent_->overlong) warn("the header's length is wrong, so the file was read to its end");

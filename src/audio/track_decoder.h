@@ -149,7 +149,7 @@ class TrackDecoder {
     Channels& channels = clock_.add(stamp, format_, seconds, damaged).samples;
     channels.resize(format_.channels);
     const bool as_wanted = sample_format_ == AV_SAMPLE_FMT_FLTP;
-    uint8_t *planes[64], **source = frame_->extended_data;
+    uint8_t *planes[max_channels], **source = frame_->extended_data;
     for (size_t i = 0; i < channels.size(); ++i) {
       std::vector<float>& channel = channels[i];
       if (channel.empty()) channel.reserve(DecodedBlock::usual_size / channels.size() + 4608);
