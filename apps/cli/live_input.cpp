@@ -33,7 +33,7 @@ void print_microphones() {
 
 LiveInput::LiveInput(const LiveInputSettings& settings) {
   if (settings.from_standard_input) {
-    piped_.emplace(interrupted(), [](const std::string& warning) { warn(warning); });
+    piped_.emplace([](const std::string& warning) { warn(warning); });
   } else {
     microphone_.emplace(settings.microphone);
   }

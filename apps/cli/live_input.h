@@ -28,7 +28,7 @@ class LiveInput {
 
   // Tells the user that their words are now heard.
   void announce() const;
-  // The 16 kHz mono samples that come next; nothing at the input's end.
+  // The 16 kHz mono samples that have arrived, after a short wait; nothing at the input's end.
   std::optional<std::vector<float>> read();
 
  private:

@@ -1,7 +1,6 @@
 // Audio on standard input, as soon as it arrives.
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -14,15 +13,14 @@ namespace harken {
 // little-endian mono at `sample_rate`.
 class PipedAudio {
  public:
-  // Waiting ends when `stop` becomes true.
-  PipedAudio(const std::atomic<bool>& stop, std::function<void(const std::string&)> on_warning);
+  explicit PipedAudio(std::function<void(const std::string&)> on_warning);
   ~PipedAudio();
 
-  // Waits for more mono samples at `sample_rate`. Gives nothing at the end, or once stopped.
+  // The mono samples at `sample_rate` that have arrived, after a short wait; nothing at the end.
   std::optional<std::vector<float>> read();
 
  private:
-  class State;
+  struct State;
   std::unique_ptr<State> state_;
 };
 

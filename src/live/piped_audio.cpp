@@ -1,78 +1,100 @@
 #include "harken/piped_audio.h"
 
 #include "audio/decoder.h"
+#include "audio/producer.h"
 #include "audio/resampler.h"
 
 namespace harken {
+namespace {
 
-class PipedAudio::State {
+struct Arrival {
+  std::vector<float> samples;
+  std::vector<std::string> warnings;
+  bool last = false;
+};
+
+class Source {
  public:
-  State(const std::atomic<bool>& stop, std::function<void(const std::string&)> on_warning)
-      : bytes_(StandardInput{}, stop, options_.patience), on_warning_(std::move(on_warning)) {
-    clock_.live = true;
-  }
+  explicit Source(const std::atomic<bool>& stop) : stop_(stop) { clock_.live = true; }
 
-  std::optional<std::vector<float>> read() {
-    if (!std::exchange(started_, true)) {
+  Arrival next() try {
+    if (!bytes_) {
       constexpr size_t quarter_second = sample_rate / 2;  // In bytes, were they raw.
-      if (matches_any(bytes_.at(0, 16)) || guess_format(bytes_, 0, quarter_second).score > 50) {
-        decoder_.emplace(bytes_, "", options_, clock_);
+      Bytes& bytes = bytes_.emplace(StandardInput{}, stop_, options_.patience);
+      if (matches_any(bytes.at(0, 16)) || guess_format(bytes, 0, quarter_second).score > 50) {
+        decoder_.emplace(bytes, "", options_, clock_);
       }
     }
-    return decoder_ ? read_decoded() : read_raw();
+    return decoder_ ? next_decoded() : next_raw();
+  } catch (const Error& error) {
+    throw Error(error.code(), std::string("standard input: ") + error.what());
+  } catch (const std::system_error&) {
+    return {.last = true};  // As when its terminal is closed.
   }
 
  private:
-  std::optional<std::vector<float>> read_raw() {
-    bytes_.progress();
-    const std::string_view bytes = bytes_.at_least(position_, 2);
+  Arrival next_raw() {
+    bytes_->progress();
+    const std::string_view bytes = bytes_->at_least(position_, 2);
     std::vector<float> samples(bytes.size() / 2);
     for (size_t i = 0; i < samples.size(); ++i) {
       samples[i] = static_cast<int16_t>(number(bytes.substr(2 * i, 2), false)) / 32768.0F;
     }
     position_ += 2 * samples.size();
-    return samples.empty() ? std::nullopt : std::optional(samples);
+    return {.samples = std::move(samples), .last = bytes.size() < 2};
   }
 
   // The channels are averaged, since judging them would hold the captions back by seconds.
-  std::optional<std::vector<float>> read_decoded() {
+  Arrival next_decoded() {
     DecodedBlock block;
-    const bool more = decoder_->read(block);
-    for (const std::string& warning : std::exchange(clock_.warnings, {})) on_warning_(warning);
-    std::vector<float> mixed(block.frames()), samples;
+    Arrival arrival{.last = !decoder_->read(block)};
+    arrival.warnings = std::exchange(clock_.warnings, {});
+    std::vector<float> mixed(block.frames());
     for (const std::vector<float>& channel : block.samples) {
       for (size_t i = 0; i < mixed.size(); ++i) mixed[i] += channel[i] / block.channels;
     }
-    resampler_.push(mixed, block.rate, samples);
-    return more || !samples.empty() ? std::optional(samples) : std::nullopt;
+    resampler_.push(mixed, block.rate, arrival.samples);
+    return arrival;
   }
 
+  const std::atomic<bool>& stop_;
   ReadOptions options_;
-  Bytes bytes_;
-  std::function<void(const std::string&)> on_warning_;
+  std::optional<Bytes> bytes_;
   Clock clock_;
   std::optional<AudioDecoder> decoder_;
   Resampler resampler_;
   uint64_t position_ = 0;
-  bool started_ = false;
 };
 
-PipedAudio::PipedAudio(const std::atomic<bool>& stop,
-                       std::function<void(const std::string&)> on_warning) try
-    : state_(std::make_unique<State>(stop, std::move(on_warning))) {
-} catch (const std::system_error& error) {
-  refuse("standard input cannot be read: {}", error.code().message());
-}
+}  // namespace
+
+// A thread does the waiting, so that the caller can attend to other things while the pipe is idle.
+struct PipedAudio::State {
+  explicit State(std::function<void(const std::string&)> its_on_warning)
+      : on_warning(std::move(its_on_warning)) {}
+  ~State() { stop = true; }
+
+  std::function<void(const std::string&)> on_warning;
+  bool ended = false;
+  std::atomic<bool> stop = false;
+  Source source{stop};
+  std::optional<Producer<Arrival>> arrivals;
+};
+
+PipedAudio::PipedAudio(std::function<void(const std::string&)> on_warning)
+    : state_(std::make_unique<State>(std::move(on_warning))) {}
 
 PipedAudio::~PipedAudio() = default;
 
-std::optional<std::vector<float>> PipedAudio::read() try {
-  return state_->read();
-} catch (const Error& error) {
-  if (error.code() == ErrorCode::cancelled) return std::nullopt;
-  throw Error(error.code(), std::string("standard input: ") + error.what());
-} catch (const std::system_error&) {
-  return std::nullopt;  // As when its terminal is closed.
+std::optional<std::vector<float>> PipedAudio::read() {
+  State& state = *state_;
+  if (state.ended) return std::nullopt;
+  if (!state.arrivals) state.arrivals.emplace(1, [&state] { return state.source.next(); });
+  if (!state.arrivals->ready(std::chrono::milliseconds(200))) return std::vector<float>();
+  Arrival arrival = state.arrivals->take();
+  for (const std::string& warning : arrival.warnings) state.on_warning(warning);
+  state.ended = arrival.last;
+  return std::move(arrival.samples);
 }
 
 }  // namespace harken
