@@ -27,7 +27,8 @@ class Excerpt {
     for (const double end = options_.end.value_or(INFINITY);
          block.frames() == 0 && !decoded.last;) {
       throw_if_stopped(&stop_);
-      if ((decoded.last = seconds_ >= end || !read(block))) {
+      decoded.last = seconds_ >= end || !read(block);
+      if (decoded.last) {
         duration_ = std::max(seconds_ >= end ? duration_.value_or(0) : clock_.now(), seconds_);
         clock_.report_loss(), block = {};
         break;

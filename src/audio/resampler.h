@@ -13,7 +13,8 @@ class Resampler {
   // Appends to `out`. A change of rate, as to zero at the end, brings out what was held back.
   void push(std::span<const float> samples, int rate, std::vector<float>& out) {
     if (rate != rate_ && converter_) convert({}, out), converter_.reset();
-    if ((rate_ = rate) == sample_rate) out.insert(out.end(), samples.begin(), samples.end());
+    rate_ = rate;
+    if (rate == sample_rate) out.insert(out.end(), samples.begin(), samples.end());
     if (rate == sample_rate || samples.empty()) return;
     if (!converter_) converter_ = make_converter(AV_SAMPLE_FMT_FLTP, {rate, 1}, sample_rate);
     convert(samples, out);

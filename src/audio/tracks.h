@@ -15,7 +15,7 @@ inline std::string tag_of(const AVStream* track, const char* name) {
   std::string text;
   for (int at = 0, from = 0, letter = 0; entry != nullptr && entry->value[at] != 0 && at < 120;
        from = at) {
-    U8_NEXT(entry->value, at, -1, letter);
+    U8_NEXT(entry->value, at, -1, letter);  // NOLINT(bugprone-inc-dec-in-conditions): ICU's own.
     if (u_isprint(letter) != 0) text.append(entry->value + from, at - from);
   }
   return text;

@@ -6,25 +6,27 @@ namespace {
 
 using namespace std::string_literals;
 
-const Kind joinable[] = {{"wav", ""},
-                         {"wav", "-c:a adpcm_ms"},
-                         {"w64", ""},
-                         {"aiff", ""},
-                         {"caf", ""},
-                         {"au", ""},
-                         {"flac", ""},
-                         {"mp3", ""},
-                         {"ogg", ""},
-                         {"opus", ""},
-                         {"tta", ""},
-                         {"wma", "-ar 44100"},
-                         {"m4a", ""},
-                         {"m4a", "-movflags faststart"},
-                         {"mp4", "-movflags empty_moov -frag_duration 1000000"},
-                         {"webm", "-live 1"},
-                         {"mka", "-c:a flac"},
-                         {"flv", with_picture("-c:a aac")},
-                         {"avi", with_picture("")}};
+std::vector<Kind> joinable_kinds() {
+  return {{"wav", ""},
+          {"wav", "-c:a adpcm_ms"},
+          {"w64", ""},
+          {"aiff", ""},
+          {"caf", ""},
+          {"au", ""},
+          {"flac", ""},
+          {"mp3", ""},
+          {"ogg", ""},
+          {"opus", ""},
+          {"tta", ""},
+          {"wma", "-ar 44100"},
+          {"m4a", ""},
+          {"m4a", "-movflags faststart"},
+          {"mp4", "-movflags empty_moov -frag_duration 1000000"},
+          {"webm", "-live 1"},
+          {"mka", "-c:a flac"},
+          {"flv", with_picture("-c:a aac")},
+          {"avi", with_picture("")}};
+}
 
 void expect_both(const std::string& first, const std::string& second, bool piped = false) {
   const Recording all =
@@ -36,7 +38,7 @@ void expect_both(const std::string& first, const std::string& second, bool piped
 }
 
 TEST(Joins, OfOneFormatAreReadWhole) {
-  for (const Kind& kind : joinable) {
+  for (const Kind& kind : joinable_kinds()) {
     SCOPED_TRACE(kind.name());
     expect_both(kind.bytes(), kind.bytes(1, "-ar 48000 -ac 2"));
     expect_both(kind.bytes(), kind.bytes(1, "-ar 48000 -ac 2"), true);
@@ -44,6 +46,7 @@ TEST(Joins, OfOneFormatAreReadWhole) {
 }
 
 TEST(Joins, OfDifferentFormatsAreReadWhole) {
+  const std::vector<Kind> joinable = joinable_kinds();
   for (const Kind& first : joinable) {
     for (const Kind& second : {joinable[0], joinable[6], joinable[8], joinable[12], joinable[15]}) {
       SCOPED_TRACE(first.name() + " + " + second.name());

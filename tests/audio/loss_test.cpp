@@ -11,25 +11,26 @@ enum Trait {
   signed_start = 4,   // So it is found after a file of another kind.
 };
 
-const std::pair<Kind, int> kinds[] = {
-    {{"wav", ""}, states_length | signed_start},
-    {{"aiff", ""}, states_length | signed_start},
-    {{"flac", ""}, states_length | signed_start},
-    {{"mp3", "-ar 44100 -b:a 64k"}, states_length},
-    {{"aac", "-ar 48000 -b:a 96k"}, 0},
-    {{"ac3", "-ar 48000"}, 0},
-    {{"ogg", "-ar 44100 -q:a 8"}, states_length | signed_start},
-    {{"opus", "-b:a 64k"}, states_length | signed_start},
-    {{"m4a", ""}, states_length | signed_start},
-    {{"m4a", "-movflags faststart"}, states_length | signed_start},
-    {{"mp4", "-movflags empty_moov -frag_duration 1000000"}, stamped | signed_start},
-    {{"webm", "-cluster_time_limit 1000"}, states_length | stamped | signed_start},
-    {{"webm", "-live 1 -cluster_time_limit 1000"}, stamped | signed_start},
-    {{"mkv", with_picture("-c:v mpeg4 -c:a aac")}, states_length | stamped | signed_start},
-    {{"flv", "-c:a aac"}, states_length | stamped | signed_start},
-    {{"wma", "-ar 44100"}, states_length | signed_start},
-    {{"avi", with_picture("-b:a 64k")}, states_length | signed_start},
-    {{"ts", with_picture("-ar 48000 -b:a 64k")}, stamped}};
+std::vector<std::pair<Kind, int>> kinds_and_traits() {
+  return {{{"wav", ""}, states_length | signed_start},
+          {{"aiff", ""}, states_length | signed_start},
+          {{"flac", ""}, states_length | signed_start},
+          {{"mp3", "-ar 44100 -b:a 64k"}, states_length},
+          {{"aac", "-ar 48000 -b:a 96k"}, 0},
+          {{"ac3", "-ar 48000"}, 0},
+          {{"ogg", "-ar 44100 -q:a 8"}, states_length | signed_start},
+          {{"opus", "-b:a 64k"}, states_length | signed_start},
+          {{"m4a", ""}, states_length | signed_start},
+          {{"m4a", "-movflags faststart"}, states_length | signed_start},
+          {{"mp4", "-movflags empty_moov -frag_duration 1000000"}, stamped | signed_start},
+          {{"webm", "-cluster_time_limit 1000"}, states_length | stamped | signed_start},
+          {{"webm", "-live 1 -cluster_time_limit 1000"}, stamped | signed_start},
+          {{"mkv", with_picture("-c:v mpeg4 -c:a aac")}, states_length | stamped | signed_start},
+          {{"flv", "-c:a aac"}, states_length | stamped | signed_start},
+          {{"wma", "-ar 44100"}, states_length | signed_start},
+          {{"avi", with_picture("-b:a 64k")}, states_length | signed_start},
+          {{"ts", with_picture("-ar 48000 -b:a 64k")}, stamped}};
+}
 
 struct Part {
   std::string bytes, story;
@@ -99,6 +100,7 @@ void check(const std::vector<Part>& parts, const Recording& all) {
 TEST(Losses, AreAlwaysNamed) {
   const char* asked = std::getenv("HARKEN_TEST_ROUNDS");
   const int rounds = asked != nullptr ? std::stoi(asked) : 400;
+  const auto kinds = kinds_and_traits();
   int refused = 0;
   for (int seed = 0; seed < rounds; ++seed) {
     std::mt19937 random(seed);

@@ -32,6 +32,8 @@ CONSTANTS = {
     "A JSON transcript": "include max_transcript_bytes",
     "Values in it": "include max_transcript_values",
     "Nesting, also in a server's messages": "include max_json_depth",
+    "A subtitle file": "src/output max_subtitle_bytes",
+    "Memory for cues that overlap": "src/output max_waiting_bytes",
     "Width": "src/model/limits.h width",
     "Layers each way": "src/model/limits.h layers",
     "Mel bins": "src/model/limits.h mel_bins",

@@ -63,7 +63,8 @@ void run(std::string_view input) {
     const std::filesystem::path pipe = scratch() / "pipe";
     mkfifo(pipe.c_str(), 0600);
     std::signal(SIGPIPE, SIG_IGN);
-    const auto writer = std::async(std::launch::async, [&] { std::ofstream(pipe) << input; });
+    [[maybe_unused]] const auto writer =
+        std::async(std::launch::async, [&] { std::ofstream(pipe) << input; });
     read(pipe, options);
   });
 }
