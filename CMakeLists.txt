@@ -1,11 +1,13 @@
 cmake_minimum_required(VERSION 3.22)
-project(harken VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Whisper speech-to-text on any GPU or CPU")
+project(harken VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Speech-to-text on any GPU or CPU")
 
 option(HARKEN_ENGINE "Build the speech engine and the command, not only the kernels" ON)
 option(HARKEN_TESTS "Build the tests" OFF)
 
 include(cmake/common.cmake)
 
+include_directories(.)
+add_subdirectory(base)
 add_subdirectory(kernels)
 if(HARKEN_ENGINE)
   add_subdirectory(src)

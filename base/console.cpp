@@ -1,10 +1,10 @@
-#include "harken/console.h"
+#include "base/console.h"
 
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
 
-#include "platform/exit.h"
+#include "base/exit.h"
 
 #ifdef _WIN32
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 // After windows.h, which it needs.
 #include <shellapi.h>
 
-#include "harken/files.h"
+#include "base/files.h"
 #else
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -21,7 +21,7 @@
 #include <csignal>
 #endif
 
-namespace harken {
+namespace harken::base {
 
 #ifdef _WIN32
 
@@ -110,4 +110,4 @@ int terminal_columns() {
 
 #endif
 
-}  // namespace harken
+}  // namespace harken::base

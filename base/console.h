@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace harken {
+namespace harken::base {
 
 // Makes the standard streams carry UTF-8 untouched, turns a closed pipe or a file size limit into a
 // failed write, and returns the arguments after the program's name as UTF-8.
@@ -15,4 +15,4 @@ bool output_is_terminal();
 // The width of the terminal on standard error; 0 when it is no terminal that can redraw a line.
 int terminal_columns();
 
-}  // namespace harken
+}  // namespace harken::base

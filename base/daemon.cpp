@@ -1,16 +1,16 @@
-#include "harken/daemon.h"
+#include "base/daemon.h"
 
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
 
-#include "harken/signals.h"
+#include "base/signals.h"
 
 #ifndef _WIN32
 #include <sys/resource.h>
 #endif
 
-namespace harken {
+namespace harken::base {
 namespace {
 
 std::atomic<bool> stop_requested{false};
@@ -46,4 +46,4 @@ void raise_open_file_limit() {
 #endif
 }
 
-}  // namespace harken
+}  // namespace harken::base

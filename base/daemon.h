@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-namespace harken {
+namespace harken::base {
 
 // From now on Ctrl-C, SIGTERM or SIGHUP sets the returned flag. Another Ctrl-C or SIGTERM ends the
 // process.
@@ -12,4 +12,4 @@ const std::atomic<bool>& catch_stop_requests();
 // Lets the process open as many files and sockets as the system allows it.
 void raise_open_file_limit();
 
-}  // namespace harken
+}  // namespace harken::base

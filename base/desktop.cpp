@@ -1,4 +1,4 @@
-#include "harken/desktop.h"
+#include "base/desktop.h"
 
 #ifdef _WIN32
 #include <windows.h>
@@ -6,10 +6,10 @@
 #include <objbase.h>
 #include <shellapi.h>
 
-#include "harken/files.h"
+#include "base/files.h"
 #endif
 
-namespace harken {
+namespace harken::base {
 
 #ifdef _WIN32
 
@@ -39,4 +39,4 @@ bool open_in_browser(const std::string& /*url*/) { return false; }
 
 #endif
 
-}  // namespace harken
+}  // namespace harken::base

@@ -3,7 +3,7 @@
 
 #include <string>
 
-namespace harken {
+namespace harken::base {
 
 // Whether a click is the usual way to start a program here, so that it gets no arguments.
 #ifdef _WIN32
@@ -18,4 +18,4 @@ bool owns_window();
 // Shows a web address in the user's browser, where programs start by a click. False if it cannot.
 bool open_in_browser(const std::string& url);
 
-}  // namespace harken
+}  // namespace harken::base

@@ -1,4 +1,4 @@
-#include "model/digest.h"
+#include "base/digest.h"
 
 #include <fmt/core.h>
 #include <nettle/sha1.h>
@@ -9,11 +9,10 @@
 #include <fstream>
 #include <vector>
 
-#include "harken/digest.h"
+#include "base/files.h"
 #include "harken/error.h"
-#include "harken/files.h"
 
-namespace harken {
+namespace harken::base {
 namespace {
 
 template <size_t size, class Context, class Finish>
@@ -92,4 +91,4 @@ bool has_digest(const std::filesystem::path& path, std::string_view digest) {
   return digest == hex_digest<SHA1_DIGEST_SIZE>(file, prefix, sha1_init, sha1_update, sha1_digest);
 }
 
-}  // namespace harken
+}  // namespace harken::base

@@ -3,8 +3,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string_view>
 
-namespace harken {
+namespace harken::base {
 
 inline constexpr uint64_t digest_piece_bytes = 16384;
 
@@ -13,4 +14,8 @@ inline constexpr uint64_t digest_piece_bytes = 16384;
 // ErrorCode::io.
 uint64_t sampled_digest(const std::filesystem::path& path, uint64_t pieces);
 
-}  // namespace harken
+// A hub names a file by its SHA-256 (64 hex digits), or by its SHA-1 as a git blob (40).
+bool is_digest(std::string_view text);
+bool has_digest(const std::filesystem::path& path, std::string_view digest);
+
+}  // namespace harken::base

@@ -1,4 +1,4 @@
-#include "harken/files.h"
+#include "base/files.h"
 
 #include <fmt/core.h>
 
@@ -20,7 +20,7 @@
 #include <unistd.h>
 #endif
 
-namespace harken {
+namespace harken::base {
 namespace fs = std::filesystem;
 namespace {
 
@@ -323,4 +323,4 @@ void make_folders(const fs::path& folder) {
   if (error) fail_on(folder, "create", error);
 }
 
-}  // namespace harken
+}  // namespace harken::base

@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include "harken/readers.h"
+#include "base/readers.h"
 
-namespace harken {
+namespace harken::base {
 
 // Paths as UTF-8, on every system.
 std::string path_text(const std::filesystem::path& path);
@@ -100,4 +100,4 @@ void replace_file(const std::filesystem::path& from, const std::filesystem::path
 // A hidden name that nothing else has.
 std::filesystem::path temporary_beside(const std::filesystem::path& path);
 
-}  // namespace harken
+}  // namespace harken::base

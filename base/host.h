@@ -1,10 +1,10 @@
-// What the kernel library's users may share of its view of the operating system.
+// Libraries that are loaded at run time, and the environment.
 #pragma once
 
 #include <initializer_list>
 #include <string>
 
-namespace harken::kernels {
+namespace harken::base {
 
 // A library loaded at run time. It stays loaded, because drivers leave threads behind.
 class SharedLibrary {
@@ -21,4 +21,4 @@ class SharedLibrary {
 // The variable's value; empty when it is unset.
 std::string environment(const char* name);
 
-}  // namespace harken::kernels
+}  // namespace harken::base

@@ -1,4 +1,4 @@
-#include "platform/input_file.h"
+#include "base/input_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -18,7 +18,7 @@
 #include <poll.h>
 #endif
 
-namespace harken {
+namespace harken::base {
 namespace {
 
 template <class Result>
@@ -125,4 +125,4 @@ std::filesystem::path make_temporary_file() {
   return path;
 }
 
-}  // namespace harken
+}  // namespace harken::base

@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-namespace harken {
+namespace harken::base {
 
 // A file or pipe that is open for reading. Failures throw std::system_error.
 class InputFile {
@@ -33,4 +33,4 @@ class InputFile {
 // Makes a new, empty file that only this user can read.
 std::filesystem::path make_temporary_file();
 
-}  // namespace harken
+}  // namespace harken::base

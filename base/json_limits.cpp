@@ -1,10 +1,10 @@
-#include "harken/json_limits.h"
+#include "base/json_limits.h"
 
 #include <fmt/core.h>
 
 #include "harken/error.h"
 
-namespace harken {
+namespace harken::base {
 
 // The parser's callback could do this too, but makes long lists take quadratic time.
 void check_json_limits(std::string_view text, size_t max_values) {
@@ -29,4 +29,4 @@ void check_json_limits(std::string_view text, size_t max_values) {
   }
 }
 
-}  // namespace harken
+}  // namespace harken::base

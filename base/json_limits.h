@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string_view>
 
-namespace harken {
+namespace harken::base {
 
 inline constexpr int max_json_depth = 32;
 // A day of speech with word times is 25 MB, in 2 million values.
@@ -15,4 +15,4 @@ inline constexpr size_t max_transcript_values = 8'000'000;
 // memory. It leaves the syntax to the parser.
 void check_json_limits(std::string_view text, size_t max_values);
 
-}  // namespace harken
+}  // namespace harken::base

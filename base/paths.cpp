@@ -1,4 +1,4 @@
-#include "harken/paths.h"
+#include "base/paths.h"
 
 #ifdef _WIN32
 #include <windows.h>
@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <system_error>
 
-#include "harken/files.h"
+#include "base/files.h"
 #endif
 
-namespace harken {
+namespace harken::base {
 namespace fs = std::filesystem;
 
 #ifdef _WIN32
@@ -83,4 +83,4 @@ std::vector<std::string> expand_wildcards(const std::vector<std::string>& typed)
 
 #endif
 
-}  // namespace harken
+}  // namespace harken::base

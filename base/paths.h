@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace harken {
+namespace harken::base {
 
 // The one absolute spelling of a path, whose end need not exist. Unlike weakly_canonical under
 // MinGW, it understands \\server\share. Throws std::filesystem::filesystem_error.
@@ -15,4 +15,4 @@ std::filesystem::path real_path(const std::filesystem::path& path);
 // its folder gives way to them.
 std::vector<std::string> expand_wildcards(const std::vector<std::string>& typed);
 
-}  // namespace harken
+}  // namespace harken::base

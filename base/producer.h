@@ -9,15 +9,18 @@
 #include <thread>
 #include <utility>
 
-namespace harken {
+#include "base/bell.h"
+
+namespace harken::base {
 
 // Calls `make` on a thread of its own, at most `depth` items ahead, until an item is marked `last`
-// or it throws. The exception reaches `take` after the items that came before it.
+// or it throws. The exception reaches `take` after the items that came before it. Either rings
+// `bell`.
 template <class Item>
 class Producer {
  public:
-  Producer(size_t depth, std::function<Item()> make)
-      : depth_(depth), make_(std::move(make)), thread_([this] { run(); }) {}
+  Producer(size_t depth, std::function<Item()> make, Bell* bell = nullptr)
+      : depth_(depth), make_(std::move(make)), bell_(bell), thread_([this] { run(); }) {}
 
   ~Producer() {
     update([&] { closing_ = true; });
@@ -63,10 +66,12 @@ class Producer {
     const std::lock_guard lock(mutex_);
     change();
     changed_.notify_all();
+    if (bell_ != nullptr) bell_->ring();
   }
 
   size_t depth_;
   std::function<Item()> make_;
+  Bell* bell_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Item> items_;
@@ -75,4 +80,4 @@ class Producer {
   std::thread thread_;
 };
 
-}  // namespace harken
+}  // namespace harken::base

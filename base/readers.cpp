@@ -1,4 +1,4 @@
-#include "harken/readers.h"
+#include "base/readers.h"
 
 #ifndef _WIN32
 #include <sys/stat.h>
@@ -8,7 +8,7 @@
 #include <sys/xattr.h>
 #endif
 
-namespace harken {
+namespace harken::base {
 namespace fs = std::filesystem;
 
 Readers Readers::operator&(const Readers& other) const {
@@ -67,4 +67,4 @@ void limit_readers(const fs::path& path, const Readers& readers) {
 
 #endif
 
-}  // namespace harken
+}  // namespace harken::base

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 
-namespace harken {
+namespace harken::base {
 
 struct Readers {
   enum class Circle { owner, group, everyone };
@@ -24,4 +24,4 @@ struct Readers {
 // Takes access away from all but `readers`, where the file system allows it.
 void limit_readers(const std::filesystem::path& path, const Readers& readers);
 
-}  // namespace harken
+}  // namespace harken::base

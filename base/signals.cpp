@@ -1,10 +1,10 @@
-#include "harken/signals.h"
+#include "base/signals.h"
 
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
 
-#include "platform/exit.h"
+#include "base/exit.h"
 
 #ifdef _WIN32
 #include <windows.h>
@@ -12,7 +12,7 @@
 #include <unistd.h>
 #endif
 
-namespace harken {
+namespace harken::base {
 namespace {
 
 using namespace std::chrono_literals;
@@ -104,4 +104,4 @@ bool ExitGuard::await(When when) const {
          until([heard = requests.load()] { return requests > heard; });
 }
 
-}  // namespace harken
+}  // namespace harken::base

@@ -6,7 +6,7 @@
 #include <functional>
 #include <thread>
 
-namespace harken {
+namespace harken::base {
 
 // From now on each of those sets the returned flag, and the process ends two seconds later if it is
 // still running. A hang-up stays ignored under nohup.
@@ -37,4 +37,4 @@ class ExitGuard {
   std::thread watcher_;
 };
 
-}  // namespace harken
+}  // namespace harken::base

@@ -1,16 +1,16 @@
-#include "harken/temporary_file.h"
+#include "base/temporary_file.h"
 
 #include <string>
 #include <system_error>
 
-#include "platform/input_file.h"
+#include "base/input_file.h"
 
 #ifdef __linux__
 #include <fcntl.h>
 #include <unistd.h>
 #endif
 
-namespace harken {
+namespace harken::base {
 namespace fs = std::filesystem;
 
 #ifdef __linux__
@@ -38,4 +38,4 @@ TemporaryFile::~TemporaryFile() {
 
 #endif
 
-}  // namespace harken
+}  // namespace harken::base

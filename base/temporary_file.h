@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-namespace harken {
+namespace harken::base {
 
 // An empty file that only this user can open, and that lasts as long as this object. On Linux it
 // is in no folder, so not even a killed process leaves it behind.
@@ -20,4 +20,4 @@ class TemporaryFile {
   [[maybe_unused]] int descriptor_ = -1;  // Keeps a nameless file alive.
 };
 
-}  // namespace harken
+}  // namespace harken::base

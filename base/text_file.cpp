@@ -1,7 +1,8 @@
-#include "harken/text_file.h"
+#include "base/text_file.h"
 
 #include <fmt/core.h>
 #include <unicode/ucnv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
@@ -12,7 +13,7 @@
 
 #include "harken/error.h"
 
-namespace harken {
+namespace harken::base {
 namespace {
 
 struct Close {
@@ -89,4 +90,17 @@ std::string read_text_file(const std::filesystem::path& path, size_t max_bytes) 
   return decode_text(bytes);
 }
 
-}  // namespace harken
+std::string whole_characters(std::string_view bytes) {
+  std::string text;
+  text.reserve(bytes.size());
+  while (!bytes.empty()) {
+    utf8proc_int32_t character = 0;
+    const auto* units = reinterpret_cast<const utf8proc_uint8_t*>(bytes.data());
+    const auto length = utf8proc_iterate(units, std::ssize(bytes), &character);
+    if (length > 0) text += bytes.substr(0, length);
+    bytes.remove_prefix(length > 0 ? length : 1);
+  }
+  return text;
+}
+
+}  // namespace harken::base

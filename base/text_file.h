@@ -7,11 +7,14 @@
 #include <string>
 #include <string_view>
 
-namespace harken {
+namespace harken::base {
 
 std::string decode_text(std::string_view bytes);
 
 // For a file or a pipe of at most `max_bytes`.
 std::string read_text_file(const std::filesystem::path& path, size_t max_bytes);
 
-}  // namespace harken
+// Valid UTF-8: bytes that make no whole character are left out.
+std::string whole_characters(std::string_view bytes);
+
+}  // namespace harken::base

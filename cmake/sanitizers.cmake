@@ -14,7 +14,7 @@ function(harken_optimise_hot_loops)
   harken_add_source_options(harken_cpu kernels/cpu/tiers/*.cpp -O1)
   harken_add_source_options(harken_kernels kernels/reference/*.cpp -O1)
   harken_add_source_options(harken_kernels kernels/core/random_data.cpp -O1)
-  harken_add_source_options(harken_audio src/audio/silero.cpp -O1)
+  harken_add_source_options(harken_silero src/models/silero/network.cpp -O1)
   if(HARKEN_SANITIZE STREQUAL "thread")
     # These do no synchronising, and watching their every load would make a real model too slow to
     # serve. The code that hands them their work is watched.

@@ -5,13 +5,14 @@ option(HARKEN_CUDA "Build the CUDA back end where nvcc is found" ON)
 option(HARKEN_OPENCL "Build the OpenCL back end" ON)
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.cpp reference/*.cpp bench/*.cpp)
-add_library(harken_kernels STATIC ${sources})
+add_library(harken_kernels STATIC ${sources} $<TARGET_OBJECTS:harken_base>)
 add_library(harken::kernels ALIAS harken_kernels)
 set_target_properties(harken_kernels PROPERTIES EXPORT_NAME kernels)
 target_include_directories(harken_kernels PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                            PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(harken_kernels PUBLIC cxx_std_20)
-target_link_libraries(harken_kernels PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(harken_kernels PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
+                      $<$<PLATFORM_ID:Windows>:shlwapi>)
 # These loops run over whole models. The flags let compilers vectorise them, and need no OpenMP.
 set_source_files_properties(core/weight_format.cpp core/quantise.cpp reference/matmul.cpp
   reference/attention.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-trapping-math")

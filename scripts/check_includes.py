@@ -1,4 +1,4 @@
-"""Checks that includes point one way: apps, public headers, the engine's layers, the kernels."""
+"""Checks that includes point one way, as docs/architecture.md draws them."""
 
 import re
 import sys
@@ -8,28 +8,37 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 DRIVER_HEADER = re.compile(r"vulkan/|CL/|OpenCL/|cuda")
-SEARCHED = ["include", "kernels/include", "src", "kernels"]
+SEARCHED = ["include", "kernels/include", "src", "kernels", "."]
 BACK_ENDS = ["reference", "cpu", "vulkan", "cuda", "opencl"]
 
-KERNELS = ["kernels/include"]
-PUBLIC = ["include", *KERNELS]
-PLATFORM = [*PUBLIC, "src/platform"]
-# Each folder may include itself and what is listed for it. The first that matches applies.
+BASE = ["base", "kernels/include/harken/error.h"]
+KERNELS = [*BASE, "kernels/include"]
+PUBLIC = [*KERNELS, "include"]
+FILES = [*PUBLIC, "src/checkpoint", "src/hub"]
+# All that the pipeline may know of models.
+RECOGNISER = [f"src/runtime/{name}.h" for name in ("recogniser", "heard", "work", "queue_share")]
+# Each folder may include itself and what is listed for it. The first that matches applies, and a
+# folder of src/ that is not listed is an error.
 ALLOWED = {
+    "base": BASE,
     "kernels/include": [],
     "kernels/core": KERNELS,
     **{f"kernels/{name}": [*KERNELS, "kernels/core"] for name in BACK_ENDS},
-    "kernels": [],
-    "include": KERNELS,
-    "src/platform": PUBLIC,
-    "src/output": PLATFORM,
-    "src/model": PLATFORM,
-    "src/audio": [*PLATFORM, "src/model"],
-    "src/network": [*PLATFORM, "src/model"],
-    "src/decode": [*PLATFORM, "src/model", "src/network"],
-    "src/transcribe": [*PLATFORM, "src/audio", "src/model", "src/decode"],
+    "kernels": BASE,
+    "include": ["kernels/include"],
+    "src/options": PUBLIC,
+    "src/audio": PUBLIC,
+    "src/checkpoint": PUBLIC,
+    "src/hub": FILES,
+    "src/runtime": FILES,
+    **{
+        f"src/models/{model.name}": [*FILES, "src/runtime", "src/audio"]
+        for model in (ROOT / "src/models").iterdir()
+    },
+    "src/pipeline": [*PUBLIC, *RECOGNISER, "src/audio", "src/options"],
+    "src/output": PUBLIC,
+    "src/engine": [*PUBLIC, "src"],
     "src/c_api": PUBLIC,
-    "src": PUBLIC,
     "apps": PUBLIC,
     "python": PUBLIC,
 }
@@ -41,7 +50,10 @@ def resolve(source: Path, name: str) -> Path | None:
 
 
 def violations(source: Path) -> Iterator[str]:
-    layer = next(folder for folder in ALLOWED if source.is_relative_to(ROOT / folder))
+    layer = next((folder for folder in ALLOWED if source.is_relative_to(ROOT / folder)), None)
+    if layer is None:
+        yield "its folder has no rule in scripts/check_includes.py"
+        return
     allowed = [ROOT / folder for folder in [layer, *ALLOWED[layer]]]
     sees_drivers = layer.startswith("kernels") and layer not in ("kernels/include", "kernels/core")
     for name in INCLUDE.findall(source.read_text(encoding="utf-8")):
@@ -55,7 +67,7 @@ def violations(source: Path) -> Iterator[str]:
 def main() -> int:
     found = [
         f"{source.relative_to(ROOT)}: {violation}"
-        for top in ("kernels", "include", "src", "apps", "python")
+        for top in ("base", "kernels", "include", "src", "apps", "python")
         for source in sorted((ROOT / top).rglob("*"))
         if source.suffix in (".h", ".cpp", ".cu", ".cuh")
         for violation in violations(source)

@@ -6,14 +6,8 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 # A library, because the Python module holds the command too.
 add_library(harken_commands STATIC ${sources})
 target_include_directories(harken_commands INTERFACE ..)
-target_link_libraries(harken_commands PRIVATE harken_server CLI11::CLI11
+target_link_libraries(harken_commands PRIVATE harken_server CLI11::CLI11 imported::utf8proc
                       nlohmann_json::nlohmann_json fmt::fmt Threads::Threads)
-# src/model has found it.
-target_include_directories(harken_commands SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
-target_link_libraries(harken_commands PRIVATE ${UTF8PROC_LIBRARY})
-if(UTF8PROC_LIBRARY MATCHES "/lib[^./]*\\.a$")
-  set_source_files_properties(visible.cpp PROPERTIES COMPILE_DEFINITIONS UTF8PROC_STATIC)
-endif()
 set_source_files_properties(program.cpp PROPERTIES COMPILE_DEFINITIONS
                             HARKEN_VERSION="${PROJECT_VERSION}")
 # It runs once, and optimising CLI11 would double the command's build time.

@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/host.h"
+#include "base/text_file.h"
 #include "harken/error.h"
-#include "harken/kernels/host.h"
 #include "harken/output.h"
 #include "paths.h"
 #include "server/net/socket.h"
@@ -28,7 +29,7 @@ void add_list(Flags& flags, const std::string& name, const std::string& placehol
 
 void add_access_flags(Flags& flags, AccessSettings& access) {
   server::AccessOptions& options = access.options;
-  options.api_key = trimmed(kernels::environment(key_variable));
+  options.api_key = trimmed(base::environment(key_variable));
   const auto key = [&options](const std::string& typed) {
     options.api_key = trimmed(typed);
     if (options.api_key.empty()) usage_error("the API key is empty");
@@ -39,7 +40,7 @@ void add_access_flags(Flags& flags, AccessSettings& access) {
   flags.value("--api-key", "KEY", fmt::format("Demand this key (or set {})", key_variable), key);
   flags.value("--api-key-file", "FILE", "The same, from a file", [key](const std::string& path) {
     try {
-      key(read_text_file(typed_path(path), max_key_file_bytes));
+      key(base::read_text_file(typed_path(path), max_key_file_bytes));
     } catch (const Error& error) {
       usage_error(path + ": " + error.what());
     }

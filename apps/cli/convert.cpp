@@ -1,10 +1,10 @@
 // harken convert
 #include <fmt/core.h>
 
+#include "base/signals.h"
 #include "delivery.h"
 #include "engine_flags.h"
 #include "harken/models.h"
-#include "harken/signals.h"
 #include "terminal.h"
 #include "values.h"
 
@@ -27,27 +27,27 @@ int run_convert(Arguments arguments) {
   const NamedOutput output(typed_path(typed), overwrite);
   check_conversion(options.model, output.path());
   if (const fs::path folder = or_here(output.path().parent_path()); !fs::is_directory(folder)) {
-    throw Error(ErrorCode::io,
-                fmt::format("cannot write {}: there is no folder {}", typed, path_text(folder)));
+    throw Error(ErrorCode::io, fmt::format("cannot write {}: there is no folder {}", typed,
+                                           base::path_text(folder)));
   }
   // A folder of our own holds whatever the conversion writes. Its name shows, should a crash leave
   // it.
-  const std::string unique = path_text(temporary_beside({}).stem()).substr(1);
+  const std::string unique = base::path_text(base::temporary_beside({}).stem()).substr(1);
   const Scratch workshop(output.path().parent_path() / (unique + ".harken-part"));
-  const ExitGuard guard(ExitGuard::When::at_once, [&] {
+  const base::ExitGuard guard(base::ExitGuard::When::at_once, [&] {
     workshop.remove();
     note("Interrupted.");
   });
-  make_folder(workshop.path(), {Readers::Circle::owner});
+  base::make_folder(workshop.path(), {base::Readers::Circle::owner});
   const fs::path draft = workshop.path() / output.path().filename();
   convert_model(options.model, options.weights, draft, download_observer());
 
-  Readers readers;
+  base::Readers readers;
   // The folders above the cache say nothing about a model that was downloaded into it.
-  const bool is_local = is_taken(text_path(options.model));
+  const bool is_local = is_taken(base::text_path(options.model));
   for (const fs::path& file : model_sources(options.model)) {
-    readers =
-        readers & (is_local ? readers_from(file, output.path().parent_path()) : Readers::of(file));
+    readers = readers & (is_local ? readers_from(file, output.path().parent_path())
+                                  : base::Readers::of(file));
   }
   const auto choose = [&](size_t choice) {
     Target target = output.target(choice);
@@ -59,7 +59,7 @@ int run_convert(Arguments arguments) {
   };
   const fs::path written = deliver({.draft = draft, .readers = readers, .choose = choose});
   warn_if_displaced(output.path(), written);
-  note(fmt::format("Wrote {} ({})", path_text(written), size_text(fs::file_size(written))));
+  note(fmt::format("Wrote {} ({})", base::path_text(written), size_text(fs::file_size(written))));
   return success_status;
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <fstream>
 
+#include "base/text.h"
 #include "harken/error.h"
 #include "terminal.h"
 
@@ -16,9 +17,7 @@ constexpr size_t max_stem_bytes = 250;  // File systems allow names of 255.
 
 // Cuts between characters.
 std::string shortened(std::string text, size_t bytes) {
-  size_t length = std::min(text.size(), bytes);
-  while (length > 0 && (text[length] & 0xC0) == 0x80) --length;
-  return text.erase(length);
+  return text.erase(base::character_start(text, bytes));
 }
 
 }  // namespace
@@ -42,22 +41,22 @@ bool Target::holds_ours() const {
 fs::path deliver(const Delivery& delivery) {
   std::optional<Journal::Hold> hold;
   if (delivery.journal) {
-    hold.emplace(*delivery.journal, delivery.readers & Readers::of(delivery.draft));
+    hold.emplace(*delivery.journal, delivery.readers & base::Readers::of(delivery.draft));
   }
-  limit_readers(delivery.draft, delivery.readers);
+  base::limit_readers(delivery.draft, delivery.readers);
   for (size_t choice = 0;; ++choice) {
     Target target = delivery.choose(choice);
-    target.record.file = path_text(target.path.filename());
+    target.record.file = base::path_text(target.path.filename());
     // In these orders, a crash never makes an old file pass for the new one, nor a new one for the
     // user's.
     if (!is_taken(target.path)) {
       if (hold) hold->add(target.record);
-      if (move_to_free_name(delivery.draft, target.path)) return target.path;
+      if (base::move_to_free_name(delivery.draft, target.path)) return target.path;
       if (hold) hold->add({.file = target.record.file});
     } else if (target.is_open()) {
-      limit_readers(delivery.draft, delivery.readers & Readers::of(target.path));
-      replace_file(delivery.draft, target.path);
-      if (hold) hold->add(target.record, Readers::of(target.path));
+      base::limit_readers(delivery.draft, delivery.readers & base::Readers::of(target.path));
+      base::replace_file(delivery.draft, target.path);
+      if (hold) hold->add(target.record, base::Readers::of(target.path));
       return target.path;
     }
   }
@@ -65,8 +64,9 @@ fs::path deliver(const Delivery& delivery) {
 
 fs::path deliver_text(std::string_view text, Delivery delivery) {
   const fs::path wanted = delivery.draft;
-  const Scratch draft(temporary_beside(wanted));
-  File file(draft.path(), File::Mode::create, wanted, delivery.readers & Readers::of(wanted));
+  const Scratch draft(base::temporary_beside(wanted));
+  base::File file(draft.path(), base::File::Mode::create, wanted,
+                  delivery.readers & base::Readers::of(wanted));
   append(file, text);
   file.sync();
   file.close();
@@ -75,7 +75,8 @@ fs::path deliver_text(std::string_view text, Delivery delivery) {
 }
 
 std::string stem_choice(const std::string& file_name, size_t choice) {
-  const std::string stem = choice == 0 ? path_text(text_path(file_name).stem()) : file_name;
+  const std::string stem =
+      choice == 0 ? base::path_text(base::text_path(file_name).stem()) : file_name;
   const std::string suffix = choice < 2 ? "" : fmt::format(".{}", choice);
   return shortened(stem, max_stem_bytes - suffix.size()) + suffix;
 }
@@ -83,32 +84,34 @@ std::string stem_choice(const std::string& file_name, size_t choice) {
 NamedOutput::NamedOutput(fs::path path, bool overwrite)
     : path_(std::move(path)), given_up_(overwrite ? file_stamp(path_) : "") {
   if (std::error_code ignored; !path_.has_filename() || fs::is_directory(path_, ignored)) {
-    throw Error(ErrorCode::io, path_text(path_) + " is a folder; name a file");
+    throw Error(ErrorCode::io, base::path_text(path_) + " is a folder; name a file");
   }
   if (is_taken(path_) && !fs::is_regular_file(fs::symlink_status(path_))) {
-    throw Error(ErrorCode::io, path_text(path_) + " is not a regular file; name another");
+    throw Error(ErrorCode::io, base::path_text(path_) + " is not a regular file; name another");
   }
 }
 
 Target NamedOutput::target(size_t choice) const {
   if (choice == 0) return {.path = path_, .given_up = given_up_};
-  const std::string ending = fmt::format(".{}{}", choice + 1, path_text(path_.extension()));
+  const std::string ending = fmt::format(".{}{}", choice + 1, base::path_text(path_.extension()));
   const size_t room = max_stem_bytes - std::min(ending.size(), max_stem_bytes);
-  return {path_.parent_path() / text_path(shortened(path_text(path_.stem()), room) + ending)};
+  return {path_.parent_path() /
+          base::text_path(shortened(base::path_text(path_.stem()), room) + ending)};
 }
 
 void warn_if_displaced(const fs::path& wanted, const fs::path& written) {
   if (written == wanted) return;
-  warn(fmt::format("{} is taken, so the output is {}", path_text(wanted), path_text(written)));
+  warn(fmt::format("{} is taken, so the output is {}", base::path_text(wanted),
+                   base::path_text(written)));
 }
 
 uint64_t file_fingerprint(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   std::array<char, 65536> block;
-  uint64_t sum = fingerprint({});
+  uint64_t sum = base::fingerprint({});
   while (file) {
     file.read(block.data(), block.size());
-    sum = fingerprint({block.data(), static_cast<size_t>(file.gcount())}, sum);
+    sum = base::fingerprint({block.data(), static_cast<size_t>(file.gcount())}, sum);
   }
   return file.eof() ? sum : 0;
 }

@@ -25,7 +25,8 @@ struct Target {
 
 struct Delivery {
   fs::path draft;
-  Readers readers;  // Of its source. It is also no more readable than a file that it replaces.
+  base::Readers
+      readers;  // Of its source. It is also no more readable than a file that it replaces.
   Journal* journal = nullptr;
   // The names to try in turn, from 0. The journal is held and up to date during each call.
   std::function<Target(size_t choice)> choose;

@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <random>
 
+#include "base/paths.h"
 #include "delivery.h"
-#include "harken/paths.h"
 #include "resume_log.h"
 #include "values.h"
 
 namespace harken::cli {
 namespace {
 
-std::string stem_of(const Record& record) { return path_text(text_path(record.file).stem()); }
+std::string stem_of(const Record& record) {
+  return base::path_text(base::text_path(record.file).stem());
+}
 
 bool has_format(const Record& record, Format format) {
   return record.file.ends_with('.' + std::string(format_name(format)));
@@ -37,11 +39,11 @@ class Destinations::Folder {
       const Record* record = own_record(recording, placement.name(format));
       if (record) count_if_finished(*record, recording, placement);
     }
-    const Readers of_source = recording.source.readers();
+    const base::Readers of_source = recording.source.readers();
     for (const Format format : placement.missing) {
-      Readers readers = of_source & Readers::of(placement.path(format));
+      base::Readers readers = of_source & base::Readers::of(placement.path(format));
       for (const Record* record : earlier) {
-        if (has_format(*record, format)) readers = readers & Readers::of(path_of(*record));
+        if (has_format(*record, format)) readers = readers & base::Readers::of(path_of(*record));
       }
       placement.readers[format] = readers;
       if (settings_.output.overwrite)
@@ -72,8 +74,8 @@ class Destinations::Folder {
         return target;
       };
       // The recording, or the output that was meant to be replaced, may have become private since.
-      const Readers readers = planned.readers.at(format) & recording.source.readers() &
-                              Readers::of(planned.path(format));
+      const base::Readers readers = planned.readers.at(format) & recording.source.readers() &
+                                    base::Readers::of(planned.path(format));
       written.push_back(cli::deliver({planned.draft(format), readers, &journal_, choose}));
     }
     return written;
@@ -87,7 +89,7 @@ class Destinations::Folder {
   }
 
   [[nodiscard]] fs::path path_of(const Record& record) const {
-    return real_ / text_path(record.file);
+    return real_ / base::text_path(record.file);
   }
 
   // The same options choose the same part, which is all that is known of a version 1 record.
@@ -104,7 +106,7 @@ class Destinations::Folder {
   [[nodiscard]] bool belongs(const Record& record, const Recording& recording) const {
     if (!recording.is(record.recording) || !is_of_part(record, recording.part)) return false;
     if (record.source.empty() || record.source == key_of(recording.source)) return true;
-    const fs::path was = text_path(record.source);
+    const fs::path was = base::text_path(record.source);
     const bool vouched = record.recording.sample != 0 || was.filename() == recording.source.file;
     return vouched && !is_taken(real_ / was);
   }
@@ -153,7 +155,7 @@ class Destinations::Folder {
     }
     try {
       const uint64_t checksum = record.checksum;
-      Journal::Hold hold(journal_, recording.source.readers() & Readers::of(path_of(record)));
+      Journal::Hold hold(journal_, recording.source.readers() & base::Readers::of(path_of(record)));
       if (record.checksum == checksum) hold.add(now);  // Unless another process has just redone it.
     } catch (const Error&) {
       return;  // A finished folder may be read-only.
@@ -171,8 +173,8 @@ class Destinations::Folder {
 
   // Whether anything under this stem, finished or not, was made for another recording.
   [[nodiscard]] bool is_anothers(const Recording& recording, const Placement& placement) const {
-    const auto owner = owners_.find(fingerprint(lower_case(placement.stem)));
-    if (owner != owners_.end() && owner->second != fingerprint(key_of(recording.source)))
+    const auto owner = owners_.find(base::fingerprint(base::lower_case(placement.stem)));
+    if (owner != owners_.end() && owner->second != base::fingerprint(key_of(recording.source)))
       return true;
     if (ResumeLog::is_barred(placement)) return true;
     return std::ranges::any_of(all_formats(),
@@ -224,7 +226,7 @@ class Destinations::Folder {
     }
     unusual_stems_.erase(key);
     if (placement.stem != usual) unusual_stems_[key] = placement.stem;
-    owners_[fingerprint(lower_case(placement.stem))] = fingerprint(key);
+    owners_[base::fingerprint(base::lower_case(placement.stem))] = base::fingerprint(key);
   }
 
   fs::path real_;
@@ -243,7 +245,7 @@ Destinations::~Destinations() = default;
 Destinations::Folder& Destinations::folder_for(const Source& source) {
   Folder*& known = spellings_[source.output_folder()];
   if (known) return *known;
-  const fs::path real = real_path(or_here(source.output_folder()) / ".");
+  const fs::path real = base::real_path(or_here(source.output_folder()) / ".");
   std::unique_ptr<Folder>& folder = folders_[real / ""];
   if (!folder) folder = std::make_unique<Folder>(real, settings_, recipes_);
   known = folder.get();

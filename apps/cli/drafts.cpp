@@ -9,14 +9,14 @@ namespace harken::cli {
 namespace {
 
 void set_aside(const fs::path& draft, Format format) {
-  const std::string stem = path_text(draft.stem().stem());
+  const std::string stem = base::path_text(draft.stem().stem());
   const NamedOutput output(
-      draft.parent_path() / text_path(fmt::format("{}.edited.{}", stem, format_name(format))),
+      draft.parent_path() / base::text_path(fmt::format("{}.edited.{}", stem, format_name(format))),
       false);
   const fs::path kept =
       deliver({.draft = draft, .choose = [&](size_t choice) { return output.target(choice); }});
-  warn(fmt::format("{} is not as Harken left it, so it is kept as {}", path_text(draft),
-                   path_text(kept)));
+  warn(fmt::format("{} is not as Harken left it, so it is kept as {}", base::path_text(draft),
+                   base::path_text(kept)));
 }
 
 }  // namespace
@@ -55,11 +55,13 @@ std::map<Format, uint64_t> Drafts::finish(const Transcript& summary) {
 void Drafts::write(Format format, const std::string& text, bool last) {
   Draft& draft = drafts_.at(format);
   const fs::path path = placement_.draft(format);
-  File file(path, File::Mode::update, placement_.path(format), placement_.readers.at(format));
+  base::File file(path, base::File::Mode::update, placement_.path(format),
+                  placement_.readers.at(format));
   if (file.size() != draft.size) {
-    throw Error(ErrorCode::io, path_text(path) + " was changed by another program; run again");
+    throw Error(ErrorCode::io,
+                base::path_text(path) + " was changed by another program; run again");
   }
-  const uint64_t checksum = fingerprint(text, draft.checksum);
+  const uint64_t checksum = base::fingerprint(text, draft.checksum);
   log_.add_draft(format, checksum);
   try {
     append(file, text);

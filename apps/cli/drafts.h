@@ -23,7 +23,7 @@ class Drafts {
   struct Draft {
     std::unique_ptr<Writer> writer;
     uint64_t size = 0;
-    uint64_t checksum = fingerprint({});
+    uint64_t checksum = base::fingerprint({});
   };
 
   void write(Format format, const std::string& text, bool last);

@@ -27,7 +27,7 @@ void add_model_flags(Flags& flags, EngineOptions& options, std::vector<std::stri
               "tiny, base, small, medium, large-v3, turbo or another name from\n"
               "'harken models'; a Hugging Face id; a folder; or a file",
               [&options, every_model](const std::string& typed) {
-                options.model = path_text(typed_path(typed));
+                options.model = base::path_text(typed_path(typed));
                 if (every_model) every_model->push_back(options.model);
               });
   flags.toggle("--fp16", "", [&](bool on) { options.weights = on ? Weights::f16 : Weights::f32; });

@@ -73,12 +73,12 @@ struct Flags::State {
       const size_t equals = word.starts_with("--") ? word.find('=') : word.npos;
       std::string name = word.substr(0, equals);
       if (word.starts_with("--")) {
-        name = lower_case(name);
+        name = base::lower_case(name);
         std::ranges::replace(name, '_', '-');
       }
       const CLI::Option* option = word.starts_with('-') ? find(name) : nullptr;
 
-      if (word.size() < 2 || word[0] != '-' || (!option && is_taken(text_path(word)))) {
+      if (word.size() < 2 || word[0] != '-' || (!option && is_taken(base::text_path(word)))) {
         inputs.push_back(word);
       } else if (!option) {
         if (find("-o")) refuse_glued_flag(word);

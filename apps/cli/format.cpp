@@ -5,10 +5,11 @@
 #include <map>
 #include <set>
 
+#include "base/json_limits.h"
+#include "base/paths.h"
+#include "base/text_file.h"
 #include "delivery.h"
 #include "harken/error.h"
-#include "harken/json_limits.h"
-#include "harken/paths.h"
 #include "output_flags.h"
 #include "terminal.h"
 #include "values.h"
@@ -19,11 +20,11 @@ namespace {
 constexpr size_t corrections_remembered = 16;
 
 Transcript read_transcript(const fs::path& path) {
-  Transcript transcript = parse_transcript(read_text_file(path, max_transcript_bytes));
+  Transcript transcript = parse_transcript(base::read_text_file(path, base::max_transcript_bytes));
   const size_t edited = std::ranges::count_if(transcript.segments, std::not_fn(words_match_text));
   if (edited > 0) {
-    note(fmt::format(R"({}: "text" and "words" differ in {}; "text" is used)", path_text(path),
-                     counted(edited, "segment")));
+    note(fmt::format(R"({}: "text" and "words" differ in {}; "text" is used)",
+                     base::path_text(path), counted(edited, "segment")));
   }
   return transcript;
 }
@@ -35,7 +36,7 @@ bool same_recording(const Record& a, const Record& b) {
     return a.recording.sample == b.recording.sample;
   }
   return !a.recording.stamp.empty() && a.recording.stamp == b.recording.stamp &&
-         text_path(a.source).filename() == text_path(b.source).filename();
+         base::text_path(a.source).filename() == base::text_path(b.source).filename();
 }
 
 bool different_recordings(const Record& a, const Record& b) {
@@ -53,7 +54,7 @@ class Saver {
     const bool untouched = state == origin.checksum && origin.corrections.empty();
     const Input input{path, transcript, origin, Landmarks::of(transcript), untouched ? 0 : state};
     const fs::path folder = settings_.folder.value_or(path.parent_path());
-    make_folders(or_here(folder));
+    base::make_folders(or_here(folder));
     for (const Format format : settings_.formats) save(input, folder, format);
   }
 
@@ -75,19 +76,19 @@ class Saver {
   }
 
   Journal& journal_of(const fs::path& folder) {
-    const fs::path real = real_path(or_here(folder) / ".") / "";
+    const fs::path real = base::real_path(or_here(folder) / ".") / "";
     return journals_.try_emplace(real, real).first->second;
   }
 
   Record origin_of(const fs::path& path, const Transcript& transcript) {
-    const Record* record = journal_of(path.parent_path()).find(path_text(path.filename()));
+    const Record* record = journal_of(path.parent_path()).find(base::path_text(path.filename()));
     return record && record->landmarks.found_in(transcript) ? *record : Record();
   }
 
   void save(const Input& input, const fs::path& folder, Format format) {
     const auto path_for = [&](size_t choice) {
-      const std::string stem = stem_choice(path_text(input.path.filename()), choice);
-      return folder / text_path(fmt::format("{}.{}", stem, format_name(format)));
+      const std::string stem = stem_choice(base::path_text(input.path.filename()), choice);
+      return folder / base::text_path(fmt::format("{}.{}", stem, format_name(format)));
     };
     if (std::error_code ignored; fs::equivalent(path_for(0), input.path, ignored)) return;
     const std::string text = render(input.transcript, format, settings_.options);
@@ -96,24 +97,24 @@ class Saver {
       // Once the transcript has gone on under a later name, the corrections here are left behind.
       bool left_behind = false;
       for (size_t later = choice + 1; !left_behind && is_taken(path_for(later)); ++later) {
-        const Record* record = journal.find(path_text(path_for(later).filename()));
-        left_behind = record && record->transcript == journal.key_of(real_path(input.path)) &&
+        const Record* record = journal.find(base::path_text(path_for(later).filename()));
+        left_behind = record && record->transcript == journal.key_of(base::real_path(input.path)) &&
                       record->landmarks.found_in(input.transcript);
       }
-      return target_for(input, journal, path_for(choice), fingerprint(text), left_behind);
+      return target_for(input, journal, path_for(choice), base::fingerprint(text), left_behind);
     };
     const fs::path written =
         deliver_text(text, {path_for(0), readers_from(input.path, folder), &journal, choose});
-    written_.insert(real_path(written));
+    written_.insert(base::real_path(written));
     warn_if_displaced(path_for(0), written);
-    note("Wrote " + path_text(written));
+    note("Wrote " + base::path_text(written));
   }
 
   [[nodiscard]] Target target_for(const Input& input, const Journal& journal, const fs::path& path,
                                   uint64_t checksum, bool left_behind) const {
     Target target{path};
-    const std::string key = journal.key_of(real_path(input.path));
-    const Record* earlier = journal.find(path_text(path.filename()));
+    const std::string key = journal.key_of(base::real_path(input.path));
+    const Record* earlier = journal.find(base::path_text(path.filename()));
     const Record there = earlier ? *earlier : Record();
     const bool anothers = different_recordings(there, input.origin);
     const bool own =
@@ -126,7 +127,7 @@ class Saver {
     const bool precious =
         lacks_corrections(input, there) || (left_behind && !there.corrections.empty());
     if (own && !precious && !target.holds_ours()) target.ours = there.checksum;
-    if (settings_.overwrite && !anothers && !written_.contains(real_path(path))) {
+    if (settings_.overwrite && !anothers && !written_.contains(base::real_path(path))) {
       target.given_up = file_stamp(path);
     }
 
@@ -158,7 +159,7 @@ int run_format(Arguments arguments) {
               "Writes a saved or corrected JSON transcript in other formats and line shapes.",
               "Example:\n  harken format talk.json -f srt --max-line-width 32");
   add_output_flags(flags, settings);
-  const std::vector<std::string> inputs = expand_wildcards(flags.parse(arguments));
+  const std::vector<std::string> inputs = base::expand_wildcards(flags.parse(arguments));
   if (inputs.empty()) usage_error("name a transcript, as in 'harken format talk.json -f srt'");
 
   Saver saver(settings);

@@ -37,7 +37,7 @@ void refuse_glued_flag(const std::string& word) {
   if (word.starts_with("--")) return;
   // Switches may come first, as in -qosrt.
   const std::string letters = word.substr(std::min(word.find_first_not_of("-q"), word.size()));
-  const std::string name = lower_case(letters.substr(0, letters.find('=')));
+  const std::string name = base::lower_case(letters.substr(0, letters.find('=')));
   const auto refuse = [&](std::string_view ours) {
     usage_error(fmt::format("unknown option {}; write {}", word, ours));
   };

@@ -131,7 +131,7 @@ class Writing {
       // After a failed write the drafts lack text, and stay as they are.
       if (job_.source.is_stream && so_far_.segments > 0 && error.code() != ErrorCode::io) {
         for (const fs::path& path : deliver(so_far_.cut_short(), true)) {
-          warn(about(job_.source.name(), "the text so far is in " + path_text(path)));
+          warn(about(job_.source.name(), "the text so far is in " + base::path_text(path)));
         }
       }
       throw;

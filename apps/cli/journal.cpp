@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <chrono>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -32,40 +31,28 @@ std::string percent_encoded(std::string_view name) {
   return text;
 }
 
-std::string percent_decoded(const std::string& text) {
-  std::string name;
-  for (size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<unsigned char>(text[at]);
-    if (byte == '%' && at + 2 < text.size()) {
-      std::from_chars(&text[at + 1], &text[at + 3], byte, 16);
-      at += 2;
-    }
-    name += static_cast<char>(byte);
-  }
-  return name;
-}
-
-uint64_t name_key(const std::string& file) { return fingerprint(lower_case(file)); }
+uint64_t name_key(const std::string& file) { return base::fingerprint(base::lower_case(file)); }
 
 // Each user writes to annexes of their own, one for each circle of readers.
-std::string annex_name(const Readers& readers) {
+std::string annex_name(const base::Readers& readers) {
   std::string name = journal_name;
 #ifndef _WIN32
   name += fmt::format("-{}", geteuid());
 #endif
-  return name + (readers.circle == Readers::Circle::group ? fmt::format("-{}", readers.group) : "");
+  return name +
+         (readers.circle == base::Readers::Circle::group ? fmt::format("-{}", readers.group) : "");
 }
 
 // The line that `pointer` stands for. Empty if it is gone, or is not for this user.
 std::string annexed_line(const nlohmann::json& pointer, const fs::path& journal) {
   const fs::path annex =
-      journal.parent_path() / text_path(pointer.at("annex").get<std::string>()).filename();
+      journal.parent_path() / base::text_path(pointer.at("annex").get<std::string>()).filename();
   if (file_stamp(annex).empty() || !pointer.at("at").is_number_unsigned()) return {};
   std::ifstream file(annex, std::ios::binary);
   file.seekg(pointer.at("at").get<std::streamoff>());
   std::string line;
   std::getline(file, line);
-  return pointer.at("checksum") == fingerprint(line + '\n') ? line : "";
+  return pointer.at("checksum") == base::fingerprint(line + '\n') ? line : "";
 }
 
 // Whatever the umask, a new journal is open to those with whom its folder is shared.
@@ -90,10 +77,10 @@ std::optional<Record> parse_record(const std::string& line, const fs::path& jour
     if (object.at("version").get<double>() > journal_version) {
       throw Error(ErrorCode::io, fmt::format("{} is from a newer release of Harken; upgrade, or "
                                              "choose another --output-dir",
-                                             path_text(journal)));
+                                             base::path_text(journal)));
     }
     if (object.contains("annex")) object = nlohmann::json::parse(annexed_line(object, journal));
-    const auto text = [&](const char* key) { return percent_decoded(object.value(key, "")); };
+    const auto text = [&](const char* key) { return base::percent_decoded(object.value(key, "")); };
     // The library would convert a number of another kind, whatever its size.
     bool sound = true;
     const auto number = [&](const nlohmann::json& value) {
@@ -103,8 +90,8 @@ std::optional<Record> parse_record(const std::string& line, const fs::path& jour
     const auto digest = [&](const char* key) {
       return object.contains(key) ? number(object.at(key)) : 0;
     };
-    Record record{.file = percent_decoded(object.at("file")),
-                  .source = percent_decoded(object.at("source")),
+    Record record{.file = base::percent_decoded(object.at("file")),
+                  .source = base::percent_decoded(object.at("source")),
                   .recording = {object.at("stamp"), digest("sample"), digest("whole")},
                   .recipe = {number(object.at("recipe")), digest("exact_recipe")},
                   .checksum = number(object.at("checksum")),
@@ -151,10 +138,10 @@ std::string record_line(const Record& record) {
 
 }  // namespace
 
-Journal::Hold::Hold(Journal& journal, const Readers& readers)
+Journal::Hold::Hold(Journal& journal, const base::Readers& readers)
     : journal_(journal),
       readers_(readers),
-      file_(journal.path(), File::Mode::update, journal.path()) {
+      file_(journal.path(), base::File::Mode::update, journal.path()) {
   if (file_.size() == 0) share_as_folder(journal.path());
   while (!file_.try_lock()) {
     stop_if_interrupted();
@@ -164,15 +151,17 @@ Journal::Hold::Hold(Journal& journal, const Readers& readers)
   journal_.refresh();
 }
 
-void Journal::Hold::add(const Record& record, const Readers& readers) {
+void Journal::Hold::add(const Record& record, const base::Readers& readers) {
   std::string line = record_line(record);
-  if (const Readers allowed = readers & readers_; allowed.circle != Readers::Circle::everyone) {
+  if (const base::Readers allowed = readers & readers_;
+      allowed.circle != base::Readers::Circle::everyone) {
     const std::string name = annex_name(allowed);
-    File annex(journal_.folder_ / name, File::Mode::update, journal_.folder_ / name, allowed);
+    base::File annex(journal_.folder_ / name, base::File::Mode::update, journal_.folder_ / name,
+                     allowed);
     const nlohmann::json pointer = {{"version", journal_version},
                                     {"annex", name},
                                     {"at", annex.size()},
-                                    {"checksum", fingerprint(line)}};
+                                    {"checksum", base::fingerprint(line)}};
     append(annex, line);
     line = pointer.dump() + '\n';
   }
@@ -192,14 +181,14 @@ void Journal::refresh() {
     if (!record) continue;
     const Record* kept = &(by_file_[name_key(record->file)] = *record);
     if (kept->source.empty() || kept->recording.stamp.empty()) continue;  // Nobody asks for those.
-    std::vector<const Record*>& siblings = by_source_[fingerprint(kept->source)];
+    std::vector<const Record*>& siblings = by_source_[base::fingerprint(kept->source)];
     std::erase(siblings, kept);
     siblings.insert(siblings.begin(), kept);
   }
 }
 
 bool Journal::is_there(const Record& record) const {
-  return is_taken(folder_ / text_path(record.file));
+  return is_taken(folder_ / base::text_path(record.file));
 }
 
 const Record* Journal::find(const std::string& file) const {
@@ -208,7 +197,7 @@ const Record* Journal::find(const std::string& file) const {
 }
 
 std::vector<const Record*> Journal::made_from(const std::string& source) const {
-  const auto found = by_source_.find(fingerprint(source));
+  const auto found = by_source_.find(base::fingerprint(source));
   if (found == by_source_.end()) return {};
   std::vector<const Record*> records = found->second;
   std::erase_if(records, [&](const Record* record) {
@@ -219,7 +208,7 @@ std::vector<const Record*> Journal::made_from(const std::string& source) const {
 
 std::string Journal::key_of(const fs::path& location) const {
   const fs::path relative = location.lexically_relative(folder_);
-  return path_text(relative.empty() ? location : relative);
+  return base::path_text(relative.empty() ? location : relative);
 }
 
 }  // namespace harken::cli

@@ -40,13 +40,13 @@ class Journal {
   class Hold {
    public:
     // What is added is for `readers` at most.
-    Hold(Journal& journal, const Readers& readers);
-    void add(const Record& record, const Readers& readers = {});
+    Hold(Journal& journal, const base::Readers& readers);
+    void add(const Record& record, const base::Readers& readers = {});
 
    private:
     Journal& journal_;
-    Readers readers_;
-    File file_;
+    base::Readers readers_;
+    base::File file_;
   };
 
   explicit Journal(fs::path folder) : folder_(std::move(folder)) { refresh(); }

@@ -16,12 +16,12 @@ constexpr double rounding = 0.002;
 // Nobody corrects tokens. Without them, a correction tends to spare either the times or the text.
 std::vector<uint64_t> marks_of(const Segment& segment) {
   if (segment.tokens.empty()) {
-    return {fingerprint(fmt::format("{:.2f} {:.2f}", segment.start, segment.end)),
-            fingerprint(segment.text)};
+    return {base::fingerprint(fmt::format("{:.2f} {:.2f}", segment.start, segment.end)),
+            base::fingerprint(segment.text)};
   }
   std::string text = fmt::format("{} {}", segment.seek, std::lround(100 * segment.avg_logprob));
   for (const int token : segment.tokens) text += fmt::format(" {}", token);
-  return {fingerprint(text)};
+  return {base::fingerprint(text)};
 }
 
 double stated_duration(const Transcript& transcript) {

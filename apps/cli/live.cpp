@@ -1,6 +1,6 @@
 // harken live
+#include "base/signals.h"
 #include "engine_flags.h"
-#include "harken/signals.h"
 #include "live_captions.h"
 #include "live_input.h"
 #include "live_outputs.h"
@@ -63,7 +63,7 @@ LiveSettings parse_live_settings(Arguments arguments) {
     live_file_format(path);
     settings.output.files.emplace_back(path, settings.overwrite);
     if (settings.input.from_standard_input) {
-      Readers& readers = settings.output.readers;
+      base::Readers& readers = settings.output.readers;
       readers = readers & readers_from_standard_input(path.parent_path());
     }
   }
@@ -99,8 +99,8 @@ int run_live(Arguments arguments) {
   input.announce();
 
   std::atomic<double> seconds = 0;
-  const ExitGuard guard(ExitGuard::When::on_second_request,
-                        [&] { outputs->finish_files(seconds); });
+  const base::ExitGuard guard(base::ExitGuard::When::on_second_request,
+                              [&] { outputs->finish_files(seconds); });
   try {
     while (!interrupted() && !outputs->failed()) {
       const std::optional<std::vector<float>> samples = input.read();
@@ -116,7 +116,7 @@ int run_live(Arguments arguments) {
   }
   outputs->finish(seconds);
   report_profile(engine);
-  return interrupted() ? interrupted_status() : success_status;
+  return interrupted() ? base::interrupted_status() : success_status;
 }
 
 }  // namespace harken::cli

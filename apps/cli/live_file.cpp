@@ -2,7 +2,7 @@
 
 namespace harken::cli {
 
-LiveFile::LiveFile(NamedOutput output, Format format, const Readers& readers)
+LiveFile::LiveFile(NamedOutput output, Format format, const base::Readers& readers)
     : output_(std::move(output)), readers_(readers), writer_(make_writer(format)) {
   if (!output_.replaces()) start();
 }
@@ -15,7 +15,7 @@ void LiveFile::add(const Segment& segment) {
 void LiveFile::start() {
   const auto choose = [this](size_t choice) { return output_.target(choice); };
   path_ = deliver_text(text_, {.draft = output_.path(), .readers = readers_, .choose = choose});
-  readers_ = readers_ & Readers::of(path_);
+  readers_ = readers_ & base::Readers::of(path_);
   warn_if_displaced(output_.path(), path_);
 }
 
@@ -27,7 +27,7 @@ void LiveFile::write(const std::string& more) {
   text_ += more;
   if (path_.empty() && !has_words_) return;
   if (!intact) return start();
-  File file(path_, File::Mode::update, path_, readers_ & Readers::of(path_));
+  base::File file(path_, base::File::Mode::update, path_, readers_ & base::Readers::of(path_));
   append(file, more);
 }
 

@@ -12,7 +12,7 @@ namespace harken::cli {
 // under the next name that is free. A file that it is to replace stays until there is text.
 class LiveFile {
  public:
-  LiveFile(NamedOutput output, Format format, const Readers& readers);
+  LiveFile(NamedOutput output, Format format, const base::Readers& readers);
 
   void add(const Segment& segment);
   void finish(const Transcript& summary) { write(writer_->finish(summary)); }
@@ -22,7 +22,7 @@ class LiveFile {
   void write(const std::string& more);
 
   NamedOutput output_;
-  Readers readers_;
+  base::Readers readers_;
   std::unique_ptr<Writer> writer_;
   fs::path path_;  // Empty until it has started.
   std::string text_;

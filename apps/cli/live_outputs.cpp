@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "harken/console.h"
+#include "base/console.h"
 #include "harken/error.h"
 #include "terminal.h"
 #include "values.h"
@@ -13,8 +13,9 @@
 namespace harken::cli {
 
 Format live_file_format(const fs::path& path) {
-  if (!path.has_extension()) usage_error(path_text(path) + ": end the name in .txt, .srt or .vtt");
-  return parse_format(path_text(path.extension()));
+  if (!path.has_extension())
+    usage_error(base::path_text(path) + ": end the name in .txt, .srt or .vtt");
+  return parse_format(base::path_text(path.extension()));
 }
 
 LiveOutputs::LiveOutputs(const LiveOutputSettings& settings) {
@@ -39,7 +40,7 @@ bool LiveOutputs::attempt(Write write) {
 
 // One line on a terminal, which the next text replaces.
 void LiveOutputs::show_preview(const std::string& text) {
-  const int columns = terminal_columns();
+  const int columns = base::terminal_columns();
   if (columns == 0 || (text.empty() && !previewing_)) return;
   const std::string shown = visible_text(text);
   std::string line = server::tail_of(shown, columns - 1);

@@ -20,7 +20,7 @@ namespace harken::cli {
 struct LiveOutputSettings {
   Format format = Format::txt;  // Of standard output.
   std::vector<NamedOutput> files;
-  Readers readers;  // Of the audio.
+  base::Readers readers;  // Of the audio.
   std::optional<Endpoint> osc;
 };
 

@@ -19,7 +19,7 @@ std::string as_json(const std::vector<ModelEntry>& models) {
     text += fmt::format(
         R"({}{{"name": {}, "repository": {}, "path": {}, "bytes": {}}})",
         text.size() > 1 ? ",\n " : "", json_string(model.name), json_string(model.repository),
-        model.path.empty() ? "null" : json_string(path_text(model.path)), model.bytes);
+        model.path.empty() ? "null" : json_string(base::path_text(model.path)), model.bytes);
   }
   return text + "]\n";
 }
@@ -34,7 +34,7 @@ std::string as_table(const std::vector<ModelEntry>& models) {
 }
 
 void pull(const std::string& name) {
-  print(path_text(pull_model(name, download_observer()).path) + '\n');
+  print(base::path_text(pull_model(name, download_observer()).path) + '\n');
 }
 
 void remove(const std::string& name) {

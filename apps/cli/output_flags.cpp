@@ -12,7 +12,7 @@ namespace {
 void add_formats(const std::string& typed, std::vector<Format>& formats) {
   for (const std::string& name : split(typed, ',')) {
     if (name.empty() && !formats.empty()) continue;
-    if (lower_case(name) == "all") {
+    if (base::lower_case(name) == "all") {
       formats.assign(all_formats().begin(), all_formats().end());
     } else if (std::ranges::count(formats, parse_format(name)) == 0) {
       formats.push_back(parse_format(name));

@@ -5,25 +5,27 @@
 #include <algorithm>
 #include <chrono>
 
-#include "harken/kernels/host.h"
+#include "base/host.h"
 #include "values.h"
 
 namespace harken::cli {
 namespace {
 
-Readers searchers_of(const fs::path& folder) {
+base::Readers searchers_of(const fs::path& folder) {
   std::error_code ignored;
   const fs::perms mode = fs::status(folder, ignored).permissions();
-  if ((mode & fs::perms::group_exec) == fs::perms::none) return {Readers::Circle::owner};
+  if ((mode & fs::perms::group_exec) == fs::perms::none) return {base::Readers::Circle::owner};
   if ((mode & fs::perms::others_exec) != fs::perms::none) return {};
-  const Readers readers = Readers::of(folder);
-  return readers.circle == Readers::Circle::group ? readers : Readers{Readers::Circle::owner};
+  const base::Readers readers = base::Readers::of(folder);
+  return readers.circle == base::Readers::Circle::group
+             ? readers
+             : base::Readers{base::Readers::Circle::owner};
 }
 
 }  // namespace
 
-Readers readers_from(const fs::path& source, const fs::path& folder) {
-  Readers readers = Readers::of(source);
+base::Readers readers_from(const fs::path& source, const fs::path& folder) {
+  base::Readers readers = base::Readers::of(source);
   std::error_code error;
   const fs::path real = fs::canonical(source, error);
   if (error || !(fs::is_regular_file(real, error) || fs::is_directory(real, error))) return readers;
@@ -36,8 +38,8 @@ Readers readers_from(const fs::path& source, const fs::path& folder) {
   return readers;
 }
 
-Readers readers_from_standard_input(const fs::path& folder) {
-  const Readers readers = Readers::of_standard_input();
+base::Readers readers_from_standard_input(const fs::path& folder) {
+  const base::Readers readers = base::Readers::of_standard_input();
   std::error_code ignored;
   // Where the system has such a link, it leads to the file that was redirected.
   const fs::path link = "/proc/self/fd/0";
@@ -63,18 +65,18 @@ void Scratch::remove() const {
 }
 
 fs::path typed_path(std::string_view typed) {
-  if (is_taken(text_path(typed))) return text_path(typed);
+  if (is_taken(base::text_path(typed))) return base::text_path(typed);
   std::string text = trimmed(typed);
   if (text.size() > 2 && text.front() == '"' && text.back() == '"') {
     text = text.substr(1, text.size() - 2);
   }
   // Shells leave the tilde of --output-dir=~/texts alone.
   if (text == "~" || text.starts_with("~/")) {
-    std::string home = kernels::environment("HOME");
-    if (home.empty()) home = kernels::environment("USERPROFILE");
+    std::string home = base::environment("HOME");
+    if (home.empty()) home = base::environment("USERPROFILE");
     if (!home.empty()) text.replace(0, 1, home);
   }
-  return text_path(text);
+  return base::text_path(text);
 }
 
 }  // namespace harken::cli

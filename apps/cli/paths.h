@@ -6,19 +6,14 @@
 #include <string>
 #include <string_view>
 
-#include "harken/files.h"
+#include "base/files.h"
+#include "base/text.h"
 
 namespace harken::cli {
 
 namespace fs = std::filesystem;
 
-// FNV-1a, which stored files rely on. Pass an earlier result as `seed` to continue it.
-inline uint64_t fingerprint(std::string_view bytes, uint64_t seed = 0xcbf29ce484222325) {
-  for (const unsigned char byte : bytes) seed = (seed ^ byte) * 0x100000001b3;
-  return seed;
-}
-
-inline void append(File& file, std::string_view text) {
+inline void append(base::File& file, std::string_view text) {
   file.write_at(file.size(), std::as_bytes(std::span(text)));
 }
 
@@ -33,8 +28,8 @@ std::string file_stamp(const fs::path& path);
 
 // Who may read what is made from `source` and put in `folder`: those who can read the source and
 // get to it. A folder that is above both guards both alike, and so does not count.
-Readers readers_from(const fs::path& source, const fs::path& folder);
-Readers readers_from_standard_input(const fs::path& folder);
+base::Readers readers_from(const fs::path& source, const fs::path& folder);
+base::Readers readers_from_standard_input(const fs::path& folder);
 
 // Removes a file or folder of ours, unless it has been moved away by then.
 class Scratch {

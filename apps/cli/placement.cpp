@@ -13,8 +13,8 @@ std::string Placement::name(Format format) const {
 fs::path Placement::draft(Format format) const {
   constexpr size_t longest_name = 240;
   std::string start = name(format);
-  if (start.size() > longest_name) start = fmt::format("{:016x}", fingerprint(start));
-  return folder / text_path(start + ".harken-part");
+  if (start.size() > longest_name) start = fmt::format("{:016x}", base::fingerprint(start));
+  return folder / base::text_path(start + ".harken-part");
 }
 
 bool Placement::has_drafts() const {

@@ -16,11 +16,13 @@ struct Placement {
   std::vector<Format> missing;  // None when the recording is finished.
   std::string doubt;            // About what is finished.
   // For each that is missing: who may read it, and what --overwrite found under its name.
-  std::map<Format, Readers> readers;
+  std::map<Format, base::Readers> readers;
   std::map<Format, std::string> given_up;
 
   [[nodiscard]] std::string name(Format format) const;
-  [[nodiscard]] fs::path path(Format format) const { return folder / text_path(name(format)); }
+  [[nodiscard]] fs::path path(Format format) const {
+    return folder / base::text_path(name(format));
+  }
   // Where its text grows.
   [[nodiscard]] fs::path draft(Format format) const;
   [[nodiscard]] bool has_drafts() const;

@@ -3,12 +3,12 @@
 #include <array>
 #include <cstdio>
 
+#include "base/console.h"
+#include "base/desktop.h"
+#include "base/signals.h"
 #include "commands.h"
 #include "flags.h"
-#include "harken/console.h"
-#include "harken/desktop.h"
 #include "harken/error.h"
-#include "harken/signals.h"
 #include "terminal.h"
 #include "values.h"
 
@@ -34,7 +34,7 @@ constexpr std::array commands{
 };
 
 int dispatch(Arguments arguments) {
-  if (arguments.empty() && programs_start_by_click) return run_page();
+  if (arguments.empty() && base::programs_start_by_click) return run_page();
   const std::string first = arguments.empty() ? "" : trimmed(arguments.front());
   if (first == "--version") {
     print("harken " HARKEN_VERSION "\n");
@@ -60,7 +60,7 @@ int run(Arguments arguments) {
     // What fails once the terminal has gone, or a pipe's other end has been stopped, is no news.
     if (interrupted()) {
       note("Interrupted.");
-      return interrupted_status();
+      return base::interrupted_status();
     }
     report_error(error.what());
     return error.code() == ErrorCode::invalid_argument ? usage_status : failure_status;
@@ -81,11 +81,11 @@ std::string command_summary() {
 }
 
 int run_program(int argc, char** argv) {
-  const std::vector<std::string> arguments = start_console(argc, argv);
+  const std::vector<std::string> arguments = base::start_console(argc, argv);
   interrupted();
   const int status = run(arguments);
   // After a click, or after recordings were dropped on the program.
-  if (!interrupted() && (status != success_status || !arguments.empty()) && owns_window()) {
+  if (!interrupted() && (status != success_status || !arguments.empty()) && base::owns_window()) {
     std::fputs("Press Enter to close this window.\n", stderr);
     std::getchar();
   }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "harken/digest.h"
+#include "base/digest.h"
 #include "harken/error.h"
 #include "harken/models.h"
 
@@ -19,7 +19,7 @@ void Recipes::identify_model() {
   if (settings_.engine.model.empty()) return;
   try {
     for (const fs::path& file : model_sources(settings_.engine.model)) {
-      model_ += fmt::format("{:016x}", sampled_digest(file, model_pieces));
+      model_ += fmt::format("{:016x}", base::sampled_digest(file, model_pieces));
     }
   } catch (const Error&) {
     model_.clear();  // Loading it says why, if there is work to do.
@@ -27,8 +27,8 @@ void Recipes::identify_model() {
 }
 
 Recipe Recipes::of(const std::string& options) const {
-  return {.typed = fingerprint(json_string(settings_.engine.model) + options),
-          .exact = model_.empty() ? 0 : fingerprint(model_ + options)};
+  return {.typed = base::fingerprint(json_string(settings_.engine.model) + options),
+          .exact = model_.empty() ? 0 : base::fingerprint(model_ + options)};
 }
 
 ResumeKey Recipes::resume_key(const Recording& recording, std::span<const Format> formats) const {
@@ -36,10 +36,10 @@ ResumeKey Recipes::resume_key(const Recording& recording, std::span<const Format
   const Recipe recipe = of(options);
   const Part asked = Part::asked_by(settings_.transcribe);
   const std::string part = asked.excerpt + (asked.track ? std::to_string(*asked.track) : "");
-  return {.recording = fingerprint(part, recording.sample()),
+  return {.recording = base::fingerprint(part, recording.sample()),
           .recipe = (recipe.exact != 0 ? recipe.exact : recipe.typed) ^ recording.identity().whole,
-          .of_version_1 = fingerprint(recording.source.file_name() + recording.stamp() +
-                                      json_string(settings_.engine.model) + options)};
+          .of_version_1 = base::fingerprint(recording.source.file_name() + recording.stamp() +
+                                            json_string(settings_.engine.model) + options)};
 }
 
 }  // namespace harken::cli

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "harken/digest.h"
+#include "base/digest.h"
 
 namespace harken::cli {
 namespace {
@@ -35,15 +35,16 @@ Recording::Recording(const Source& its_source, Part its_part)
 }
 
 uint64_t Recording::sample() const {
-  if (!sample_) sample_ = sampled_digest(source.path(), sampled_pieces);
+  if (!sample_) sample_ = base::sampled_digest(source.path(), sampled_pieces);
   return *sample_;
 }
 
 uint64_t Recording::whole() const {
   if (!whole_) {
-    const uint64_t size = File(source.path(), File::Mode::read).size();
-    const bool wanted = size > sampled_pieces * digest_piece_bytes && size <= largest_read_whole;
-    whole_ = wanted ? sampled_digest(source.path(), UINT64_MAX) : 0;
+    const uint64_t size = base::File(source.path(), base::File::Mode::read).size();
+    const bool wanted =
+        size > sampled_pieces * base::digest_piece_bytes && size <= largest_read_whole;
+    whole_ = wanted ? base::sampled_digest(source.path(), UINT64_MAX) : 0;
   }
   return *whole_;
 }

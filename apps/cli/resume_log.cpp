@@ -79,14 +79,14 @@ std::optional<Mark> last_mark(const fs::path& path) {
 // Whether the log's segments, up to any one of them, make text with this checksum.
 bool replays_to(const fs::path& path, Writer& writer, uint64_t checksum) {
   std::ifstream file(path, std::ios::binary);
-  uint64_t sum = fingerprint({});
+  uint64_t sum = base::fingerprint({});
   int count = 0;
   try {
     for (std::string line; sum != checksum && std::getline(file, line);) {
       if (!line.starts_with('{')) continue;
       Segment segment = parse_segment(line);
       segment.id = count++;
-      sum = fingerprint(writer.add(segment), sum);
+      sum = base::fingerprint(writer.add(segment), sum);
     }
   } catch (const Error&) {
     return false;
@@ -96,7 +96,7 @@ bool replays_to(const fs::path& path, Writer& writer, uint64_t checksum) {
 
 fs::path log_path(const Placement& placement) {
   return placement.folder /
-         fmt::format(".harken-resume-{:016x}", fingerprint(lower_case(placement.stem)));
+         fmt::format(".harken-resume-{:016x}", base::fingerprint(base::lower_case(placement.stem)));
 }
 
 }  // namespace
@@ -116,7 +116,7 @@ void ResumeLog::discard_if_spent(const Placement& placement) {
   const fs::path path = log_path(placement);
   if (!is_taken(path) || placement.has_drafts()) return;
   try {
-    File file(path, File::Mode::update, or_here(placement.folder));
+    base::File file(path, base::File::Mode::update, or_here(placement.folder));
     std::error_code ignored;
     if (file.try_lock() && !placement.has_drafts()) fs::remove(path, ignored);
   } catch (const Error&) {
@@ -126,13 +126,13 @@ void ResumeLog::discard_if_spent(const Placement& placement) {
 
 ResumeLog::ResumeLog(Placement placement)
     : placement_(std::move(placement)), path_(log_path(placement_)) {
-  Readers readers = Readers::of(path_);
+  base::Readers readers = base::Readers::of(path_);
   for (const auto& [format, of_output] : placement_.readers) readers = readers & of_output;
   // The owner removes the file before it lets go, so a lock is worth nothing until the file is seen
   // to be still there.
-  while (
-      !file_.emplace(path_, File::Mode::update, or_here(placement_.folder), readers).try_lock() ||
-      !is_taken(path_)) {
+  while (!file_.emplace(path_, base::File::Mode::update, or_here(placement_.folder), readers)
+              .try_lock() ||
+         !is_taken(path_)) {
     stop_if_interrupted();
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
@@ -170,7 +170,7 @@ std::optional<Progress> ResumeLog::replay(const ResumeKey& key, const Observer& 
 }
 
 bool ResumeLog::knows_draft(Format format, uint64_t checksum, const OutputOptions& options) const {
-  if (checksum == fingerprint({})) return true;
+  if (checksum == base::fingerprint({})) return true;
   if (first_line(path_).starts_with("harken-resume 1 ")) {
     return replays_to(path_, *make_writer(format, options), checksum);
   }

@@ -47,7 +47,7 @@ class ResumeLog {
  private:
   Placement placement_;
   fs::path path_;
-  std::optional<File> file_;
+  std::optional<base::File> file_;
   bool resumable_ = false;
 };
 

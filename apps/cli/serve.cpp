@@ -7,9 +7,9 @@
 #include <thread>
 
 #include "access_flags.h"
+#include "base/daemon.h"
+#include "base/desktop.h"
 #include "engine_flags.h"
-#include "harken/daemon.h"
-#include "harken/desktop.h"
 #include "server/net/socket.h"
 #include "server/server.h"
 #include "settings.h"
@@ -67,7 +67,7 @@ void check_exposure(const server::ServerOptions& options, const AccessSettings& 
 }
 
 void show_page(const std::string& url) {
-  if (!open_in_browser(url)) note("Open that address in a browser.");
+  if (!base::open_in_browser(url)) note("Open that address in a browser.");
   note("Keep this window open while you use the page. 'harken --help' lists the other commands.");
 }
 
@@ -91,10 +91,10 @@ int serve(Arguments arguments, bool shows_page) {
   options.engine.task = options.defaults.task;
   options.engine.beam_size = options.defaults.search.beam_size;
   options.engine.on_download = download_observer();
-  raise_open_file_limit();
+  base::raise_open_file_limit();
 
   std::optional<server::Server> server(options);
-  const std::atomic<bool>& stop = catch_stop_requests();
+  const std::atomic<bool>& stop = base::catch_stop_requests();
   if (const auto port = server->wyoming_port()) {
     const std::string& host = options.wyoming_host.empty() ? options.host : options.wyoming_host;
     note("Wyoming on tcp://" + address_text(host, *port));

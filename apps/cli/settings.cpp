@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/text_file.h"
 #include "engine_flags.h"
 #include "harken/languages.h"
 #include "paths.h"
@@ -26,7 +27,7 @@ Examples:
 // The file's lines that are not blank, joined by `separator`.
 std::string read_lines(const std::string& path, std::string_view separator) {
   try {
-    std::string text = read_text_file(typed_path(path), max_prompt_file_bytes);
+    std::string text = base::read_text_file(typed_path(path), max_prompt_file_bytes);
     std::ranges::replace(text, '\r', '\n');
     std::string joined;
     for (const std::string& line : split(text, '\n')) {
@@ -39,7 +40,7 @@ std::string read_lines(const std::string& path, std::string_view separator) {
 }
 
 std::string parse_language(const std::string& typed) {
-  const std::string word = lower_case(trimmed(typed));
+  const std::string word = base::lower_case(trimmed(typed));
   if (word.empty() || word == "auto" || word == "none") return {};
   return word == "multi" ? word : language_code(trimmed(typed));
 }

@@ -5,8 +5,8 @@
 #include <fstream>
 #include <set>
 
+#include "base/paths.h"
 #include "harken/error.h"
-#include "harken/paths.h"
 #include "terminal.h"
 #include "values.h"
 
@@ -23,7 +23,7 @@ bool has_media_extension(const fs::path& path) {
       ".mpga .mxf .oga .ogg .ogv .opus .ra .rf64 .rm .sph .spx .tta .vob .voc .w64 .wav .wave "
       ".weba "
       ".webm .wma .wmv .wv ";
-  const std::string extension = lower_case(path_text(path.extension()));
+  const std::string extension = base::lower_case(base::path_text(path.extension()));
   return !extension.empty() && known.find(extension + ' ') != known.npos;
 }
 
@@ -68,7 +68,7 @@ class Finder {
       const fs::path folder = path.parent_path();
       // A pipe such as /dev/fd/63 has no folder worth writing to.
       const fs::path beside = fs::is_regular_file(status) ? folder : fs::path();
-      add_file(path, share({folder, real_path(or_here(folder)), output_.value_or(beside)}));
+      add_file(path, share({folder, base::real_path(or_here(folder)), output_.value_or(beside)}));
     });
   }
 
@@ -90,8 +90,8 @@ class Finder {
   }
 
   void fail(const fs::path& path, const std::string& reason) {
-    report_error(path_text(path) + ": " + reason);
-    sources_.unreadable.push_back(path_text(path));
+    report_error(base::path_text(path) + ": " + reason);
+    sources_.unreadable.push_back(base::path_text(path));
   }
 
   SharedFolders share(Source::Folders folders) {
@@ -115,7 +115,7 @@ class Finder {
 
   void add_folder(const fs::path& folder, bool under_own_name) {
     sources_.has_folder = true;
-    const fs::path real = real_path(folder);
+    const fs::path real = base::real_path(folder);
     const fs::path mirror = !output_         ? folder
                             : under_own_name ? *output_ / real.filename()
                                              : *output_;
@@ -135,7 +135,7 @@ class Finder {
     size_t count = 0;
     for (const auto& name : names) {
       const fs::path path = folder / name;
-      if (path_text(name).starts_with('.')) continue;
+      if (base::path_text(name).starts_with('.')) continue;
       guarded(path, [&] {
         const fs::file_status status = fs::status(path);
         if (fs::is_directory(status) && !fs::is_symlink(path)) {
@@ -161,13 +161,13 @@ class Finder {
 
 void make_mirror(const fs::path& output, const fs::path& real, int mirrored) {
   if (std::error_code ignored; mirrored == 0 || fs::is_directory(or_here(output), ignored)) {
-    return make_folders(or_here(output));
+    return base::make_folders(or_here(output));
   }
   const auto parent = [](const fs::path& path) {
     return (path.has_filename() ? path : path.parent_path()).parent_path();
   };
   make_mirror(parent(output), parent(real), mirrored - 1);
-  make_folder(output, mirrored == 1 ? readers_from(real, output) : Readers::of(real));
+  base::make_folder(output, mirrored == 1 ? readers_from(real, output) : base::Readers::of(real));
 }
 
 }  // namespace
@@ -183,7 +183,7 @@ bool is_recording(const fs::path& path) {
 }
 
 Sources find_sources(const std::vector<std::string>& typed, const std::optional<fs::path>& output) {
-  const std::vector<std::string> inputs = expand_wildcards(typed);
+  const std::vector<std::string> inputs = base::expand_wildcards(typed);
   const auto folders = std::ranges::count_if(inputs, [](const std::string& input) {
     std::error_code ignored;
     return fs::is_directory(typed_path(input), ignored);

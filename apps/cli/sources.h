@@ -30,13 +30,15 @@ struct Source {
   [[nodiscard]] fs::path location() const { return folders->real / file; }
   [[nodiscard]] const fs::path& output_folder() const { return folders->output; }
   [[nodiscard]] std::string name() const {
-    return file.empty() ? "standard input" : path_text(path());
+    return file.empty() ? "standard input" : base::path_text(path());
   }
-  [[nodiscard]] std::string file_name() const { return file.empty() ? "stdin" : path_text(file); }
+  [[nodiscard]] std::string file_name() const {
+    return file.empty() ? "stdin" : base::path_text(file);
+  }
   [[nodiscard]] AudioInput input() const {
     return file.empty() ? AudioInput(StandardInput()) : AudioInput(path());
   }
-  [[nodiscard]] Readers readers() const {
+  [[nodiscard]] base::Readers readers() const {
     return file.empty() ? readers_from_standard_input(output_folder())
                         : readers_from(path(), output_folder());
   }

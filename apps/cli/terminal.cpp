@@ -11,9 +11,9 @@
 #include <optional>
 #include <system_error>
 
-#include "harken/console.h"
+#include "base/console.h"
+#include "base/signals.h"
 #include "harken/error.h"
-#include "harken/signals.h"
 #include "values.h"
 #include "visible.h"
 
@@ -51,7 +51,7 @@ void print(std::string_view text) {
   if (text.empty()) return;
   const std::lock_guard lock(mutex);
   erase_bar();
-  const bool terminal = output_is_terminal();
+  const bool terminal = base::output_is_terminal();
   const std::string shown = terminal ? visible_text(text) : "";
   if (terminal) text = shown;
   mid_line = terminal && !text.ends_with('\n');
@@ -87,7 +87,7 @@ std::string about(const std::string& name, std::string_view message) {
 }
 
 const std::atomic<bool>& interrupted() {
-  static const std::atomic<bool>& flag = catch_interrupts();
+  static const std::atomic<bool>& flag = base::catch_interrupts();
   return flag;
 }
 
@@ -109,7 +109,7 @@ void ProgressBar::show(double fraction, std::string_view detail) {
   const double now = elapsed();
   if (first_fraction_ < 0) first_fraction_ = fraction;
   if (quiet || mid_line || (!bar.empty() && now < drawn_at_ + redraw_seconds)) return;
-  const int columns = terminal_columns();
+  const int columns = base::terminal_columns();
   if (columns == 0) return;
 
   std::string line(detail);

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/signals.h"
 #include "delivery.h"
 #include "engine_flags.h"
-#include "harken/signals.h"
 #include "job.h"
 #include "meter.h"
 #include "resume_log.h"
@@ -39,7 +39,7 @@ class Run {
           "on");
     if (interrupted()) {
       note(resumable ? "Interrupted. Run the same command again to go on." : "Interrupted.");
-      return interrupted_status();
+      return base::interrupted_status();
     }
     return failed_.empty() ? success_status : failure_status;
   }
@@ -130,8 +130,8 @@ class Run {
     std::string written;
     bool displaced = false;
     for (const fs::path& path : paths) {
-      written += (written.empty() ? "" : ", ") + path_text(path);
-      displaced |= path_text(path.stem()) != usual;
+      written += (written.empty() ? "" : ", ") + base::path_text(path);
+      displaced |= base::path_text(path.stem()) != usual;
     }
     if (displaced && ++renamed_ <= renamings_told) {
       warn(

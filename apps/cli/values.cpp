@@ -65,7 +65,7 @@ std::optional<double> time_on_clock(const std::string& text) {
 
 void usage_error(const std::string& message) { throw Error(ErrorCode::invalid_argument, message); }
 
-std::string trimmed(std::string_view text) { return std::string(without_margins(text)); }
+std::string trimmed(std::string_view text) { return std::string(base::without_margins(text)); }
 
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> parts;
@@ -77,11 +77,11 @@ std::vector<std::string> split(std::string_view text, char separator) {
 }
 
 bool is_truth_value(std::string_view typed) {
-  const std::string word = folded(typed);
+  const std::string word = base::folded(typed);
   return word == "true" || word == "false";
 }
 
-bool is_none(std::string_view typed) { return folded(typed) == "none"; }
+bool is_none(std::string_view typed) { return base::folded(typed) == "none"; }
 
 int64_t parse_integer(std::string_view typed, int64_t least, int64_t most) {
   const std::string text = trimmed(typed);
@@ -104,7 +104,7 @@ double parse_number(std::string_view typed, double least, double most) {
 }
 
 double parse_time(std::string_view typed) {
-  const std::string text = folded(typed);
+  const std::string text = base::folded(typed);
   std::optional<double> seconds = time_on_clock(text);
   if (!seconds) seconds = time_in_units(text);
   if (!seconds || *seconds > 1e9) {
@@ -115,12 +115,12 @@ double parse_time(std::string_view typed) {
 }
 
 uint64_t parse_size(std::string_view typed) {
-  std::string text = folded(typed);
+  std::string text = base::folded(typed);
   if (text.ends_with('b')) text.pop_back();
   if (text.ends_with('i')) text.pop_back();
   const size_t unit = text.empty() ? text.npos : std::string_view("kmgt").find(text.back());
   if (unit != text.npos) text.pop_back();
-  const bool in_bytes = unit == text.npos && folded(typed).ends_with('b');
+  const bool in_bytes = unit == text.npos && base::folded(typed).ends_with('b');
   const int shift = unit != text.npos ? 10 * static_cast<int>(unit + 1) : in_bytes ? 0 : 20;
   const double bytes = std::ldexp(to_number(trimmed(text)).value_or(0), shift);
   if (bytes < 1 || bytes > 0x1p50) {
@@ -130,7 +130,7 @@ uint64_t parse_size(std::string_view typed) {
 }
 
 size_t parse_choice(std::string_view typed, std::initializer_list<std::string_view> choices) {
-  const auto found = std::ranges::find(choices, folded(typed));
+  const auto found = std::ranges::find(choices, base::folded(typed));
   if (found != choices.end()) return found - choices.begin();
   std::string list;
   for (const std::string_view choice : choices) (list += list.empty() ? "" : ", ") += choice;

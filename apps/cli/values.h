@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harken/typed.h"
+#include "base/text.h"
 
 namespace harken::cli {
 

@@ -22,7 +22,7 @@ std::string plain_origin(std::string_view typed) {
 bool listed(const std::vector<std::string>& list, const std::string& value,
             std::string (*plain)(std::string_view)) {
   return std::ranges::any_of(list, [&](const std::string& entry) {
-    const std::string allowed = plain(lower_case(trimmed(entry)));
+    const std::string allowed = plain(base::lower_case(trimmed(entry)));
     return allowed == "*" || allowed == value;
   });
 }
@@ -40,14 +40,14 @@ bool same_secret(std::string_view given, std::string_view secret) {
 
 void check_sender(const AccessOptions& options, const Request& request,
                   HttpConnection& connection) {
-  const std::string authority = lower_case(request.header("host"));
+  const std::string authority = base::lower_case(request.header("host"));
   const std::string host = host_name(authority);
   if (!host.empty() && host != "localhost" && !is_address(host) &&
       !listed(options.hosts, host, host_name)) {
     throw HttpError(403, "this server does not answer to that name; start it with --allow-host");
   }
 
-  const std::string origin = lower_case(request.header("origin"));
+  const std::string origin = base::lower_case(request.header("origin"));
   if (origin.empty() || origin == "http://" + authority || origin == "https://" + authority) return;
   if (!listed(options.origins, origin, plain_origin)) {
     throw HttpError(403, "that web site may not use this server; start it with --allow-origin");
@@ -68,7 +68,7 @@ void check_key(const AccessOptions& options, const Request& request) {
   if (options.api_key.empty()) return;
   constexpr std::string_view bearer = "bearer ";
   const std::string header = request.header("authorization");
-  if (lower_case(header).starts_with(bearer) &&
+  if (base::lower_case(header).starts_with(bearer) &&
       same_secret(trimmed(std::string_view(header).substr(bearer.size())), options.api_key)) {
     return;
   }

@@ -27,7 +27,7 @@ class Fields {
     std::vector<std::string> list;
     if (const auto found = values_.find(name); found != values_.end()) {
       for (const std::string& value : found->second) {
-        if (const auto bare = without_margins(value); !bare.empty()) list.emplace_back(bare);
+        if (const auto bare = base::without_margins(value); !bare.empty()) list.emplace_back(bare);
       }
     }
     return list;
@@ -41,7 +41,7 @@ class Fields {
   [[nodiscard]] std::optional<bool> flag(const std::string& name) const {
     const auto given = text(name);
     if (!given) return std::nullopt;
-    const std::string value = lower_case(*given);
+    const std::string value = base::lower_case(*given);
     if (value == "true" || value == "1") return true;
     if (value == "false" || value == "0") return false;
     throw HttpError(400, name + " must be true or false", name);
@@ -102,7 +102,7 @@ void read_language(const Fields& fields, TranscribeOptions& options) {
   auto language = fields.text("language");
   if (!language && !candidates.empty()) language = candidates.size() == 1 ? candidates[0] : "multi";
   if (!language) return;
-  const std::string typed = lower_case(*language);
+  const std::string typed = base::lower_case(*language);
   try {
     options.language = typed == "auto" ? "" : typed == "multi" ? typed : language_code(typed);
   } catch (const Error& error) {
@@ -132,7 +132,7 @@ void read_options(const Fields& fields, TranscribeOptions& options) {
 }
 
 void read_response(const Fields& fields, AudioForm& form) {
-  form.response_format = lower_case(fields.text("response_format").value_or("json"));
+  form.response_format = base::lower_case(fields.text("response_format").value_or("json"));
   const std::vector<std::string> served{"json", "verbose_json", "text", "srt", "vtt"};
   if (std::ranges::find(served, form.response_format) == served.end()) {
     throw HttpError(400, "response_format must be json, verbose_json, text, srt or vtt",
@@ -142,7 +142,7 @@ void read_response(const Fields& fields, AudioForm& form) {
   const auto granularities = fields.list("timestamp_granularities");
   form.list_segments = granularities.empty();
   for (const std::string& typed : granularities) {
-    const std::string granularity = lower_case(typed);
+    const std::string granularity = base::lower_case(typed);
     if (granularity != "word" && granularity != "segment") {
       throw HttpError(400, "a granularity is 'word' or 'segment'", "timestamp_granularities");
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "harken/output.h"
 #include "server/assets.h"
 
@@ -31,7 +32,7 @@ std::string tail_of(const std::string& text, size_t units) {
   size_t begin = text.size();
   for (size_t at = text.size(), used = 0; at-- > 0;) {
     const auto byte = static_cast<unsigned char>(text[at]);
-    if ((byte & 0xc0) == 0x80) continue;
+    if (base::continues_character(text[at])) continue;
     used += byte >= 0xf0 ? 2 : 1;
     if (used > units) break;
     begin = at;

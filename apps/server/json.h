@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/json_limits.h"
 #include "harken/error.h"
-#include "harken/json_limits.h"
 #include "server/limits.h"
 #include "server/net/http.h"
 
@@ -20,7 +20,7 @@ inline std::string dump(const Json& value) {
 
 inline Json parse_object(std::string_view text) {
   try {
-    check_json_limits(text, max_message_values);
+    base::check_json_limits(text, max_message_values);
   } catch (const Error& error) {
     throw HttpError(400, error.what());
   }

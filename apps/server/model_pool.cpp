@@ -56,9 +56,10 @@ std::shared_ptr<LoadedModel> ModelPool::load(Entry& entry) {
 }
 
 ModelPool::Entry& ModelPool::find(const std::string& name) {
-  const std::string wanted = folded(name);
+  const std::string wanted = base::folded(name);
   const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
-    return lower_case(entry.name) == wanted || lower_case(entry.options.model) == wanted;
+    return base::lower_case(entry.name) == wanted ||
+           base::lower_case(entry.options.model) == wanted;
   });
   return found != entries_.end() ? *found : entries_.front();
 }

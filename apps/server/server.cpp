@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "harken/json_limits.h"
+#include "base/json_limits.h"
 #include "harken/languages.h"
 #include "harken/output.h"
 #include "server/assets.h"
@@ -70,7 +70,8 @@ void serve_languages(Service&, HttpConnection& connection, const Request&) {
 void serve_format(Service& service, HttpConnection& connection, const Request& request) {
   const Format format = parse_format(request.parameter("format"));
   Spool json;
-  connection.read_body(max_transcript_bytes, [&](std::string_view bytes) { json.append(bytes); });
+  connection.read_body(base::max_transcript_bytes,
+                       [&](std::string_view bytes) { json.append(bytes); });
   Spool file;
   {
     Gate& gate = json.size() <= small_transcript_bytes ? service.small_formattings

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "server/json.h"
 
 namespace harken::server {
@@ -9,11 +10,6 @@ namespace {
 
 // nginx gives all of a response's headers 4 KB, and answers 502 past that.
 constexpr size_t most_header_bytes = 2000;
-
-size_t character_start(std::string_view text, size_t at) {
-  while (at > 0 && at < text.size() && (static_cast<unsigned char>(text[at]) & 0xc0) == 0x80) --at;
-  return at;
-}
 
 }  // namespace
 
@@ -44,13 +40,13 @@ void add_warning_headers(HttpConnection& connection, const Warnings& warnings, b
 }
 
 std::string clipped(std::string_view text) {
-  return std::string(text.substr(0, character_start(text, max_setting_bytes)));
+  return std::string(text.substr(0, base::character_start(text, max_setting_bytes)));
 }
 
 void trim_context(std::string& prompt, std::string& hotwords, Warnings& warnings) {
   if (const size_t size = prompt.size(); size > max_setting_bytes) {
     // Swapping frees the memory, which assigning need not.
-    prompt.substr(character_start(prompt, size - max_setting_bytes)).swap(prompt);
+    prompt.substr(base::character_start(prompt, size - max_setting_bytes)).swap(prompt);
     warnings.push_back(
         fmt::format("the prompt is cut to the last {} of its {} bytes", prompt.size(), size));
   }

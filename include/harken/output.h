@@ -7,7 +7,6 @@
 #include <string_view>
 
 #include "harken/subtitles.h"
-#include "harken/text_file.h"
 #include "harken/transcript.h"
 
 namespace harken {
@@ -47,8 +46,8 @@ std::string json_string(std::string_view text);
 std::string segment_json(const Segment& segment);
 
 // These read our JSON and openai-whisper's. A segment needs only `start`, `end` and `text`. They
-// take the bytes of a file, as `decode_text` does, and throw ErrorCode::bad_input with the place
-// and the cause.
+// take the bytes of a file, in UTF-8 or with a byte-order mark, and throw ErrorCode::bad_input with
+// the place and the cause.
 Segment parse_segment(std::string_view json);
 Transcript parse_transcript(std::string_view json);
 

@@ -8,13 +8,14 @@
 #include <thread>
 #include <vector>
 
+#include "base/files.h"
+
 #if defined(_WIN32)
 #ifndef NOMINMAX
 #define NOMINMAX
 #endif
 #include <windows.h>
 #else
-#include <dlfcn.h>
 #include <unistd.h>
 #endif
 #if defined(__linux__)
@@ -27,31 +28,6 @@ namespace harken::kernels {
 namespace {
 
 namespace fs = std::filesystem;
-
-#if defined(_WIN32)
-
-// Only beside the program and in System32. Other systems' names would lead elsewhere.
-void* load_library(const char* name) {
-  if (!std::string_view(name).ends_with(".dll")) return nullptr;
-  return LoadLibraryExA(name, nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
-}
-
-void* find_symbol(void* library, const char* name) {
-  return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(library), name));
-}
-
-fs::path path_from_environment(const char* name) {
-  const wchar_t* value = _wgetenv(fs::path(name).c_str());
-  return value != nullptr ? value : L"";
-}
-
-#else
-
-void* load_library(const char* name) { return dlopen(name, RTLD_NOW | RTLD_LOCAL); }
-void* find_symbol(void* library, const char* name) { return dlsym(library, name); }
-fs::path path_from_environment(const char* name) { return environment(name); }
-
-#endif
 
 #if defined(__linux__)
 
@@ -145,28 +121,8 @@ int physical_cores() { return 0; }
 
 }  // namespace
 
-SharedLibrary::SharedLibrary(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    if (handle_ == nullptr) handle_ = load_library(name);
-  }
-}
-
-void* SharedLibrary::symbol(const char* name) const {
-  return handle_ != nullptr ? find_symbol(handle_, name) : nullptr;
-}
-
-std::string environment(const char* name) {
-#if defined(_WIN32)
-  const std::u8string value = path_from_environment(name).u8string();
-  return {value.begin(), value.end()};
-#else
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-#endif
-}
-
 bool masked(std::string_view feature) {
-  std::string list = ',' + environment("HARKEN_MASK") + ',';
+  std::string list = ',' + base::environment("HARKEN_MASK") + ',';
   std::erase(list, ' ');
   return list.find(',' + std::string(feature) + ',') != std::string::npos;
 }
@@ -203,14 +159,15 @@ HostMemory host_memory() {
 }
 
 fs::path cache_folder() {
-  if (fs::path chosen = path_from_environment("HARKEN_CACHE"); !chosen.empty()) return chosen;
+  if (fs::path chosen = base::text_path(base::environment("HARKEN_CACHE")); !chosen.empty())
+    return chosen;
 #if defined(_WIN32)
-  fs::path base = path_from_environment("LOCALAPPDATA");
+  fs::path caches = base::text_path(base::environment("LOCALAPPDATA"));
 #else
-  fs::path base = path_from_environment("XDG_CACHE_HOME");
-  if (!base.is_absolute()) base = path_from_environment("HOME") / ".cache";
+  fs::path caches = base::text_path(base::environment("XDG_CACHE_HOME"));
+  if (!caches.is_absolute()) caches = base::text_path(base::environment("HOME")) / ".cache";
 #endif
-  return base / "harken";
+  return caches / "harken";
 }
 
 }  // namespace harken::kernels

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "harken/kernels/host.h"
+#include "base/host.h"
 
 namespace harken::kernels {
 

@@ -5,6 +5,7 @@
 #include <random>
 #include <sstream>
 
+#include "base/text.h"
 #include "core/system.h"
 
 namespace harken::kernels {
@@ -12,19 +13,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// FNV-1a. It guards against damage, not against whoever can already write to the user's cache.
-uint64_t checksum(std::string_view bytes) {
-  uint64_t hash = 0xcbf29ce484222325U;
-  for (const char byte : bytes) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3U;
-  return hash;
-}
-
 fs::path path_of(std::string_view kind, std::string_view key) {
-  return cache_folder() / kind / fmt::format("{:016x}", checksum(key));
+  return cache_folder() / kind / fmt::format("{:016x}", base::fingerprint(key));
 }
 
 std::string header(std::string_view key, std::string_view blob) {
-  return fmt::format("harken cache 1 {:016x} {}\n{}\n", checksum(blob), key.size(), key);
+  return fmt::format("harken cache 1 {:016x} {}\n{}\n", base::fingerprint(blob), key.size(), key);
 }
 
 }  // namespace

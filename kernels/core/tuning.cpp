@@ -62,7 +62,7 @@ std::string signature(std::span<const Step> unit) {
 std::string device_key(const DeviceInfo& info) {
   return fmt::format("{}|{}|{}|{}|{}|{}|{}", HARKEN_KERNELS_VERSION,
                      info.id.substr(0, info.id.find(':')), info.name, info.driver, info.tier,
-                     info.threads, environment("HARKEN_MASK"));
+                     info.threads, base::environment("HARKEN_MASK"));
 }
 
 Tuning::Winners Tuning::load(const DeviceInfo& info) {

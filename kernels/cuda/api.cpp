@@ -16,7 +16,7 @@ const char* describe(const Api& functions, CUresult status) {
 
 Api load() {
   Api loaded;
-  const SharedLibrary library({"libcuda.so.1", "nvcuda.dll"});
+  const base::SharedLibrary library({"libcuda.so.1", "nvcuda.dll"});
   if (!library) return loaded;
   bool complete = true;
 #define HARKEN_CUDA_TEXT(name) #name

@@ -10,8 +10,8 @@ namespace {
 
 Api load() {
   Api api;
-  const SharedLibrary loader({"libOpenCL.so.1", "libOpenCL.so", "OpenCL.dll",
-                              "/System/Library/Frameworks/OpenCL.framework/OpenCL"});
+  const base::SharedLibrary loader({"libOpenCL.so.1", "libOpenCL.so", "OpenCL.dll",
+                                    "/System/Library/Frameworks/OpenCL.framework/OpenCL"});
   if (!loader) return api;
   api.loaded = true;
 #define HARKEN_FIND(name)                                                     \

@@ -24,7 +24,7 @@ std::shared_ptr<Backend> tested_backend;
 std::set<std::string> variants_run;  // Of operations that have a choice.
 
 int number_from(const char* variable, int fallback) {
-  const std::string text = environment(variable);
+  const std::string text = base::environment(variable);
   return text.empty() ? fallback : std::stoi(text);
 }
 
@@ -52,7 +52,7 @@ void note_variants(const Compiled& compiled) {
 
 // The empty name stands for the defaults.
 std::vector<std::string> variants_to_try(const Rig& rig) {
-  const std::string wanted = environment("HARKEN_TEST_VARIANT");
+  const std::string wanted = base::environment("HARKEN_TEST_VARIANT");
   std::vector<std::string> names;
   if (wanted == "default") return {""};
   if (wanted.empty()) names.emplace_back();
@@ -126,7 +126,7 @@ void register_table() {
 }
 
 void open_tested_backend() {
-  const std::string name = environment("HARKEN_TEST_DEVICE");
+  const std::string name = base::environment("HARKEN_TEST_DEVICE");
   std::vector<std::string> passed_over;
   tested_backend = open_backend(name.empty() ? "cpu" : name, {}, passed_over);
   const DeviceInfo& info = tested_backend->info();
@@ -143,7 +143,7 @@ Device tested_device(size_t max_buffer_bytes) {
 TEST(device, has_the_intended_tier) {
   const DeviceInfo& info = tested_backend->info();
   for (const std::string& warning : info.warnings) ADD_FAILURE() << warning;
-  EXPECT_NE(info.tier.find(environment("HARKEN_TEST_TIER")), std::string::npos) << info.tier;
+  EXPECT_NE(info.tier.find(base::environment("HARKEN_TEST_TIER")), std::string::npos) << info.tier;
 }
 
 }  // namespace harken::kernels::testing

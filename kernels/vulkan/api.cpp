@@ -34,13 +34,13 @@ VkResult create_instance(Api& api) {
 Api load() {
   Api api;
   // macOS searches neither of Homebrew's folders by itself.
-  const SharedLibrary loader{"libvulkan.so.1",
-                             "vulkan-1.dll",
-                             "libvulkan.1.dylib",
-                             "/opt/homebrew/lib/libvulkan.1.dylib",
-                             "/usr/local/lib/libvulkan.1.dylib",
-                             "libvulkan.so",
-                             "libMoltenVK.dylib"};
+  const base::SharedLibrary loader{"libvulkan.so.1",
+                                   "vulkan-1.dll",
+                                   "libvulkan.1.dylib",
+                                   "/opt/homebrew/lib/libvulkan.1.dylib",
+                                   "/usr/local/lib/libvulkan.1.dylib",
+                                   "libvulkan.so",
+                                   "libMoltenVK.dylib"};
   if (!loader) {
     api.problem = "the Vulkan loader is missing; install libvulkan1 and the GPU's Vulkan driver";
     return api;

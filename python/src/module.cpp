@@ -5,6 +5,7 @@
 #include <chrono>
 #include <thread>
 
+#include "base/text_file.h"
 #include "bindings.h"
 #include "cli/commands.h"
 #include "cli/sources.h"
@@ -140,7 +141,7 @@ NB_MODULE(_core, module) {
   module.def("never_destroy", [](nb::handle object) { object.inc_ref(); });
   module.def("render", render_json);
   module.def("decode_text", [](const nb::bytes& bytes) {
-    return to_text(harken::decode_text({bytes.c_str(), bytes.size()}));
+    return to_text(harken::base::decode_text({bytes.c_str(), bytes.size()}));
   });
   module.def("languages", language_names);
   bind_jobs(module);

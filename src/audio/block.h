@@ -9,7 +9,7 @@
 
 #include "harken/error.h"
 
-namespace harken {
+namespace harken::audio {
 
 template <class... Values>
 [[noreturn]] void refuse(fmt::format_string<Values...> reason, Values&&... values) {
@@ -58,4 +58,4 @@ struct DecodedBlock : AudioFormat {
   [[nodiscard]] double seconds() const { return rate > 0 ? 1.0 * frames() / rate : 0; }
 };
 
-}  // namespace harken
+}  // namespace harken::audio

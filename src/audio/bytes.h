@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "audio/block.h"
+#include "base/input_file.h"
+#include "base/temporary_file.h"
 #include "harken/audio_input.h"
-#include "harken/temporary_file.h"
-#include "platform/input_file.h"
 
-namespace harken {
+namespace harken::audio {
 
 class Bytes {
  public:
@@ -24,7 +24,7 @@ class Bytes {
     } else if (const auto* path = std::get_if<std::filesystem::path>(&input)) {
       size = file_.emplace(*path).size();
     } else {  // It may be a file that was partly read, so it always counts as a pipe.
-      file_.emplace(InputFile::standard_input());
+      file_.emplace(base::InputFile::standard_input());
     }
   }
 
@@ -90,10 +90,10 @@ class Bytes {
   double patience_, spent_ = 0;
   std::chrono::steady_clock::time_point checked_ = now();
   std::string_view memory_;
-  std::optional<TemporaryFile> copy_;  // Removed after `file_` is closed, as Windows needs.
-  std::optional<InputFile> file_;
+  std::optional<base::TemporaryFile> copy_;  // Removed after `file_` is closed, as Windows needs.
+  std::optional<base::InputFile> file_;
   std::string buffer_;
   uint64_t start_ = 0, file_start_ = 0;  // Where in the input `buffer_` and `file_` begin.
 };
 
-}  // namespace harken
+}  // namespace harken::audio

@@ -14,7 +14,7 @@
 #include "audio/block.h"
 #include "harken/audio_input.h"
 
-namespace harken {
+namespace harken::audio {
 
 class Clock {
  public:
@@ -146,4 +146,4 @@ class Clock {
   bool starting_ = false, ended_ = false, losing_ = false, loss_damaged_ = false;
 };
 
-}  // namespace harken
+}  // namespace harken::audio

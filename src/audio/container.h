@@ -7,7 +7,7 @@
 
 #include "audio/extent.h"
 
-namespace harken {
+namespace harken::audio {
 
 class Container {
  public:
@@ -182,4 +182,4 @@ class Container {
   std::deque<Packet> queue_;
 };
 
-}  // namespace harken
+}  // namespace harken::audio

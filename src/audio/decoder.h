@@ -5,7 +5,7 @@
 #include "audio/track_decoder.h"
 #include "audio/tracks.h"
 
-namespace harken {
+namespace harken::audio {
 
 class AudioDecoder {
  public:
@@ -177,4 +177,4 @@ class AudioDecoder {
   bool retrying_ = false;
 };
 
-}  // namespace harken
+}  // namespace harken::audio

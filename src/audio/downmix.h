@@ -8,7 +8,7 @@
 #include "audio/speech_detector.h"
 #include "harken/audio_input.h"
 
-namespace harken {
+namespace harken::audio {
 
 // Mixes channels into one without losing speech. A plain average cancels a channel that was wired
 // backwards, and buries a voice under channels of music or noise. So, block by block, a channel
@@ -16,6 +16,8 @@ namespace harken {
 // surround mix only the centre is used, unless another channel speaks while it does not.
 class Downmix {
  public:
+  explicit Downmix(MakeDetector make_detector) : make_detector_(make_detector) {}
+
   // Gives `take` blocks of one channel. Channels that differ are held back until there is enough to
   // judge them by, or the format changes, as it does to none at the end.
   void push(DecodedBlock block, const auto& take) {
@@ -66,9 +68,9 @@ class Downmix {
     if (weights_.size() != count) weights_.assign(count, 0.5F);
     if (differ) {
       Channels speech(count);
-      detectors_.resize(count);
+      while (detectors_.size() < count) detectors_.push_back(make_detector_());
       for (size_t i = 0; i < count; ++i) {
-        speech[i] = detectors_[i].run(sketch(held_.samples[i]));
+        speech[i] = detectors_[i]->run(sketch(held_.samples[i]));
         peak[i] = std::ranges::max(speech[i]),
         total[i] = std::reduce(speech[i].begin(), speech[i].end());
       }
@@ -125,9 +127,10 @@ class Downmix {
     return block;
   }
 
+  MakeDetector make_detector_;
   DecodedBlock held_;
-  std::vector<SpeechDetector> detectors_;
+  std::vector<std::unique_ptr<SpeechDetector>> detectors_;
   std::vector<float> weights_, last_weights_;
 };
 
-}  // namespace harken
+}  // namespace harken::audio

@@ -6,7 +6,7 @@
 
 #include "audio/formats.h"
 
-namespace harken {
+namespace harken::audio {
 
 inline constexpr uint64_t most_padding = 4096;  // Fewer stray bytes than this are no loss.
 
@@ -245,4 +245,4 @@ class Extent {
   Chunking chunking_{};
 };
 
-}  // namespace harken
+}  // namespace harken::audio

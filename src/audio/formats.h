@@ -4,7 +4,7 @@
 #include "audio/bytes.h"
 #include "audio/libav.h"
 
-namespace harken {
+namespace harken::audio {
 
 // Only formats that hold their own media. Playlists, concat lists and stream descriptions name
 // other files and hosts, which their demuxers would open.
@@ -79,4 +79,4 @@ inline Format choose_format(Bytes& bytes, uint64_t position, const std::string& 
   return guess;
 }
 
-}  // namespace harken
+}  // namespace harken::audio

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace harken {
+namespace harken::audio {
 namespace {
 
 // Separate partial sums let the compiler use vectors.
@@ -55,4 +55,4 @@ float quantile(std::vector<float> values, double share) {
   return *nth;
 }
 
-}  // namespace harken
+}  // namespace harken::audio

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace harken {
+namespace harken::audio {
 
 // Below this level there is nothing to hear: it is half a step of 16-bit audio.
 inline constexpr float silent_level = 1.5e-5F;
@@ -21,4 +21,4 @@ std::vector<float> levels(std::span<const float> samples, size_t hop);
 // The value that this share of `values` lies below; zero when there are none.
 float quantile(std::vector<float> values, double share);
 
-}  // namespace harken
+}  // namespace harken::audio

@@ -15,7 +15,7 @@ extern "C" {
 
 #include "audio/block.h"
 
-namespace harken {
+namespace harken::audio {
 
 struct Release {
   void operator()(AVFormatContext* held) const { avformat_close_input(&held); }
@@ -82,4 +82,4 @@ inline Owned<SwrContext> make_converter(int sample_format, AudioFormat format, i
   return converter;
 }
 
-}  // namespace harken
+}  // namespace harken::audio

@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "audio/resampler.h"
+#include "base/host.h"
+#include "base/text.h"
 #include "harken/audio_input.h"
 #include "harken/error.h"
-#include "harken/kernels/host.h"
-#include "harken/typed.h"
 
 namespace harken {
 namespace {
@@ -24,13 +24,13 @@ using namespace std::chrono_literals;
 // Some drivers report no error when a device goes, and simply stop delivering.
 constexpr auto silence_means_gone = 2s;
 
-const kernels::SharedLibrary& library() {
-  static const kernels::SharedLibrary loaded{"libportaudio.so.2",
-                                             "libportaudio.2.dylib",
-                                             "/opt/homebrew/lib/libportaudio.2.dylib",
-                                             "/usr/local/lib/libportaudio.2.dylib",
-                                             "libportaudio-2.dll",
-                                             "portaudio.dll"};
+const base::SharedLibrary& library() {
+  static const base::SharedLibrary loaded{"libportaudio.so.2",
+                                          "libportaudio.2.dylib",
+                                          "/opt/homebrew/lib/libportaudio.2.dylib",
+                                          "/usr/local/lib/libportaudio.2.dylib",
+                                          "libportaudio-2.dll",
+                                          "portaudio.dll"};
   if (!loaded) {
     throw Error(ErrorCode::no_device,
                 "microphones need PortAudio; install it (libportaudio2 on Debian and Ubuntu)");
@@ -51,8 +51,8 @@ void ignore_jack(const char*) {}
 // While PortAudio looks for devices, ALSA and JACK complain on standard error of all that is
 // absent.
 void quieten_sound_systems() {
-  static const kernels::SharedLibrary alsa{"libasound.so.2"};
-  static const kernels::SharedLibrary jack{"libjack.so.0"};
+  static const base::SharedLibrary alsa{"libasound.so.2"};
+  static const base::SharedLibrary jack{"libjack.so.0"};
   if (void* set = alsa ? alsa.symbol("snd_lib_error_set_handler") : nullptr) {
     reinterpret_cast<int (*)(decltype(&ignore_alsa))>(set)(ignore_alsa);
   }
@@ -85,11 +85,11 @@ std::vector<std::pair<PaDeviceIndex, MicrophoneInfo>> inputs() {
 }
 
 PaDeviceIndex choose(const std::string& name) {
-  const std::string wanted = folded(name);
+  const std::string wanted = base::folded(name);
   std::optional<PaDeviceIndex> partly;
   for (const auto& [index, info] : inputs()) {
-    if (wanted.empty() ? info.is_default : folded(info.name) == wanted) return index;
-    if (!partly && folded(info.name).find(wanted) != std::string::npos) partly = index;
+    if (wanted.empty() ? info.is_default : base::folded(info.name) == wanted) return index;
+    if (!partly && base::folded(info.name).find(wanted) != std::string::npos) partly = index;
   }
   if (partly) return *partly;
   throw Error(ErrorCode::no_device, name.empty()
@@ -109,7 +109,7 @@ std::vector<MicrophoneInfo> list_microphones() {
 struct Microphone::State {
   std::string wanted;
   std::string name;
-  Resampler resampler;
+  audio::Resampler resampler;
   int rate = 0;
   PaStream* stream = nullptr;
   Clock::time_point last_delivery;  // Of samples, or of the silence that stands in for them.

@@ -2,10 +2,10 @@
 
 #include "audio/decoder.h"
 #include "audio/downmix.h"
-#include "audio/producer.h"
 #include "audio/resampler.h"
+#include "base/producer.h"
 
-namespace harken {
+namespace harken::audio {
 namespace {
 
 struct Decoded : AudioBlock {
@@ -79,7 +79,9 @@ class Excerpt {
 // The second stage: finite samples, in blocks of one size, rate and number of channels.
 class Converter {
  public:
-  AudioBlock next(Producer<Decoded>& source, const ReadOptions& options) {
+  explicit Converter(MakeDetector make_detector) : downmix_(make_detector) {}
+
+  AudioBlock next(base::Producer<Decoded>& source, const ReadOptions& options) {
     while (!news_.last && (held_.empty() || held_[0].size() < block_samples)) {
       Decoded decoded = source.take();
       decoded.warnings.insert(decoded.warnings.begin(), news_.warnings.begin(),
@@ -143,23 +145,27 @@ std::string name_of(const AudioInput& input) {
 }  // namespace
 
 struct AudioReader::Stages {
-  Stages(const AudioInput& input, ReadOptions its_options)
+  Stages(const AudioInput& input, ReadOptions its_options, MakeDetector make_detector,
+         base::Bell* bell)
       : name(name_of(input)),
         options(std::move(its_options)),
-        excerpt(input, name, options, stop) {}
+        excerpt(input, name, options, stop),
+        converter(make_detector),
+        blocks(2, [this] { return converter.next(decoded, options); }, bell) {}
   ~Stages() { stop = true; }
 
   std::string name;
   ReadOptions options;
   std::atomic<bool> stop = false;
   Excerpt excerpt;
-  Producer<Decoded> decoded{4, [this] { return excerpt.next(); }};
+  base::Producer<Decoded> decoded{4, [this] { return excerpt.next(); }};
   Converter converter;
-  Producer<AudioBlock> blocks{2, [this] { return converter.next(decoded, options); }};
+  base::Producer<AudioBlock> blocks;
 };
 
-AudioReader::AudioReader(const AudioInput& input, const ReadOptions& options)
-    : stages_(std::make_unique<Stages>(input, options)) {}
+AudioReader::AudioReader(const AudioInput& input, const ReadOptions& options,
+                         MakeDetector make_detector, base::Bell* bell)
+    : stages_(std::make_unique<Stages>(input, options, make_detector, bell)) {}
 
 AudioReader::~AudioReader() = default;
 
@@ -177,4 +183,4 @@ AudioBlock AudioReader::read(const std::atomic<bool>* cancel) try {
   refuse("{}: cannot be read: {}", stages_->name, error.code().message());
 }
 
-}  // namespace harken
+}  // namespace harken::audio

@@ -7,9 +7,11 @@
 #include <vector>
 
 #include "audio/block.h"
+#include "audio/speech_detector.h"
+#include "base/bell.h"
 #include "harken/audio_input.h"
 
-namespace harken {
+namespace harken::audio {
 
 struct ReadOptions {
   double start = 0;
@@ -38,7 +40,9 @@ struct AudioBlock {
 // Reads any input in constant memory, a little ahead of the caller, on threads of its own.
 class AudioReader {
  public:
-  AudioReader(const AudioInput& input, const ReadOptions& options);
+  // Detectors judge which channels to mix. `bell` rings whenever the reader becomes ready.
+  AudioReader(const AudioInput& input, const ReadOptions& options, MakeDetector make_detector,
+              base::Bell* bell = nullptr);
   ~AudioReader();
 
   // Whether `read` would return at once, after waiting up to this long for that.
@@ -51,4 +55,4 @@ class AudioReader {
   std::unique_ptr<Stages> stages_;
 };
 
-}  // namespace harken
+}  // namespace harken::audio

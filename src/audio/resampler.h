@@ -5,7 +5,7 @@
 #include "audio/libav.h"
 #include "harken/audio_input.h"
 
-namespace harken {
+namespace harken::audio {
 
 // Brings one channel to `sample_rate`, without delay.
 class Resampler {
@@ -35,4 +35,4 @@ class Resampler {
   Owned<SwrContext> converter_;
 };
 
-}  // namespace harken
+}  // namespace harken::audio

@@ -1,25 +1,22 @@
+// Voice activity detection (VAD), whichever model does it.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "audio/silero.h"
+namespace harken::audio {
 
-namespace harken {
+inline constexpr size_t frame_samples = 512;
 
-// Silero VAD behind a gain control, since by itself it misses quiet speech.
 class SpeechDetector {
  public:
-  // As SileroVad::run.
-  std::vector<float> run(std::span<const float> samples);
-
- private:
-  SileroVad network_;
-  float envelope_ = 0;
+  virtual ~SpeechDetector() = default;
+  // The probability of speech in each frame of the next samples. A partial frame is filled with
+  // silence, so only the last call has one.
+  virtual std::vector<float> run(std::span<const float> samples) = 0;
 };
 
-// A second opinion on a brief sound. The network takes the onset of many a note or hum for a voice,
-// but not once it has heard the same sound a few times; speech it goes on hearing.
-float speech_when_repeated(std::span<const float> samples);
+using MakeDetector = std::unique_ptr<SpeechDetector> (*)();
 
-}  // namespace harken
+}  // namespace harken::audio

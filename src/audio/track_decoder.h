@@ -4,7 +4,7 @@
 #include "audio/clock.h"
 #include "audio/container.h"
 
-namespace harken {
+namespace harken::audio {
 
 class TrackDecoder {
  public:
@@ -188,4 +188,4 @@ class TrackDecoder {
   bool flawed_ = false, troubled_ = false;  // This packet is; the clock has yet to hear of one.
 };
 
-}  // namespace harken
+}  // namespace harken::audio

@@ -7,7 +7,7 @@
 
 #include "audio/libav.h"
 
-namespace harken {
+namespace harken::audio {
 
 // Made short and safe to print.
 inline std::string tag_of(const AVStream* track, const char* name) {
@@ -55,4 +55,4 @@ inline std::string list_tracks(const std::vector<const AVStream*>& tracks) {
   return list;
 }
 
-}  // namespace harken
+}  // namespace harken::audio

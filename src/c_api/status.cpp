@@ -5,6 +5,8 @@
 #include <new>
 #include <string_view>
 
+#include "base/text.h"
+
 namespace harken::c_api {
 namespace {
 
@@ -12,9 +14,7 @@ namespace {
 thread_local std::array<char, 4096> last_error{};
 
 harken_status fail(harken_status status, std::string_view message) {
-  size_t length = std::min(message.size(), last_error.size() - 1);
-  const auto is_mid_character = [&] { return (message[length] & 0xC0) == 0x80; };
-  while (length > 0 && length < message.size() && is_mid_character()) --length;
+  const size_t length = base::character_start(message, last_error.size() - 1);
   last_error[message.copy(last_error.data(), length)] = '\0';
   return status;
 }

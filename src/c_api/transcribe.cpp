@@ -2,10 +2,10 @@
 #include <chrono>
 #include <future>
 
+#include "base/files.h"
 #include "c_api/handles.h"
 #include "c_api/options.h"
 #include "c_api/status.h"
-#include "harken/files.h"
 
 using namespace harken;
 using namespace harken::c_api;
@@ -79,7 +79,7 @@ harken_status harken_transcribe_file(const harken_engine* engine, const char* pa
                                      const harken_options* options,
                                      const harken_callbacks* callbacks,
                                      harken_transcript** transcript) {
-  const auto input = [&] { return text_path(required(path, "the path")); };
+  const auto input = [&] { return base::text_path(required(path, "the path")); };
   return transcribe(engine, input, options, callbacks, transcript);
 }
 

@@ -8,7 +8,7 @@
 
 #include "harken/error.h"
 
-namespace harken {
+namespace harken::checkpoint {
 
 // Throws ErrorCode::bad_model. The message stays one line, whatever it quotes from a file.
 template <class... Arguments>
@@ -18,4 +18,4 @@ template <class... Arguments>
   throw Error(ErrorCode::bad_model, message);
 }
 
-}  // namespace harken
+}  // namespace harken::checkpoint

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "model/bad_model.h"
+#include "checkpoint/bad_model.h"
 
-namespace harken {
+namespace harken::checkpoint {
 
 // Runs `work`, which hands a model's weights to the kernel library. What that takes for a bad
 // argument, such as NaN in a matrix to quantise, is then the fault of the model's file.
@@ -18,4 +18,4 @@ auto converting(const std::string& model, Work work) {
   }
 }
 
-}  // namespace harken
+}  // namespace harken::checkpoint

@@ -1,10 +1,10 @@
-#include "model/foreign.h"
+#include "checkpoint/foreign.h"
 
-#include "harken/files.h"
-#include "harken/text_file.h"
-#include "model/bad_model.h"
+#include "base/files.h"
+#include "base/text_file.h"
+#include "checkpoint/bad_model.h"
 
-namespace harken {
+namespace harken::checkpoint {
 namespace {
 
 struct Kind {
@@ -32,16 +32,16 @@ constexpr Kind kinds[] = {
 void refuse_foreign(std::span<const std::byte> bytes, const std::string& source) {
   if (bytes.empty()) bad_model("{} is empty; download or copy it again", source);
   for (const Kind& kind : kinds) {
-    if (as_text(bytes).starts_with(kind.magic)) bad_model("{} is {}", source, kind.what);
+    if (base::as_text(bytes).starts_with(kind.magic)) bad_model("{} is {}", source, kind.what);
   }
-  if (as_text(bytes).substr(0, 32).find("WhisperSpec") != std::string_view::npos) {
+  if (base::as_text(bytes).substr(0, 32).find("WhisperSpec") != std::string_view::npos) {
     bad_model("{} is only part of a CTranslate2 model; name its folder", source);
   }
 }
 
 std::string saved_text(std::span<const std::byte> bytes, const std::string& source) {
   try {
-    return decode_text(as_text(bytes));
+    return base::decode_text(base::as_text(bytes));
   } catch (const Error& error) {
     bad_model("{} is damaged: {}", source, error.what());
   }
@@ -52,4 +52,4 @@ std::string json_text(std::span<const std::byte> bytes, const std::string& sourc
   return saved_text(bytes, source);
 }
 
-}  // namespace harken
+}  // namespace harken::checkpoint

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-namespace harken {
+namespace harken::checkpoint {
 
 // Throws ErrorCode::bad_model, with the remedy, if `bytes` are of a kind that it recognises.
 void refuse_foreign(std::span<const std::byte> bytes, const std::string& source);
@@ -16,4 +16,4 @@ std::string saved_text(std::span<const std::byte> bytes, const std::string& sour
 // Both of these, in turn.
 std::string json_text(std::span<const std::byte> bytes, const std::string& source);
 
-}  // namespace harken
+}  // namespace harken::checkpoint

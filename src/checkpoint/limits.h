@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-namespace harken::model_limits {
+namespace harken::checkpoint::model_limits {
 
 inline constexpr size_t header_bytes = size_t{4} << 20;  // And each configuration file.
 inline constexpr size_t vocabulary_file_bytes = size_t{32} << 20;
@@ -15,4 +15,4 @@ inline constexpr int mel_bins = 256;
 inline constexpr int vocabulary = 1 << 18;
 inline constexpr size_t token_bytes = 1024;
 
-}  // namespace harken::model_limits
+}  // namespace harken::checkpoint::model_limits

@@ -1,14 +1,14 @@
-#include "model/safetensors.h"
+#include "checkpoint/safetensors.h"
 
 #include <bit>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "checkpoint/bad_model.h"
+#include "checkpoint/limits.h"
 #include "harken/kernels/half.h"
-#include "model/bad_model.h"
-#include "model/limits.h"
 
-namespace harken {
+namespace harken::checkpoint {
 namespace {
 
 using nlohmann::json;
@@ -98,14 +98,14 @@ Safetensors::Safetensors(std::span<const std::byte> bytes, std::string source)
   uint64_t length = 0;
   std::memcpy(&length, bytes.data(), length_bytes);
   bytes = bytes.subspan(length_bytes);
-  if (as_text(bytes)[0] != '{') bad_model("{} is not a safetensors file", source_);
+  if (base::as_text(bytes)[0] != '{') bad_model("{} is not a safetensors file", source_);
   if (length > model_limits::header_bytes) {
     bad_model("{} has a header of {} bytes; the limit is {}", source_, length,
               model_limits::header_bytes);
   }
   if (length > bytes.size()) bad_model("{} is truncated: it ends within its header", source_);
   try {
-    const json header = json::parse(as_text(bytes.first(length)));
+    const json header = json::parse(base::as_text(bytes.first(length)));
     for (const auto& [name, entry] : header.items()) {
       if (name != "__metadata__") {
         tensors_.emplace(name, read_entry(entry, bytes.subspan(length), name, source_));
@@ -159,4 +159,4 @@ void SafetensorsWriter::commit(const Metadata& metadata) {
   file_.commit();
 }
 
-}  // namespace harken
+}  // namespace harken::checkpoint

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "harken/files.h"
+#include "base/files.h"
 
-namespace harken {
+namespace harken::checkpoint {
 
 struct TensorView {
   std::string type;  // As safetensors spells it: "F32", "F16", "BF16", "I8".
@@ -57,10 +57,10 @@ class SafetensorsWriter {
     uint64_t begin = 0;
     uint64_t end = 0;
   };
-  AtomicFile file_;
+  base::AtomicFile file_;
   size_t header_bytes_;
   uint64_t written_ = 0;
   std::vector<Entry> entries_;
 };
 
-}  // namespace harken
+}  // namespace harken::checkpoint

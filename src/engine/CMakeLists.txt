@@ -1,1 +1,1 @@
-harken_part(engine)
+harken_part(engine PkgConfig::libav)

@@ -5,13 +5,13 @@
 
 #include "audio/block.h"
 #include "audio/reader.h"
-#include "audio/speech_detector.h"
 #include "engine/core.h"
+#include "models/silero/detector.h"
 
 namespace harken {
 namespace {
 
-static_assert(speech_frame_samples == frame_samples);
+static_assert(speech_frame_samples == audio::frame_samples);
 
 std::vector<float> finite_start(std::span<const float> samples, size_t most) {
   samples = samples.first(std::min(samples.size(), most));
@@ -24,11 +24,11 @@ std::vector<float> finite_start(std::span<const float> samples, size_t most) {
 
 DecodedAudio decode_audio(const AudioInput& input, bool separate_channels,
                           const std::atomic<bool>* cancel) {
-  AudioReader reader(input, {.separate_channels = separate_channels});
+  audio::AudioReader reader(input, {.separate_channels = separate_channels}, silero::make_detector);
   DecodedAudio audio;
   for (bool last = false; !last;) {
-    throw_if_stopped(cancel);
-    const AudioBlock block = reader.read(cancel);
+    audio::throw_if_stopped(cancel);
+    const audio::AudioBlock block = reader.read(cancel);
     audio.channels.resize(std::max(audio.channels.size(), block.channels.size()));
     for (size_t index = 0; index < block.channels.size(); ++index) {
       std::vector<float>& channel = audio.channels[index];
@@ -41,11 +41,12 @@ DecodedAudio decode_audio(const AudioInput& input, bool separate_channels,
 }
 
 std::vector<float> detect_speech(std::span<const float> samples, const std::atomic<bool>* cancel) {
-  SpeechDetector detector;
+  const auto detector = silero::make_detector();
   std::vector<float> speech;
-  for (size_t at = 0; at < samples.size(); at += block_samples) {
-    throw_if_stopped(cancel);
-    const std::vector<float> more = detector.run(finite_start(samples.subspan(at), block_samples));
+  for (size_t at = 0; at < samples.size(); at += audio::block_samples) {
+    audio::throw_if_stopped(cancel);
+    const std::vector<float> more =
+        detector->run(finite_start(samples.subspan(at), audio::block_samples));
     speech.insert(speech.end(), more.begin(), more.end());
   }
   return speech;
@@ -53,14 +54,14 @@ std::vector<float> detect_speech(std::span<const float> samples, const std::atom
 
 std::vector<std::pair<std::string, double>> detect_language(const Engine& engine,
                                                             std::span<const float> samples) {
-  const WindowResult result = engine.core()
-                                  .submit({.samples = finite_start(samples, window_samples),
-                                           .detect_only = true,
-                                           .urgent = true})
-                                  .get();
+  runtime::Recogniser& recogniser = engine.core();
+  runtime::Request request{.samples = finite_start(samples, recogniser.traits().window_samples()),
+                           .detect_only = true,
+                           .urgent = true};
+  const runtime::Heard result = recogniser.submit(std::move(request), nullptr).take();
   std::vector<std::pair<std::string, double>> guesses;
   guesses.reserve(result.guesses.size());
-  for (const LanguageGuess& guess : result.guesses) {
+  for (const runtime::LanguageGuess& guess : result.guesses) {
     guesses.emplace_back(guess.code, guess.probability);
   }
   return guesses;

@@ -1,44 +1,46 @@
 // Engine::bench: full batches through the same schedulers and kernels as a transcription.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <chrono>
 
-#include "decode/search.h"
 #include "engine/core.h"
+#include "harken/kernels/pick.h"
 
 namespace harken {
 namespace {
 
-std::vector<WindowRequest> noise_windows(int count, const BenchOptions& options) {
-  std::vector<WindowRequest> windows(count);
+std::vector<runtime::Request> noise_windows(int count, const runtime::Traits& traits,
+                                            const BenchOptions& options) {
+  std::vector<runtime::Request> windows(count);
   uint32_t counter = 0;
-  for (WindowRequest& window : windows) {
-    window.samples.resize(window_samples);
+  for (runtime::Request& window : windows) {
+    window.samples.resize(traits.window_samples());
     for (float& sample : window.samples) {
       sample = static_cast<float>(static_cast<int32_t>(kernels::mix_bits(++counter))) * 0x1p-34F;
     }
-    window.language = "en";
+    window.language = traits.languages.front();
     window.search.beam_size = options.beam_size;
-    window.exact_steps = options.tokens;
+    window.length = options.tokens;
   }
   return windows;
 }
 
-BenchResult run_round(Engine::Core& core, std::vector<std::vector<WindowRequest>> batches) {
+BenchResult run_round(Engine::Core& core, std::vector<std::vector<runtime::Request>> batches) {
   for (const auto& worker : core.workers) worker.scheduler->take_times();
   const auto start = std::chrono::steady_clock::now();
-  std::vector<std::future<WindowResult>> results;
+  std::vector<runtime::Ticket> results;
   for (size_t i = 0; i < batches.size(); ++i) {
-    for (auto& result : core.workers[i].scheduler->submit_together(std::move(batches[i]))) {
-      results.push_back(std::move(result));
-    }
+    runtime::Scheduler& scheduler = *core.workers[i].scheduler;
+    std::vector<std::shared_ptr<runtime::Work>> windows;
+    for (runtime::Request& request : batches[i])
+      windows.push_back(scheduler.model().begin(std::move(request)));
+    std::ranges::move(scheduler.submit(windows), std::back_inserter(results));
   }
-  for (auto& result : results) result.get();
+  for (auto& result : results) result.take();
   const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - start;
 
-  const SchedulerTimes times = core.workers.front().scheduler->take_times();
-  const double audio = static_cast<double>(results.size()) * window_samples / sample_rate;
+  const runtime::SchedulerTimes times = core.workers.front().scheduler->take_times();
+  const double audio = static_cast<double>(results.size()) * core.traits().longest_window;
   return {.encode_ms = 1e3 * times.encode_seconds / static_cast<double>(times.windows),
           .step_ms = 1e3 * times.step_seconds / static_cast<double>(times.steps),
           .x_realtime = audio / wall.count()};
@@ -55,15 +57,15 @@ double median(const std::vector<BenchResult>& rounds, double BenchResult::* figu
 }  // namespace
 
 BenchResult Engine::bench(const BenchOptions& options) const {
-  if (options.rounds < 1 || options.tokens < 1 || options.tokens > max_sampled_tokens) {
+  if (options.rounds < 1 || options.tokens < 1) {
     throw Error(ErrorCode::invalid_argument,
-                fmt::format("a benchmark takes at least one round of 1 to {} tokens a window",
-                            max_sampled_tokens));
+                "a benchmark takes at least one round of one token a window");
   }
-  std::vector<std::vector<WindowRequest>> batches;
+  std::vector<std::vector<runtime::Request>> batches;
   batches.reserve(core_->workers.size());
   for (const auto& worker : core_->workers) {
-    batches.push_back(noise_windows(worker.scheduler->capacity(), options));
+    batches.push_back(
+        noise_windows(worker.scheduler->model().limits().batch, core_->traits(), options));
   }
   run_round(*core_, batches);
   std::vector<BenchResult> rounds(options.rounds);

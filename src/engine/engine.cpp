@@ -6,9 +6,10 @@
 #include <limits>
 
 #include "engine/core.h"
-#include "engine/placement.h"
-#include "model/converting.h"
-#include "transcribe/transcribe.h"
+#include "engine/families.h"
+#include "models/silero/detector.h"
+#include "pipeline/transcribe.h"
+#include "runtime/placement.h"
 
 namespace harken {
 namespace {
@@ -23,27 +24,6 @@ void check_range(const char* what, int value, int least, int most) {
   }
 }
 
-std::unique_ptr<Scheduler> start_scheduler(const kernels::Device& device,
-                                           const Checkpoint& checkpoint,
-                                           kernels::WeightFormat format,
-                                           const EngineOptions& options, Profile* profile) {
-  auto tokenizer = std::async(std::launch::async, [&] { return checkpoint.tokenizer(); }).share();
-  const auto weights = converting(checkpoint.config().name, [&] {
-    return std::make_shared<NetworkWeights>(load_weights(checkpoint, device, format));
-  });
-
-  CapacityRequest request = capacity_request(device, options);
-  while (true) {
-    const Capacity capacity = plan_capacity(device, *weights, request);
-    try {
-      return std::make_unique<Scheduler>(device, weights, tokenizer.get(), capacity, profile);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::out_of_memory || capacity.batch == 1) throw;
-      request.batch = capacity.batch / 2;
-    }
-  }
-}
-
 void append_listed(std::string& list, const std::string& item) {
   list += list.empty() ? item : ", " + item;
 }
@@ -51,13 +31,16 @@ void append_listed(std::string& list, const std::string& item) {
 }  // namespace
 
 // The least loaded device takes the window, so a faster one ends up with more of them.
-std::future<WindowResult> Engine::Core::submit(WindowRequest request) {
+runtime::Ticket Engine::Core::submit(runtime::Request request, std::shared_ptr<base::Bell> bell) {
   const auto load = [](const Worker& worker) {
     return worker.scheduler->failure()
                ? std::numeric_limits<double>::infinity()
-               : (worker.scheduler->unfinished() + 1.0) / worker.scheduler->capacity();
+               : (worker.scheduler->unfinished() + 1.0) / worker.scheduler->model().limits().batch;
   };
-  return std::ranges::min_element(workers, {}, load)->scheduler->submit(std::move(request));
+  runtime::Scheduler& scheduler = *std::ranges::min_element(workers, {}, load)->scheduler;
+  const std::shared_ptr<runtime::Work> window = scheduler.model().begin(std::move(request));
+  window->bell = std::move(bell);
+  return std::move(scheduler.submit({window}).front());
 }
 
 Engine::Engine(const EngineOptions& options) : core_(std::make_unique<Core>()) {
@@ -65,24 +48,26 @@ Engine::Engine(const EngineOptions& options) : core_(std::make_unique<Core>()) {
   check_range("thread count", options.threads, 0, max_threads);
   check_range("beam size", options.beam_size, 1, max_beam_size);
 
-  const std::vector<kernels::Device> devices = open_devices(options);
+  const std::vector<kernels::Device> devices = runtime::open_devices(options);
   EngineInfo& info = core_->info;
-  const auto checkpoint = open_model(devices.front().info(), options);
-  const ModelConfig& config = checkpoint->config();
-  info = {.model = config.name,
-          .multilingual = config.multilingual,
-          .translates = config.translates,
+  const auto stored = engine::open_model(devices.front().info(), options);
+  const runtime::Traits& traits = core_->model = stored->traits();
+  info = {.model = traits.name,
+          .multilingual = traits.languages.size() > 1,
+          .translates = traits.translates,
           .batch = 0};
 
   for (const kernels::Device& device : devices) {
     const kernels::DeviceInfo& about = device.info();
-    const kernels::WeightFormat format = choose_format(about, config, options);
+    runtime::LoadOptions load = runtime::plan_load(device, *stored, options);
+    load.profile = options.profile ? &core_->profile : nullptr;
+    const bool overlap = about.kind == kernels::DeviceKind::discrete_gpu && !options.profile;
     core_->workers.push_back(
-        {device, start_scheduler(device, *checkpoint, format, options,
-                                 options.profile ? &core_->profile : nullptr)});
-    const int batch = core_->workers.back().scheduler->capacity();
+        {device, std::make_unique<runtime::Scheduler>(stored->load(device, load), overlap)});
+    const int batch = core_->workers.back().scheduler->model().limits().batch;
     info.batch += batch;
-    if (info.weights != format_name(format)) append_listed(info.weights, format_name(format));
+    if (info.weights != runtime::format_name(load.format))
+      append_listed(info.weights, runtime::format_name(load.format));
     append_listed(info.device, fmt::format("{} ({})", about.id, about.name));
     info.warnings.insert(info.warnings.end(), about.warnings.begin(), about.warnings.end());
     if (batch < options.batch) {
@@ -99,7 +84,7 @@ Engine::~Engine() = default;
 const EngineInfo& Engine::info() const { return core_->info; }
 
 void Engine::check(const TranscribeOptions& options) const {
-  check_options(core_->config(), options);
+  pipeline::check_options(core_->traits(), options);
   const auto failure = [](const Core::Worker& worker) { return worker.scheduler->failure(); };
   if (std::ranges::all_of(core_->workers, [&](const auto& w) { return bool(failure(w)); })) {
     std::rethrow_exception(failure(core_->workers.front()));
@@ -109,7 +94,7 @@ void Engine::check(const TranscribeOptions& options) const {
 Transcript Engine::transcribe(const AudioInput& input, const TranscribeOptions& options,
                               const Observer& observer) const {
   check(options);
-  return harken::transcribe(*core_, input, options, observer);
+  return pipeline::transcribe(*core_, silero::make_detector, input, options, observer);
 }
 
 // A short file is one window, so it takes more files than a batch holds to keep that full.

@@ -8,15 +8,15 @@
 #include <utility>
 
 #include "audio/resampler.h"
-#include "audio/speech_detector.h"
 #include "engine/core.h"
-#include "live/captioner.h"
+#include "models/silero/detector.h"
+#include "pipeline/captioner.h"
 
 namespace harken {
 namespace {
 
-constexpr int64_t most_waiting = samples_in(300);
-constexpr int64_t worth_a_warning = samples_in(12);
+constexpr int64_t most_waiting = pipeline::samples_in(300);
+constexpr int64_t worth_a_warning = pipeline::samples_in(12);
 constexpr auto between_warnings = std::chrono::seconds(5);
 
 int checked_rate(const Engine& engine, const LiveOptions& options) {
@@ -44,10 +44,9 @@ class LiveStream::Worker {
   Worker(const Engine& engine, const LiveOptions& options,
          std::function<void(const LiveEvent&)> on_event)
       : rate_(checked_rate(engine, options)),
-
         emit_(on_event ? std::move(on_event) : [](const LiveEvent&) {}),
         turns_(options, emit_),
-        captioner_(engine.core(), options, turns_.chores, emit_),
+        captioner_(engine.core(), options, turns_.chores, emit_, bell_),
         thread_([this] { run(); }) {}
 
   ~Worker() {
@@ -55,7 +54,7 @@ class LiveStream::Worker {
       const std::lock_guard lock(mutex_);
       closing_ = true;
     }
-    wake_.notify_one();
+    bell_->ring();
     thread_.join();
   }
 
@@ -71,7 +70,7 @@ class LiveStream::Worker {
     unseen_ += std::ssize(converted);
     inbox_.push_back({std::move(converted), flush});
     idle_ = false;
-    wake_.notify_one();
+    bell_->ring();
   }
 
   void wait_until_idle() {
@@ -81,7 +80,7 @@ class LiveStream::Worker {
 
   double waiting() {
     const std::lock_guard lock(mutex_);
-    return seconds_of(backlog_ + unseen_);
+    return pipeline::seconds_of(backlog_ + unseen_);
   }
 
   void check() {
@@ -98,19 +97,20 @@ class LiveStream::Worker {
   void run() {
     std::unique_lock lock(mutex_);
     try {
-      for (bool busy = false; !closing_;) {
-        if (!busy) wake_.wait(lock, [&] { return closing_ || !inbox_.empty(); });
+      while (!closing_) {
         const auto deliveries = std::exchange(inbox_, {});
         backlog_ += std::exchange(unseen_, 0);
         lock.unlock();
         for (const Delivery& delivery : deliveries) hear(delivery);
         captioner_.work();
         warn_if_behind();
-        busy = captioner_.wait();
         lock.lock();
         backlog_ = captioner_.backlog();
         idle_ = inbox_.empty() && turns_.chores.empty();
         progress_.notify_all();
+        lock.unlock();
+        bell_->wait();
+        lock.lock();
       }
     } catch (...) {
       if (!lock.owns_lock()) lock.lock();
@@ -122,13 +122,14 @@ class LiveStream::Worker {
   void hear(const Delivery& delivery) {
     captioner_.add_audio(delivery.samples);
     unframed_.insert(unframed_.end(), delivery.samples.begin(), delivery.samples.end());
-    if (const size_t whole = unframed_.size() / frame_samples * frame_samples; whole > 0) {
-      for (const float speech : detector_.run(std::span(unframed_).first(whole))) {
+    if (const size_t whole = unframed_.size() / audio::frame_samples * audio::frame_samples;
+        whole > 0) {
+      for (const float speech : detector_->run(std::span(unframed_).first(whole))) {
         turns_.add_frame(speech);
       }
       unframed_.erase(unframed_.begin(), unframed_.begin() + whole);
     }
-    if (delivery.flush) turns_.flush(captioner_.heard());
+    if (delivery.flush) turns_.flush(captioner_.position());
   }
 
   void warn_if_behind() {
@@ -137,16 +138,18 @@ class LiveStream::Worker {
     next_warning_ = now + between_warnings;
     emit_({LiveEvent::Type::behind,
            {},
-           seconds_of(captioner_.heard() - captioner_.backlog()),
-           seconds_of(captioner_.heard())});
+           pipeline::seconds_of(captioner_.position() - captioner_.backlog()),
+           pipeline::seconds_of(captioner_.position())});
   }
 
   // The pushing thread's own.
   int rate_;
-  Resampler resampler_;
+  audio::Resampler resampler_;
 
   std::mutex mutex_;
-  std::condition_variable wake_, progress_;
+  std::shared_ptr<base::Bell> bell_ =
+      std::make_shared<base::Bell>();  // For audio, text and closing.
+  std::condition_variable progress_;
   std::vector<Delivery> inbox_;
   int64_t unseen_ = 0;   // Samples in the inbox.
   int64_t backlog_ = 0;  // Samples past it that await text.
@@ -156,10 +159,10 @@ class LiveStream::Worker {
 
   // The working thread's own.
   std::function<void(const LiveEvent&)> emit_;
-  SpeechDetector detector_;
+  std::unique_ptr<audio::SpeechDetector> detector_ = silero::make_detector();
   std::vector<float> unframed_;
-  TurnFinder turns_;
-  Captioner captioner_;
+  pipeline::TurnFinder turns_;
+  pipeline::Captioner captioner_;
   std::chrono::steady_clock::time_point next_warning_;
   std::thread thread_;
 };

@@ -1,58 +1,40 @@
 #include "harken/models.h"
 
-#include "model/bad_model.h"
-#include "model/catalogue.h"
-#include "model/converted.h"
-#include "model/converting.h"
-#include "model/folder.h"
-#include "model/hub.h"
-#include "model/hub_cache.h"
-#include "model/removal.h"
+#include "base/files.h"
+#include "checkpoint/bad_model.h"
+#include "engine/families.h"
+#include "hub/hub_cache.h"
+#include "runtime/placement.h"
 
 namespace harken {
 namespace fs = std::filesystem;
 namespace {
 
 ModelEntry entry_for(const std::string& repository) {
-  const auto known = std::ranges::find(known_models(), repository, &KnownModel::repository);
-  ModelEntry entry{.name = known == known_models().end() ? repository : std::string(known->name),
+  const std::vector<runtime::NamedModel> all = engine::catalogue();
+  const auto known = std::ranges::find(all, repository, &runtime::NamedModel::repository);
+  ModelEntry entry{.name = known == all.end() ? repository : known->name,
                    .repository = repository,
-                   .path = CachedRepository(repository).complete_snapshot()};
+                   .path = engine::cached_snapshot(repository)};
   if (entry.path.empty()) return entry;
-  for (const fs::path& file : model_files(entry.path)) {
+  for (const fs::path& file : engine::family_for(entry.path).files(entry.path)) {
     std::error_code error;
     if (const uint64_t size = fs::file_size(file, error); !error) entry.bytes += size;
   }
   return entry;
 }
 
-kernels::WeightFormat format_of(Weights weights, kernels::WeightFormat stored) {
-  using kernels::WeightFormat;
-  switch (weights) {
-    case Weights::f32:
-      return WeightFormat::f32;
-    case Weights::f16:
-      return WeightFormat::f16;
-    case Weights::int8:
-      return WeightFormat::int8;
-    case Weights::int4:
-      return WeightFormat::int4;
-    case Weights::automatic:
-      break;
-  }
-  return std::max(stored, WeightFormat::f16);
-}
-
 }  // namespace
 
 std::vector<ModelEntry> list_models() {
   std::vector<ModelEntry> entries;
-  for (const KnownModel& known : known_models()) {
-    entries.push_back(entry_for(std::string(known.repository)));
+  for (const runtime::NamedModel& known : engine::catalogue()) {
+    entries.push_back(entry_for(known.repository));
   }
-  for (const std::string& repository : cached_repositories()) {
+  for (const std::string& repository : hub::cached_repositories()) {
     ModelEntry entry = entry_for(repository);
-    if (entry.name == repository && !entry.path.empty() && is_whisper(entry.path)) {
+    if (entry.name == repository && !entry.path.empty() &&
+        engine::claimant(entry.path) != nullptr) {
       entries.push_back(std::move(entry));
     }
   }
@@ -60,31 +42,38 @@ std::vector<ModelEntry> list_models() {
 }
 
 ModelEntry pull_model(const std::string& model, const DownloadObserver& on_download) {
-  const std::string repository = repository_of(model);
-  const CachedRepository cache(repository);
-  const fs::path snapshot = cache.complete_snapshot();
-  if (snapshot.empty() || cache.drop_damaged(snapshot)) download_model(repository, on_download);
+  const std::string repository = engine::hub_model(model).repository;
+  const fs::path snapshot = engine::cached_snapshot(repository);
+  if (snapshot.empty() || hub::CachedRepository(repository)
+                              .drop_damaged(engine::family_for(snapshot).files(snapshot))) {
+    engine::download(repository, on_download);
+  }
   ModelEntry entry = entry_for(repository);
-  open_folder(entry.path, entry.name);
+  static_cast<void>(engine::family_for(entry.path).open(entry.path, entry.name));
   return entry;
 }
 
 void remove_model(const std::string& model) {
-  const ModelEntry entry = entry_for(repository_of(model));
-  const fs::path folder = CachedRepository(entry.repository).folder();
+  const ModelEntry entry = entry_for(engine::hub_model(model).repository);
+  const fs::path folder = hub::CachedRepository(entry.repository).folder();
+  const bool known = entry.name != entry.repository;
+  const auto own_files = [&](const fs::path& snapshot) -> std::optional<hub::OwnFiles> {
+    if (!known && engine::claimant(snapshot) == nullptr) return std::nullopt;
+    return engine::family_for(snapshot).own_files(snapshot);
+  };
   try {
     if (!fs::exists(folder)) {
-      bad_model("{} is not downloaded; 'harken models' lists what is", entry.name);
+      checkpoint::bad_model("{} is not downloaded; 'harken models' lists what is", entry.name);
     }
-    if (!remove_own_files(folder, entry.name != entry.repository)) {
-      bad_model(
+    if (!hub::remove_own_files(folder, known, own_files)) {
+      checkpoint::bad_model(
           "what the cache holds of {} is not a Whisper model in a form that Harken downloads, so "
           "it is left there",
           entry.name);
     }
   } catch (const fs::filesystem_error& error) {
-    throw Error(ErrorCode::io,
-                fmt::format("cannot remove {}: {}", path_text(folder), error.code().message()));
+    throw Error(ErrorCode::io, fmt::format("cannot remove {}: {}", base::path_text(folder),
+                                           error.code().message()));
   }
 }
 
@@ -94,21 +83,20 @@ void check_conversion(const std::string& model, const fs::path& output) {
     return fs::equivalent(file, output, ignored);
   };
   if (std::ranges::any_of(model_sources(model), is_output) ||
-      (output.filename() == folder_files::weights &&
-       fs::exists(output.parent_path() / folder_files::config, ignored))) {
+      (output.filename() == "model.safetensors" &&
+       fs::exists(output.parent_path() / hub::config_file, ignored))) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("{} would replace a model's own weights; choose another name",
-                            path_text(output)));
+                            base::path_text(output)));
   }
 }
 
 void convert_model(const std::string& model, Weights weights, const fs::path& output,
                    const DownloadObserver& on_download) {
   check_conversion(model, output);
-  const std::unique_ptr<Checkpoint> checkpoint = open_checkpoint(model, on_download);
-  converting(model, [&] {
-    write_converted(*checkpoint, format_of(weights, checkpoint->config().stored), output);
-  });
+  const std::unique_ptr<runtime::StoredModel> stored = engine::open_model(model, on_download);
+  const kernels::WeightFormat usual = std::max(stored->format(), kernels::WeightFormat::f16);
+  stored->convert(runtime::format_of(weights).value_or(usual), output);
 }
 
 }  // namespace harken

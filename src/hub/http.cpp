@@ -1,4 +1,4 @@
-#include "model/http.h"
+#include "hub/http.h"
 
 #include <curl/curl.h>
 #include <fmt/core.h>
@@ -7,18 +7,18 @@
 #include <exception>
 #include <memory>
 
+#include "base/host.h"
+#include "base/text.h"
 #include "harken/error.h"
-#include "harken/kernels/host.h"
-#include "harken/typed.h"
 
-namespace harken {
+namespace harken::hub {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
 class Curl {
-  kernels::SharedLibrary library_{"libcurl.so.4",  "libcurl-gnutls.so.4", "libcurl.4.dylib",
-                                  "libcurl-4.dll", "libcurl-x64.dll",     "libcurl.dll"};
+  base::SharedLibrary library_{"libcurl.so.4",  "libcurl-gnutls.so.4", "libcurl.4.dylib",
+                               "libcurl-4.dll", "libcurl-x64.dll",     "libcurl.dll"};
 
   template <class Function>
   Function* find(const char* name) const {
@@ -86,8 +86,8 @@ struct Exchange {
       const std::string_view line(data, size);
       if (line.starts_with("HTTP/")) exchange.reply.headers.clear();  // A proxy's came first.
       if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
-        exchange.reply.headers[folded(line.substr(0, colon))] =
-            without_margins(line.substr(colon + 1));
+        exchange.reply.headers[base::folded(line.substr(0, colon))] =
+            base::without_margins(line.substr(colon + 1));
       }
       long status = 0;
       curl().easy_getinfo(exchange.handle, CURLINFO_RESPONSE_CODE, &status);
@@ -115,14 +115,14 @@ struct Exchange {
 // libcurl reads the proxy variables itself, all but HTTP_PROXY, and none for certificates.
 void apply_environment(CURL* handle, const std::string& url) {
   const auto set = [&](CURLoption option, const char* variable) {
-    const std::string value = kernels::environment(variable);
+    const std::string value = base::environment(variable);
     if (!value.empty()) curl().easy_setopt(handle, option, value.c_str());
   };
   for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
     set(CURLOPT_CAINFO, variable);  // The last that is set wins.
   }
   set(CURLOPT_CAPATH, "SSL_CERT_DIR");
-  if (url.starts_with("http:") && kernels::environment("http_proxy").empty()) {
+  if (url.starts_with("http:") && base::environment("http_proxy").empty()) {
     set(CURLOPT_PROXY, "HTTP_PROXY");
   }
 }
@@ -197,4 +197,4 @@ HttpReply HttpClient::send(const HttpRequest& request) {
   return std::move(reply);
 }
 
-}  // namespace harken
+}  // namespace harken::hub

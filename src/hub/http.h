@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-namespace harken {
+namespace harken::hub {
 
 struct HttpReply {
   int status = 0;
@@ -47,4 +47,4 @@ class HttpClient {
   void* handle_;
 };
 
-}  // namespace harken
+}  // namespace harken::hub

@@ -1,16 +1,15 @@
-#include "model/hub.h"
+#include "hub/hub.h"
 
-#include "model/bad_model.h"
-#include "model/digest.h"
-#include "model/folder.h"
-#include "model/hub_cache.h"
-#include "model/hub_client.h"
+#include "base/digest.h"
+#include "checkpoint/bad_model.h"
+#include "hub/hub_cache.h"
+#include "hub/hub_client.h"
 
-namespace harken {
+namespace harken::hub {
 namespace fs = std::filesystem;
 namespace {
 
-class Downloader {
+class Downloader final : public Fetcher {
  public:
   Downloader(const std::string& repository, const DownloadObserver& on_download)
       : repository_(repository),
@@ -18,77 +17,56 @@ class Downloader {
         cache_(repository),
         client_(repository, [this] { report(); }) {}
 
-  // The weights come last, so that a snapshot which has them is complete.
-  fs::path run() {
-    if (!get(folder_files::config)) {
-      bad_model("the hub has no model {} with a {} (HTTP 404); check the id", repository_,
-                folder_files::config);
+  fs::path run(const std::function<void(Fetcher&)>& fetch_rest) {
+    if (!get(config_file)) {
+      checkpoint::bad_model("the hub has no model {} with a {} (HTTP 404); check the id",
+                            repository_, config_file);
     }
-    const fs::path snapshot = cache_.snapshot(revision_);
-    if (is_ctranslate2(snapshot)) {
-      if (!get(folder_files::tokenizer)) require(folder_files::token_list);
-      require(folder_files::ctranslate2_weights);
-    } else {
-      get_safetensors_model(snapshot);
-    }
+    fetch_rest(*this);
     cache_.set_main(revision_);
-    return cache_.snapshot(revision_);
+    return snapshot();
   }
 
  private:
-  void get_safetensors_model(const fs::path& snapshot) {
-    read_folder_shape(snapshot, repository_);  // Refuses another kind of model before its weights.
-    get(folder_files::generation);
-    if (!get(folder_files::vocabulary)) require(folder_files::tokenizer);
-    if (!get(folder_files::weights)) {
-      if (!get(folder_files::index)) {
-        bad_model("{} has no safetensors weights; load it with transformers and save it again",
-                  repository_);
-      }
-      for (const std::string& shard : shard_names(snapshot)) require(shard);
-    }
-  }
+  [[nodiscard]] const std::string& repository() const override { return repository_; }
+  [[nodiscard]] fs::path snapshot() const override { return cache_.snapshot(revision_); }
 
-  void require(const std::string& name) {
-    if (!get(name)) bad_model("{} lacks {} on the hub (HTTP 404)", repository_, name);
-  }
-
-  // False when the hub has no such file.
-  bool get(const std::string& name) {
+  bool get(const std::string& name) override {
     progress_ = {.file = name};
     std::optional<RemoteFile> file = client_.find(revision_, name);
     if (!file) return false;
-    if (!is_digest(revision_)) revision_ = file->commit;  // The rest come from the same commit.
+    if (!base::is_digest(revision_))
+      revision_ = file->commit;  // The rest come from the same commit.
     const fs::path target = cache_.snapshot(revision_) / name;
     const fs::path blob = cache_.blob(file->hash);
     partial_ = fs::path(blob) += ".incomplete";
 
-    make_folders(blob.parent_path());
-    make_folders(cache_.lock(file->hash).parent_path());
-    File lock(cache_.lock(file->hash), File::Mode::update);
+    base::make_folders(blob.parent_path());
+    base::make_folders(cache_.lock(file->hash).parent_path());
+    base::File lock(cache_.lock(file->hash), base::File::Mode::update);
     while (!lock.try_lock()) {
       progress_.total = file->size;
       client_.pause(std::chrono::milliseconds(50));
     }
     std::error_code absent;
     if (fs::file_size(target, absent) == file->size && !absent) return true;
-    if (!fs::exists(blob, absent) || !has_digest(blob, file->hash)) {
+    if (!fs::exists(blob, absent) || !base::has_digest(blob, file->hash)) {
       progress_.total = file->size;
       fetch_verified(*file);
-      replace_file(partial_, blob);
+      base::replace_file(partial_, blob);
     }
     cache_.link(file->hash, target);
     return true;
   }
 
   void fetch_verified(const RemoteFile& file) {
-    File partial(partial_, File::Mode::update);
+    base::File partial(partial_, base::File::Mode::update);
     if (partial.size() > file.size) partial.resize(0);
     check_space(file.size - partial.size());
     for (bool resumed = partial.size() > 0;; resumed = false) {
       client_.fetch(file, partial);
       report();
-      if (has_digest(partial_, file.hash)) break;
+      if (base::has_digest(partial_, file.hash)) break;
       partial.resize(0);
       if (!resumed) {  // Otherwise the fault may lie in what an earlier run left.
         throw Error(ErrorCode::network,
@@ -108,7 +86,7 @@ class Downloader {
     throw Error(
         ErrorCode::io,
         fmt::format("{} needs {} MB more in {}; free some space, or set HF_HOME", repository_,
-                    (needed - space.available) / 1000000 + 1, path_text(hub_cache())));
+                    (needed - space.available) / 1000000 + 1, base::path_text(hub_cache())));
   }
 
   // Progress is the partial file's size, whichever process is writing it.
@@ -131,13 +109,18 @@ class Downloader {
 
 }  // namespace
 
-fs::path download_model(const std::string& repository, const DownloadObserver& on_download) {
+void Fetcher::require(const std::string& name) {
+  if (!get(name)) checkpoint::bad_model("{} lacks {} on the hub (HTTP 404)", repository(), name);
+}
+
+fs::path download_model(const std::string& repository, const DownloadObserver& on_download,
+                        const std::function<void(Fetcher&)>& fetch_rest) {
   if (hub_switch("HF_HUB_OFFLINE") || hub_switch("TRANSFORMERS_OFFLINE")) {
     throw Error(ErrorCode::network, fmt::format("{} is not in {} and HF_HUB_OFFLINE or "
                                                 "TRANSFORMERS_OFFLINE is set; unset it to download",
-                                                repository, path_text(hub_cache())));
+                                                repository, base::path_text(hub_cache())));
   }
-  return Downloader(repository, on_download).run();
+  return Downloader(repository, on_download).run(fetch_rest);
 }
 
-}  // namespace harken
+}  // namespace harken::hub

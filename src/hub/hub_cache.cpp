@@ -1,16 +1,14 @@
-#include "model/hub_cache.h"
+#include "hub/hub_cache.h"
 
 #include <algorithm>
 
-#include "harken/files.h"
-#include "harken/kernels/host.h"
-#include "harken/typed.h"
-#include "model/bad_model.h"
-#include "model/catalogue.h"
-#include "model/digest.h"
-#include "model/folder.h"
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/host.h"
+#include "base/text.h"
+#include "harken/error.h"
 
-namespace harken {
+namespace harken::hub {
 namespace fs = std::filesystem;
 namespace {
 
@@ -18,16 +16,17 @@ constexpr std::string_view folder_prefix = "models--";
 
 fs::path user_home() {
   for (const char* name : {"HOME", "USERPROFILE"}) {
-    if (const std::string value = kernels::environment(name); !value.empty())
-      return text_path(value);
+    if (const std::string value = base::environment(name); !value.empty())
+      return base::text_path(value);
   }
   throw Error(ErrorCode::io, "there is no home folder to keep models in; set HF_HOME");
 }
 
 // Empty when the variable is unset.
 fs::path path_variable(const char* name) {
-  const std::string value(without_margins(kernels::environment(name)));
-  return value.starts_with("~/") ? user_home() / text_path(value.substr(2)) : text_path(value);
+  const std::string value(base::without_margins(base::environment(name)));
+  return value.starts_with("~/") ? user_home() / base::text_path(value.substr(2))
+                                 : base::text_path(value);
 }
 
 bool is_id_part(std::string_view part) {
@@ -36,12 +35,6 @@ bool is_id_part(std::string_view part) {
   return !part.empty() && part.size() <= longest && word(part.front()) && word(part.back()) &&
          std::ranges::all_of(part, [&](char c) { return word(c) || c == '-' || c == '.'; }) &&
          part.find("--") == std::string_view::npos && part.find("..") == std::string_view::npos;
-}
-
-bool is_id(std::string_view text) {
-  const size_t slash = text.find('/');
-  return slash != std::string_view::npos && is_id_part(text.substr(0, slash)) &&
-         is_id_part(text.substr(slash + 1));
 }
 
 std::vector<fs::path> sorted_entries(const fs::path& folder) {
@@ -53,14 +46,6 @@ std::vector<fs::path> sorted_entries(const fs::path& folder) {
   }
   std::ranges::sort(paths);
   return paths;
-}
-
-bool is_complete(const fs::path& snapshot) {
-  try {
-    return !model_files(snapshot).empty();
-  } catch (const Error&) {
-    return false;  // Its index of shards is damaged.
-  }
 }
 
 }  // namespace
@@ -78,29 +63,16 @@ fs::path hub_cache() {
   return hub_home() / "hub";
 }
 
-std::string repository_of(const std::string& model) {
-  if (const KnownModel* known = find_known_model(model)) return std::string(known->repository);
-  std::string_view id = without_margins(model);
-  constexpr std::string_view page = "https://huggingface.co/";
-  if (id.starts_with(page)) id.remove_prefix(page.size());
-  std::string lower = folded(id);
-  for (const KnownModel& known : known_models()) {
-    if (known.repository == lower) return lower;
-  }
-  const bool names_file =
-      lower.ends_with(".bin") || lower.ends_with(".safetensors") || lower.ends_with(".pt");
-  if (is_id(id) && !names_file) return std::string(id);
-  if (names_file || id.find_first_of("/\\") != std::string_view::npos) {
-    bad_model("there is no model file or folder '{}'", id);
-  }
-  bad_model("unknown model '{}'; give a file, a folder, a Hugging Face id or one of {}", id,
-            known_model_names());
+bool is_id(std::string_view text) {
+  const size_t slash = text.find('/');
+  return slash != std::string_view::npos && is_id_part(text.substr(0, slash)) &&
+         is_id_part(text.substr(slash + 1));
 }
 
 std::vector<std::string> cached_repositories() {
   std::vector<std::string> ids;
   for (const fs::path& path : sorted_entries(hub_cache())) {
-    std::string id = path_text(path.filename());
+    std::string id = base::path_text(path.filename());
     if (!id.starts_with(folder_prefix)) continue;
     id.erase(0, folder_prefix.size());
     if (const size_t at = id.find("--"); at != std::string::npos) id.replace(at, 2, "/");
@@ -124,11 +96,13 @@ fs::path CachedRepository::snapshot(const std::string& commit) const {
   return folder_ / "snapshots" / commit;
 }
 
-fs::path CachedRepository::complete_snapshot() const {
+fs::path CachedRepository::complete_snapshot(
+    const std::function<bool(const fs::path&)>& is_complete) const {
   const fs::path reference = folder_ / "refs" / "main";
   if (std::error_code ignored; fs::is_regular_file(reference, ignored)) {
-    const std::string commit(without_margins(as_text(MappedFile(reference).bytes())));
-    if (is_digest(commit) && is_complete(snapshot(commit))) return snapshot(commit);
+    const std::string commit(
+        base::without_margins(base::as_text(base::MappedFile(reference).bytes())));
+    if (base::is_digest(commit) && is_complete(snapshot(commit))) return snapshot(commit);
   }
   for (const fs::path& other : sorted_entries(folder_ / "snapshots")) {
     if (is_complete(other)) return other;
@@ -137,15 +111,15 @@ fs::path CachedRepository::complete_snapshot() const {
 }
 
 void CachedRepository::link(const std::string& hash, const fs::path& file) const {
-  make_folders(file.parent_path());
+  base::make_folders(file.parent_path());
   std::error_code error;
   fs::remove(file, error);  // A link whose blob is gone.
   fs::create_symlink(fs::path("..") / ".." / "blobs" / hash, file, error);
   if (!error) return;
   // Windows and some file systems have no links, and the blob's name would be lost with the move.
-  make_folders(hash_note(file).parent_path());
-  write_atomically(hash_note(file), hash);
-  replace_file(blob(hash), file);
+  base::make_folders(hash_note(file).parent_path());
+  base::write_atomically(hash_note(file), hash);
+  base::replace_file(blob(hash), file);
 }
 
 fs::path CachedRepository::hash_note(const fs::path& file) const {
@@ -155,22 +129,22 @@ fs::path CachedRepository::hash_note(const fs::path& file) const {
 std::string CachedRepository::hash_of(const fs::path& file) const {
   std::error_code ignored;
   if (!fs::is_regular_file(hash_note(file), ignored)) {
-    return path_text(fs::read_symlink(file, ignored).filename());
+    return base::path_text(fs::read_symlink(file, ignored).filename());
   }
-  return std::string(as_text(MappedFile(hash_note(file)).bytes()));
+  return std::string(base::as_text(base::MappedFile(hash_note(file)).bytes()));
 }
 
 void CachedRepository::set_main(const std::string& commit) const {
-  make_folders(folder_ / "refs");
-  write_atomically(folder_ / "refs" / "main", commit);
+  base::make_folders(folder_ / "refs");
+  base::write_atomically(folder_ / "refs" / "main", commit);
 }
 
-bool CachedRepository::drop_damaged(const fs::path& snapshot) const {
+bool CachedRepository::drop_damaged(const std::vector<fs::path>& files) const {
   bool dropped = false;
-  for (const fs::path& file : model_files(snapshot)) {
+  for (const fs::path& file : files) {
     std::error_code ignored;
     const std::string hash = hash_of(file);
-    if (!is_digest(hash) || has_digest(file, hash)) continue;
+    if (!base::is_digest(hash) || base::has_digest(file, hash)) continue;
     fs::remove(blob(hash), ignored);
     fs::remove(file, ignored);
     dropped = true;
@@ -178,4 +152,4 @@ bool CachedRepository::drop_damaged(const fs::path& snapshot) const {
   return dropped;
 }
 
-}  // namespace harken
+}  // namespace harken::hub

@@ -3,16 +3,18 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-namespace harken {
+namespace harken::hub {
 
 std::filesystem::path hub_home();
 std::filesystem::path hub_cache();
 
-// "OWNER/NAME" for a known name or an id. Throws ErrorCode::bad_model for anything else.
-std::string repository_of(const std::string& model);
+// Whether it has the form "OWNER/NAME".
+bool is_id(std::string_view text);
 
 // The ids of all that the cache holds, in order.
 std::vector<std::string> cached_repositories();
@@ -27,13 +29,14 @@ class CachedRepository {
   [[nodiscard]] std::filesystem::path snapshot(const std::string& commit) const;
 
   // One with all the files of a model, the main branch's if it can be; empty when there is none.
-  [[nodiscard]] std::filesystem::path complete_snapshot() const;
+  [[nodiscard]] std::filesystem::path complete_snapshot(
+      const std::function<bool(const std::filesystem::path&)>& is_complete) const;
   // Makes a blob appear as `file` of a snapshot.
   void link(const std::string& hash, const std::filesystem::path& file) const;
   void set_main(const std::string& commit) const;
-  // Deletes the files of `snapshot` whose bytes no longer have the hash that names their blob, and
-  // says whether there were any.
-  [[nodiscard]] bool drop_damaged(const std::filesystem::path& snapshot) const;
+  // Deletes those files of a snapshot whose bytes no longer have the hash that names their blob,
+  // and says whether there were any.
+  [[nodiscard]] bool drop_damaged(const std::vector<std::filesystem::path>& files) const;
 
  private:
   [[nodiscard]] std::filesystem::path hash_note(const std::filesystem::path& file) const;
@@ -42,4 +45,4 @@ class CachedRepository {
   std::filesystem::path folder_;
 };
 
-}  // namespace harken
+}  // namespace harken::hub

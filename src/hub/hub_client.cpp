@@ -1,16 +1,16 @@
-#include "model/hub_client.h"
+#include "hub/hub_client.h"
 
 #include <charconv>
 #include <thread>
 
-#include "harken/kernels/host.h"
-#include "harken/typed.h"
-#include "model/bad_model.h"
-#include "model/digest.h"
-#include "model/foreign.h"
-#include "model/hub_cache.h"
+#include "base/digest.h"
+#include "base/host.h"
+#include "base/text.h"
+#include "checkpoint/bad_model.h"
+#include "checkpoint/foreign.h"
+#include "hub/hub_cache.h"
 
-namespace harken {
+namespace harken::hub {
 namespace {
 
 using namespace std::chrono_literals;
@@ -20,7 +20,7 @@ constexpr int max_failures = 4;  // In a row, with no new byte between them.
 constexpr uint64_t longest_wait_seconds = 60;
 
 std::string variable(const char* name) {
-  return std::string(without_margins(kernels::environment(name)));
+  return std::string(base::without_margins(base::environment(name)));
 }
 
 // The number that follows `label` in `text`.
@@ -47,7 +47,7 @@ std::string read_endpoint() {
 bool is_overheard(const std::string& endpoint) {
   constexpr std::string_view plain = "http://";
   if (!endpoint.starts_with(plain)) return false;
-  std::string host = lower_case(endpoint.substr(plain.size()));
+  std::string host = base::lower_case(endpoint.substr(plain.size()));
   host.resize(std::min(host.size(), host.find('/')));
   if (host.find('@') != std::string::npos) return true;
   if (!host.ends_with(']')) host.resize(std::min(host.size(), host.rfind(':')));
@@ -60,11 +60,12 @@ std::string read_token(const std::string& endpoint) {
   if (token.empty()) token = variable("HUGGING_FACE_HUB_TOKEN");
   // The saved one is from a login to the hub itself, and nobody chose to send it in the clear.
   if (token.empty() && !is_overheard(endpoint)) {
-    std::filesystem::path saved = text_path(variable("HF_TOKEN_PATH"));
+    std::filesystem::path saved = base::text_path(variable("HF_TOKEN_PATH"));
     if (saved.empty()) saved = hub_home() / "token";
     if (std::error_code ignored; std::filesystem::is_regular_file(saved, ignored)) {
-      const std::string text = saved_text(MappedFile(saved).bytes(), path_text(saved));
-      token = without_margins(text);
+      const std::string text =
+          checkpoint::saved_text(base::MappedFile(saved).bytes(), base::path_text(saved));
+      token = base::without_margins(text);
     }
   }
   if (std::ranges::any_of(token, [](unsigned char c) { return c <= ' ' || c > '~'; })) {
@@ -109,7 +110,7 @@ std::string explanation(const HttpReply& reply) {
 }  // namespace
 
 bool hub_switch(const char* name) {
-  const std::string value = folded(variable(name));
+  const std::string value = base::folded(variable(name));
   return value == "1" || value == "true" || value == "yes" || value == "on";
 }
 
@@ -136,7 +137,7 @@ std::optional<RemoteFile> HubClient::find(const std::string& revision, const std
     auto size = number_in(reply.header("x-linked-size"));
     if (!size && reply.status == 200) size = number_in(reply.header("content-length"));
     RemoteFile file{name, reply.header("x-repo-commit"), digest_in(reply), size.value_or(0)};
-    if (!size || !is_digest(file.commit) || !is_digest(file.hash)) {
+    if (!size || !base::is_digest(file.commit) || !base::is_digest(file.hash)) {
       fail(
           "the reply gives no commit, checksum or size, so it is not a model hub's; check "
           "HF_ENDPOINT and the proxy");
@@ -145,7 +146,7 @@ std::optional<RemoteFile> HubClient::find(const std::string& revision, const std
   }
 }
 
-void HubClient::fetch(const RemoteFile& file, File& partial) {
+void HubClient::fetch(const RemoteFile& file, base::File& partial) {
   uint64_t furthest = partial.size();
   for (int failures = 0; partial.size() < file.size;) {
     uint64_t offset = partial.size();
@@ -226,7 +227,7 @@ void HubClient::refuse(const HttpReply& reply) const {
                     reply.status));
   }
   if (reply.status == 401 || reply.status == 403) {
-    bad_model(
+    checkpoint::bad_model(
         "the hub refuses {} ({}): it does not exist, or is private or gated; check the id "
         "and {}",
         repository_, explanation(reply),
@@ -253,4 +254,4 @@ void HubClient::fail(const std::string& why) const {
                           endpoint_.substr(at == std::string::npos ? 0 : at + 1), why));
 }
 
-}  // namespace harken
+}  // namespace harken::hub

@@ -7,10 +7,10 @@
 #include <optional>
 #include <string>
 
-#include "harken/files.h"
-#include "model/http.h"
+#include "base/files.h"
+#include "hub/http.h"
 
-namespace harken {
+namespace harken::hub {
 
 struct RemoteFile {
   std::string name;
@@ -30,7 +30,7 @@ class HubClient {
   // Nothing when the hub has no such file.
   std::optional<RemoteFile> find(const std::string& revision, const std::string& name);
   // Appends to `partial` what it lacks of `file`.
-  void fetch(const RemoteFile& file, File& partial);
+  void fetch(const RemoteFile& file, base::File& partial);
   void pause(std::chrono::milliseconds time) const;
 
  private:
@@ -49,4 +49,4 @@ class HubClient {
   HttpClient http_;
 };
 
-}  // namespace harken
+}  // namespace harken::hub

@@ -1,68 +1,44 @@
-#include "model/removal.h"
+#include "hub/removal.h"
 
 #include <algorithm>
 #include <set>
 #include <vector>
 
-#include "harken/error.h"
-#include "harken/files.h"
-#include "model/folder.h"
+#include "base/files.h"
 
-namespace harken {
+namespace harken::hub {
 namespace fs = std::filesystem;
 namespace {
 
-using Names = std::set<std::string>;
-
 struct Contents {
-  bool has_whisper = false;
-  std::vector<fs::path> weights;   // Ours.
-  std::vector<fs::path> settings;  // Ours, and all that go with any weights.
+  bool has_ours = false;
+  std::vector<fs::path> weights;  // Ours.
   std::vector<fs::path> foreign;
 };
 
-// Harken fetches the vocabulary first, so weights without one came from elsewhere.
-Names weight_names(const fs::path& snapshot) {
-  using namespace folder_files;
-  const auto has = [&](const char* name) { return fs::exists(snapshot / name); };
-  if (!has(vocabulary) && !has(tokenizer) && !has(token_list)) return {};
-  try {
-    if (is_ctranslate2(snapshot)) return {ctranslate2_weights};
-    if (!has(folder_files::index)) return {weights};
-    const std::vector<std::string> shards = shard_names(snapshot);
-    Names names(shards.begin(), shards.end());
-    names.insert({weights, folder_files::index});
-    return names;
-  } catch (const Error&) {
-    return {weights};  // Its configuration or its index is damaged.
-  }
-}
-
-void sort_snapshot(const fs::path& snapshot, bool known, Contents& contents) {
-  const bool whisper = known || is_whisper(snapshot);
-  contents.has_whisper |= whisper;
-  const Names weights = whisper ? weight_names(snapshot) : Names();
-  const Names settings{folder_files::config, folder_files::generation, folder_files::vocabulary,
-                       folder_files::tokenizer, folder_files::token_list};
+void sort_snapshot(const fs::path& snapshot, const std::optional<OwnFiles>& own,
+                   Contents& contents) {
+  contents.has_ours |= own.has_value();
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(snapshot)) {
-    const std::string name = path_text(entry.path().lexically_relative(snapshot));
-    if (weights.contains(name)) {
+    const std::string name = base::path_text(entry.path().lexically_relative(snapshot));
+    if (own && own->weights.contains(name)) {
       contents.weights.push_back(entry);
-    } else {
-      (whisper && settings.contains(name) ? contents.settings : contents.foreign).push_back(entry);
+    } else if (!own || !own->settings.contains(name)) {
+      contents.foreign.push_back(entry);
     }
   }
 }
 
 }  // namespace
 
-bool remove_own_files(const fs::path& repository, bool known) {
-  Contents contents{.has_whisper = known};
+bool remove_own_files(const fs::path& repository, bool known,
+                      const std::function<std::optional<OwnFiles>(const fs::path&)>& own_files) {
+  Contents contents{.has_ours = known};
   std::error_code absent;
   for (const auto& snapshot : fs::directory_iterator(repository / "snapshots", absent)) {
-    if (snapshot.is_directory()) sort_snapshot(snapshot, known, contents);
+    if (snapshot.is_directory()) sort_snapshot(snapshot, own_files(snapshot), contents);
   }
-  if (contents.has_whisper && contents.foreign.empty()) return fs::remove_all(repository) > 0;
+  if (contents.has_ours && contents.foreign.empty()) return fs::remove_all(repository) > 0;
 
   // Revisions share blobs, and a blob may appear under several names.
   const auto blob_of = [&](const fs::path& file) {
@@ -78,4 +54,4 @@ bool remove_own_files(const fs::path& repository, bool known) {
   return !contents.weights.empty();
 }
 
-}  // namespace harken
+}  // namespace harken::hub

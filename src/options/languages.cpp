@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "harken/error.h"
-#include "harken/typed.h"
 
 namespace harken {
 namespace {
@@ -58,14 +58,14 @@ std::string_view find_code(std::string_view text) {
 std::span<const Language> languages() { return all_languages; }
 
 std::string language_code(std::string_view typed) {
-  const std::string text = folded(typed);
+  const std::string text = base::folded(typed);
   // What follows a dash, an underscore or a dot is a region, a script or an encoding.
   const std::string_view code = find_code(text.substr(0, text.find_first_of("-_.")));
   if (code.empty()) {
     throw Error(
         ErrorCode::invalid_argument,
         fmt::format("unknown language '{}'; give a code or an English name, such as de or German",
-                    without_margins(typed)));
+                    base::without_margins(typed)));
   }
   return std::string(code);
 }

@@ -4,8 +4,8 @@
 #include <array>
 #include <cctype>
 
+#include "base/text.h"
 #include "harken/error.h"
-#include "harken/typed.h"
 #include "output/text.h"
 #include "output/writers.h"
 
@@ -34,7 +34,7 @@ std::span<const Format> all_formats() { return formats; }
 std::string_view format_name(Format format) { return names.at(static_cast<size_t>(format)); }
 
 Format parse_format(std::string_view typed) {
-  std::string name = lower_case(output::one_line(typed));
+  std::string name = base::lower_case(output::one_line(typed));
   if (name.starts_with('.')) name.erase(0, 1);
   for (const Format format : formats) {
     if (name == format_name(format)) return format;

@@ -7,8 +7,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/json_limits.h"
+#include "base/text_file.h"
 #include "harken/error.h"
-#include "harken/json_limits.h"
 #include "output/writers.h"
 
 namespace harken {
@@ -115,8 +116,8 @@ class Reader {
  public:
   // The whole text is one transcript or one segment.
   static Transcript read(std::string_view bytes, Part whole) {
-    const std::string text = decode_text(bytes);
-    check_json_limits(text, max_transcript_values);
+    const std::string text = base::decode_text(bytes);
+    base::check_json_limits(text, base::max_transcript_values);
     Reader reader(whole);
     json::sax_parse(text, &reader);
     return std::move(reader.transcript_);

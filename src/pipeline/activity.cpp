@@ -1,10 +1,10 @@
-#include "transcribe/activity.h"
+#include "pipeline/activity.h"
 
 #include <algorithm>
 
 #include "audio/levels.h"
 
-namespace harken {
+namespace harken::pipeline {
 namespace {
 
 constexpr size_t hop = sample_rate / 100;
@@ -32,8 +32,8 @@ std::vector<float> emphasised(const std::vector<float>& samples) {
 }  // namespace
 
 Activity::Activity(const Window& window) {
-  const std::vector<float> level = levels(emphasised(window.samples), hop);
-  const float noise = quantile(level, 0.05);
+  const std::vector<float> level = audio::levels(emphasised(window.samples), hop);
+  const float noise = audio::quantile(level, 0.05);
   float peak = 0;
   for (size_t i = 0; i < level.size(); ++i) {
     if (i % 10 == 0) {
@@ -110,4 +110,4 @@ double Activity::fade_out(double time, double limit) const {
   return !sounds.empty() && sounds[0].start < time + 0.1 ? sounds[0].end : time;
 }
 
-}  // namespace harken
+}  // namespace harken::pipeline

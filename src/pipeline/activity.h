@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "transcribe/window.h"
+#include "pipeline/window.h"
 
-namespace harken {
+namespace harken::pipeline {
 
 // Where a window's speech can be heard, to a hundredth of a second. The detector alone is coarse
 // and lags, and the level alone takes noise for speech, so both must agree.
@@ -31,4 +31,4 @@ class Activity {
   std::vector<double> splices_;
 };
 
-}  // namespace harken
+}  // namespace harken::pipeline

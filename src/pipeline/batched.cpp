@@ -1,25 +1,23 @@
 // Windows go to the recogniser as fast as it has room, and come back in any order. Until the
 // language is settled each detects its own, so only one that guessed otherwise is decoded twice.
 #include <algorithm>
-#include <chrono>
 #include <list>
 #include <utility>
 
 #include "audio/levels.h"
-#include "transcribe/job.h"
-#include "transcribe/language_vote.h"
-#include "transcribe/queue_share.h"
-#include "transcribe/review.h"
-#include "transcribe/window_source.h"
+#include "pipeline/job.h"
+#include "pipeline/language_vote.h"
+#include "pipeline/review.h"
+#include "pipeline/window_source.h"
+#include "runtime/queue_share.h"
 
-namespace harken {
+namespace harken::pipeline {
 namespace {
 
 constexpr int most_attempts = 5;
 constexpr double sure_language = 0.5;
 constexpr double shortest_phrase = 0.5;
 constexpr double rounding = 0.002;  // Progress is in whole milliseconds.
-constexpr auto pause = std::chrono::milliseconds(5);
 
 // A window on its way through the recogniser.
 struct Piece {
@@ -30,20 +28,21 @@ struct Piece {
   bool plain = false;    // A last try, without timestamps or a prompt.
   bool counted = false;  // In the vote.
   std::optional<Activity> activity;
-  std::future<WindowResult> pending;
-  std::optional<WindowResult> result;
+  std::optional<runtime::Ticket> pending;
+  std::optional<runtime::Heard> result;
 };
 
 // Whisper hears best at the level that most recordings have.
 void normalise_level(const Window& window, std::vector<float>& samples) {
   const float loudest = std::ranges::max(window.frames, {}, &Frame::level).level;
-  const float gain = std::clamp(loudest, 0.05F, 1.0F) / std::max(loudest, silent_level);
+  const float gain = std::clamp(loudest, 0.05F, 1.0F) / std::max(loudest, audio::silent_level);
   for (float& sample : samples) sample *= gain;
 }
 
 class Batched {
  public:
-  explicit Batched(Job& job) : job_(job), source_(job), share_(job.recogniser) {}
+  explicit Batched(Job& job)
+      : job_(job), source_(job), share_(job.recogniser.queued, job.recogniser.capacity()) {}
 
   void run() {
     while (!exhausted_ || !pieces_.empty()) {
@@ -54,17 +53,15 @@ class Batched {
       finish_pieces();
       share_.hold(static_cast<int>(pieces_.size()));
       job_.reporter.advance(frontier());
-      if (!fed && !collected) wait();
+      if (!fed && !collected) job_.wait();
     }
   }
 
  private:
-  Piece* first_running() {
-    const auto found = std::ranges::find_if(pieces_, [](const Piece& p) { return !p.result; });
-    return found == pieces_.end() ? nullptr : &*found;
+  [[nodiscard]] bool wants_audio() const {
+    const auto running = [](const Piece& piece) { return piece.pending.has_value(); };
+    return !exhausted_ && (share_.has_room() || std::ranges::none_of(pieces_, running));
   }
-
-  bool wants_audio() { return !exhausted_ && (share_.has_room() || first_running() == nullptr); }
 
   bool feed() {
     if (!wants_audio()) return false;
@@ -88,18 +85,10 @@ class Batched {
     return span.start < resumed_at_ && span.end <= resumed_at_ + rounding;
   }
 
-  void wait() {
-    if (wants_audio()) {
-      static_cast<void>(job_.reader.ready(std::chrono::duration<double>(pause).count()));
-    } else if (const Piece* piece = first_running()) {
-      piece->pending.wait_for(pause);
-    }
-  }
-
   void submit(Piece& piece) {
     const Window& window = piece.window.audio;
     if (!piece.activity) piece.activity.emplace(window);
-    WindowRequest request = job_.request(window, piece.context);
+    runtime::Request request = job_.request(window, piece.context);
     normalise_level(window, request.samples);
     if (!piece.language.empty()) request.language = piece.language;
     request.key = request.key * (most_attempts + 1) + piece.attempt;
@@ -110,15 +99,14 @@ class Batched {
       request.search.timestamps = false;
     }
     piece.result.reset();
-    piece.pending = job_.recogniser.submit(std::move(request));
+    piece.pending = job_.submit(std::move(request));
   }
 
   bool collect() {
     bool any = false;
     for (Piece& piece : pieces_) {
-      if (piece.result || piece.pending.wait_for(pause * 0) == std::future_status::timeout)
-        continue;
-      piece.result = piece.pending.get();
+      if (!piece.pending || !piece.pending->ready()) continue;
+      piece.result = std::exchange(piece.pending, std::nullopt)->take();
       any = true;
     }
     return any;
@@ -139,18 +127,19 @@ class Batched {
   }
 
   void settle_language() {
-    const LanguageGuess winner = vote_.winner();
+    const runtime::LanguageGuess winner = vote_.winner();
     job_.language = winner.code.empty() ? "en" : winner.code;
     job_.reporter.set_language(job_.language, winner.probability);
   }
 
   // A short or unclear window is more likely in the language of the one before than in its guess.
   void follow_language(Piece& piece) {
-    const WindowResult& result = *piece.result;
+    const runtime::Heard& result = *piece.result;
     const bool sure = !result.guesses.empty() && result.guesses[0].probability >= sure_language;
-    if ((sure && !result.silent) || recent_language_.empty()) recent_language_ = result.language;
+    if ((sure && !result.quality.silent) || recent_language_.empty())
+      recent_language_ = result.language;
     piece.language = recent_language_;
-    const LanguageGuess winner = vote_.winner();
+    const runtime::LanguageGuess winner = vote_.winner();
     job_.reporter.set_language(winner.code, winner.probability);
   }
 
@@ -170,16 +159,15 @@ class Batched {
 
   void finish(const Piece& piece) {
     const Window& window = piece.window.audio;
-    const WindowResult& result = *piece.result;
+    const runtime::Heard& result = *piece.result;
     // A scrap that the model first passed over and now cannot make out is a breath or an "um".
-    if (piece.attempt > 1 && result.doubtful && window.speech_seconds() < brief_speech) return;
-    const Tokenizer& tokenizer = job_.recogniser.tokenizer();
+    if (piece.attempt > 1 && result.quality.doubtful && window.speech_seconds() < brief_speech)
+      return;
     const bool last_chance = piece.plain || piece.attempt == most_attempts;
-    const auto [phrases, missed] =
-        review(tokenizer.special(), window, result, {job_.options.vad, last_chance});
+    const auto [phrases, missed] = review(window, result, {job_.options.vad, last_chance});
 
-    const SegmentMaker maker(tokenizer, window, *piece.activity, result);
-    for (const Phrase& phrase : phrases) {
+    const SegmentMaker maker(job_.traits, window, *piece.activity, result);
+    for (const runtime::Phrase& phrase : phrases) {
       for (Segment& segment : maker.make(phrase)) {
         if (was_reported({segment.start, segment.end})) continue;
         segment.start = std::max(segment.start, resumed_at_);
@@ -188,7 +176,7 @@ class Batched {
         job_.reporter.add(std::move(segment));
       }
     }
-    if (result.doubtful && !phrases.empty()) {
+    if (result.quality.doubtful && !phrases.empty()) {
       job_.reporter.warn("the text is doubtful", window.on_clock());
     }
     for (const FrameRange range : missed) {
@@ -223,7 +211,7 @@ class Batched {
 
   Job& job_;
   WindowSource source_;
-  QueueShare share_;
+  runtime::QueueShare share_;
   std::list<Piece> pieces_;
   LanguageVote vote_;
   std::string recent_language_;
@@ -235,4 +223,4 @@ class Batched {
 
 void transcribe_batched(Job& job) { Batched(job).run(); }
 
-}  // namespace harken
+}  // namespace harken::pipeline

@@ -1,12 +1,12 @@
-#include "transcribe/bleed.h"
+#include "pipeline/bleed.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "audio/levels.h"
-#include "audio/silero.h"
+#include "audio/speech_detector.h"
 
-namespace harken {
+namespace harken::pipeline {
 namespace {
 
 constexpr size_t remembered_frames = 2000;
@@ -21,17 +21,17 @@ std::span<const float> around(const std::vector<float>& values, size_t centre, s
 }
 
 std::vector<float> smooth_levels(const std::vector<float>& samples) {
-  const std::vector<float> level = levels(samples, frame_samples);
+  const std::vector<float> level = audio::levels(samples, audio::frame_samples);
   std::vector<float> smooth(level.size());
   for (size_t i = 0; i < level.size(); ++i) {
     const auto near = around(level, i, reach);
-    smooth[i] = std::sqrt(dot(near, near) / static_cast<float>(near.size()));
+    smooth[i] = std::sqrt(audio::dot(near, near) / static_cast<float>(near.size()));
   }
   return smooth;
 }
 
 // Of two channels that are about equal, the first keeps the sound.
-std::vector<float> loudest_other(const Channels& level, size_t channel) {
+std::vector<float> loudest_other(const audio::Channels& level, size_t channel) {
   std::vector<float> loudest(level[channel].size());
   for (size_t other = 0; other < level.size(); ++other) {
     const float favour = other == channel ? 0 : other < channel ? 1.1F : 1 / 1.1F;
@@ -44,24 +44,25 @@ std::vector<float> loudest_other(const Channels& level, size_t channel) {
 
 }  // namespace
 
-void BleedFilter::apply(Channels& channels) {
+void BleedFilter::apply(audio::Channels& channels) {
   ratios_.resize(channels.size());
-  Channels level;
+  audio::Channels level;
   for (const std::vector<float>& samples : channels) level.push_back(smooth_levels(samples));
 
   for (size_t channel = 0; channel < channels.size(); ++channel) {
     const std::vector<float>& own = level[channel];
     const std::vector<float> other = loudest_other(level, channel);
-    const float active = std::max(active_share * quantile(other, 0.9), 100 * silent_level);
+    const float active =
+        std::max(active_share * audio::quantile(other, 0.9), 100 * audio::silent_level);
     std::deque<float>& ratios = ratios_[channel];
     for (size_t i = 0; i < own.size(); ++i) {
       if (other[i] > std::max(own[i], active)) ratios.push_back(own[i] / other[i]);
     }
     while (ratios.size() > remembered_frames) ratios.pop_front();
-    const float leak = ratios.empty() ? 1 : quantile({ratios.begin(), ratios.end()}, 0.15);
+    const float leak = ratios.empty() ? 1 : audio::quantile({ratios.begin(), ratios.end()}, 0.15);
 
     // A speaker's own sound stands above both the leak and the channel's noise.
-    const float noise = 2 * quantile(own, 0.05);
+    const float noise = 2 * audio::quantile(own, 0.05);
     std::vector<float> speaks(own.size());
     for (size_t i = 0; i < own.size(); ++i) {
       const bool above_leak = own[i] > margin * leak * other[i] && own[i] > noise;
@@ -71,10 +72,11 @@ void BleedFilter::apply(Channels& channels) {
     std::vector<float>& samples = channels[channel];
     for (size_t i = 0; i < own.size(); ++i) {
       if (std::ranges::max(around(speaks, i, hold)) > 0) continue;
-      const size_t first = i * frame_samples;
-      std::fill_n(samples.data() + first, std::min(frame_samples, samples.size() - first), 0.0F);
+      const size_t first = i * audio::frame_samples;
+      std::fill_n(samples.data() + first, std::min(audio::frame_samples, samples.size() - first),
+                  0.0F);
     }
   }
 }
 
-}  // namespace harken
+}  // namespace harken::pipeline

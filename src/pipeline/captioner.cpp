@@ -1,15 +1,15 @@
-#include "live/captioner.h"
+#include "pipeline/captioner.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
-#include "transcribe/alignment.h"
-#include "transcribe/options.h"
-#include "transcribe/words.h"
+#include "pipeline/options.h"
+#include "pipeline/words.h"
 
-namespace harken {
+namespace harken::pipeline {
 namespace {
 
 using Type = LiveEvent::Type;
@@ -19,7 +19,7 @@ constexpr int64_t lead_in = samples_in(0.3);
 constexpr int64_t lead_out = samples_in(0.2);
 // Leaves three seconds of the promised ten for decoding.
 constexpr int64_t longest_wait = samples_in(7);
-constexpr int64_t most_at_once = samples_in(20);
+constexpr double most_at_once_share = 2.0 / 3;  // Of a window. The rest is for context.
 // Words this near the end of unbroken speech may be cut off or misheard.
 constexpr int64_t unsure_tail = samples_in(1.2);
 constexpr int64_t longest_gap = samples_in(3);  // That context reaches across.
@@ -29,30 +29,29 @@ constexpr size_t most_prompt_tokens = 120;
 
 }  // namespace
 
-Captioner::Captioner(Recogniser& recogniser, const LiveOptions& options, std::deque<Chore>& chores,
-                     std::function<void(const LiveEvent&)> emit)
+Captioner::Captioner(runtime::Recogniser& recogniser, const LiveOptions& options,
+                     std::deque<Chore>& chores, std::function<void(const LiveEvent&)> emit,
+                     std::shared_ptr<base::Bell> bell)
     : recogniser_(recogniser),
       options_(options),
       chores_(chores),
       emit_(std::move(emit)),
-      language_(chosen_language(recogniser.config(), {.language = options.language})) {
+      bell_(std::move(bell)),
+      language_(chosen_language(recogniser.traits(), {.language = options.language})) {
   may_settle_ = language_ != many_languages;
   if (!may_settle_) language_.clear();
   settled_ = !language_.empty();
   options_.search.timestamps = false;
   if (const std::string text = tidy_text(options.prompt + " " + options.hotwords); !text.empty()) {
-    prompt_ = recogniser.tokenizer().encode(" " + text);
+    prompt_ = recogniser.tokenize(" " + text);
   }
-  if (prompt_.size() > most_prompt_tokens) {
+  const size_t room = std::min(most_prompt_tokens, recogniser.traits().context_tokens);
+  if (prompt_.size() > room) {
     warnings_.push_back(
-        fmt::format("the prompt and hotwords are trimmed to the last {} of their {} tokens",
-                    most_prompt_tokens, prompt_.size()));
-    prompt_.erase(prompt_.begin(), prompt_.end() - most_prompt_tokens);
+        fmt::format("the prompt and hotwords are trimmed to the last {} of their {} tokens", room,
+                    prompt_.size()));
+    prompt_.erase(prompt_.begin(), prompt_.end() - static_cast<ptrdiff_t>(room));
   }
-}
-
-Captioner::~Captioner() {
-  if (attempt_) *attempt_->cancel = true;
 }
 
 void Captioner::add_audio(std::span<const float> samples) {
@@ -61,21 +60,16 @@ void Captioner::add_audio(std::span<const float> samples) {
 
 int64_t Captioner::phrase_begin() const { return std::max(chores_.front().begin, final_to_); }
 
-int64_t Captioner::backlog() const { return chores_.empty() ? 0 : heard() - phrase_begin(); }
-
-bool Captioner::wait() {
-  if (attempt_) attempt_->result.wait_for(std::chrono::milliseconds(15));
-  return attempt_.has_value();
-}
+int64_t Captioner::backlog() const { return chores_.empty() ? 0 : position() - phrase_begin(); }
 
 void Captioner::work() {
-  if (attempt_ && attempt_->result.wait_for(Clock::duration()) == std::future_status::ready) {
-    Attempt attempt = *std::exchange(attempt_, std::nullopt);
-    take(attempt, attempt.result.get());
+  if (attempt_ && attempt_->ticket.ready()) {
+    const Attempt attempt = *std::exchange(attempt_, std::nullopt);
+    take(attempt, attempt.ticket.take());
   }
   if (attempt_ && attempt_->purpose == Purpose::preview &&
       (!chores_.front().open || backlog() >= longest_wait)) {
-    *std::exchange(attempt_, std::nullopt)->cancel = true;
+    attempt_.reset();
   }
   if (attempt_) return;
 
@@ -96,7 +90,7 @@ void Captioner::work() {
 }
 
 void Captioner::forget_old_audio() {
-  const int64_t next = chores_.empty() ? heard() : phrase_begin();
+  const int64_t next = chores_.empty() ? position() : phrase_begin();
   if (next - final_to_ > longest_gap) context_.clear();
   const int64_t needed = context_.empty() ? next - samples_in(1) : context_.front().begin;
   if (needed - first_ > std::max(samples_in(5), std::ssize(audio_) / 4)) {
@@ -106,9 +100,11 @@ void Captioner::forget_old_audio() {
 }
 
 void Captioner::start_next() {
+  const int64_t most_at_once =
+      std::llround(most_at_once_share * recogniser_.traits().longest_window * sample_rate);
   const Chore& phrase = chores_.front();
   const int64_t begin = phrase_begin();
-  const int64_t end = phrase.open ? heard() : phrase.end;
+  const int64_t end = phrase.open ? position() : phrase.end;
   if (end - begin > most_at_once) return submit(Purpose::part, begin + most_at_once, 1);
   if (phrase.open) {
     if (end - begin >= longest_wait) return submit(Purpose::part, end, 1);
@@ -121,7 +117,7 @@ void Captioner::start_next() {
 
   // Phrases that are already waiting share the window, which is how a stream catches up.
   int last = 0;
-  int64_t limit = heard();
+  int64_t limit = position();
   for (int i = 1; i < std::ssize(chores_); ++i) {
     const Chore& next = chores_[i];
     if (next.kind == Chore::Kind::end_turn && options_.merge_turns && may_settle_) continue;
@@ -136,11 +132,14 @@ void Captioner::start_next() {
 }
 
 void Captioner::submit(Purpose purpose, int64_t end, int chores) {
-  WindowRequest request{.task = options_.task, .prompt = prompt_, .search = options_.search};
+  const runtime::Traits& traits = recogniser_.traits();
+  if (traits.context_tokens == 0) context_.clear();
+  runtime::Request request{.task = options_.task, .prompt = prompt_, .search = options_.search};
   size_t forced = 0;
   for (const Piece& piece : context_) forced += piece.tokens.size();
   while (!context_.empty() &&
-         (forced > most_context_tokens || end - context_.front().begin > window_samples)) {
+         (forced > most_context_tokens ||
+          std::cmp_greater(end - context_.front().begin, traits.window_samples()))) {
     forced -= context_.front().tokens.size();
     context_.pop_front();
   }
@@ -159,15 +158,14 @@ void Captioner::submit(Purpose purpose, int64_t end, int chores) {
   request.key = begin;
   request.align = purpose == Purpose::part;
   request.urgent = purpose != Purpose::preview;
-  const auto cancel = std::make_shared<std::atomic<bool>>(false);
-  request.cancel = cancel;
-  attempt_ = {purpose, begin,       end, forced, chores, recogniser_.submit(std::move(request)),
-              cancel,  Clock::now()};
+  attempt_ = {purpose,     begin,  end,
+              forced,      chores, recogniser_.submit(std::move(request), bell_),
+              Clock::now()};
 }
 
-void Captioner::say(Type type, std::span<const int> tokens, int64_t end,
-                    const WindowResult& result) {
-  std::string text = recogniser_.tokenizer().decode(tokens);
+void Captioner::say(Type type, std::span<const runtime::Token> tokens, int64_t end,
+                    const runtime::Heard& heard) {
+  std::string text = text_of(tokens);
   if (letters_of(text).empty()) {
     if (!previewing_) return;
     text.clear();
@@ -175,47 +173,56 @@ void Captioner::say(Type type, std::span<const int> tokens, int64_t end,
   }
   previewing_ = type == Type::partial && !text.empty();
   const int64_t begin = phrase_begin();
-  LiveEvent event{type, text, seconds_of(begin), seconds_of(std::max(begin, end)), result.language};
+  LiveEvent event{type, text, seconds_of(begin), seconds_of(std::max(begin, end)), heard.language};
   if (type == Type::final) {
     event.warnings = std::exchange(warnings_, {});
-    if (result.doubtful) event.warnings.emplace_back("the text is doubtful");
+    if (heard.quality.doubtful) event.warnings.emplace_back("the text is doubtful");
   }
   emit_(event);
 }
 
-void Captioner::take(const Attempt& attempt, const WindowResult& result) {
-  const auto fresh = std::span(result.tokens).subspan(attempt.forced);
+std::vector<runtime::Token> Captioner::fresh_tokens(const Attempt& attempt,
+                                                    const runtime::Heard& heard) {
+  std::vector<runtime::Token> tokens;
+  for (const runtime::Phrase& phrase : heard.phrases)
+    std::ranges::copy(phrase.tokens, std::back_inserter(tokens));
+  tokens.erase(tokens.begin(), tokens.begin() + std::min(attempt.forced, tokens.size()));
+  return tokens;
+}
+
+void Captioner::take(const Attempt& attempt, const runtime::Heard& heard) {
+  const std::vector<runtime::Token> fresh = fresh_tokens(attempt, heard);
   if (attempt.purpose == Purpose::preview) {
     // The slower they come, the longer they rest, so they never take most of a device's time.
     next_preview_ = Clock::now() + (Clock::now() - attempt.began);
     previewed_to_ = attempt.window_end;
-    if (!result.silent && !result.doubtful) say(Type::partial, fresh, attempt.window_end, result);
+    if (!heard.quality.silent && !heard.quality.doubtful)
+      say(Type::partial, fresh, attempt.window_end, heard);
     return;
   }
   // The model may take the forced text for all that there is. Without it, it has no such excuse.
-  if (attempt.forced > 0 && (result.doubtful || result.truncated || result.silent ||
-                             letters_of(recogniser_.tokenizer().decode(fresh)).empty())) {
+  if (attempt.forced > 0 && (heard.quality.doubtful || heard.quality.truncated ||
+                             heard.quality.silent || letters_of(text_of(fresh)).empty())) {
     context_.clear();
     return;
   }
   if (!settled_) {
-    language_ = result.language;
-    settled_ = may_settle_ && !result.silent && !result.guesses.empty() &&
-               result.guesses.front().probability >= 0.8 &&
+    language_ = heard.language;
+    settled_ = may_settle_ && !heard.quality.silent && !heard.guesses.empty() &&
+               heard.guesses.front().probability >= 0.8 &&
                attempt.window_end - attempt.window_begin >= samples_in(2);
   }
-  attempt.purpose == Purpose::whole ? take_whole(attempt, result) : take_part(attempt, result);
+  attempt.purpose == Purpose::whole ? take_whole(attempt, heard) : take_part(attempt, heard);
 }
 
-void Captioner::take_whole(const Attempt& attempt, const WindowResult& result) {
-  const auto fresh = std::span(result.tokens).subspan(attempt.forced);
+void Captioner::take_whole(const Attempt& attempt, const runtime::Heard& heard) {
+  const std::vector<runtime::Token> fresh = fresh_tokens(attempt, heard);
   const int64_t end = chores_[attempt.chores - 1].end;
-  say(Type::final, result.silent ? fresh.first(0) : fresh, end, result);
-  if (result.silent || result.doubtful || !settled_) {
+  say(Type::final, std::span(fresh).first(heard.quality.silent ? 0 : fresh.size()), end, heard);
+  if (heard.quality.silent || heard.quality.doubtful || !settled_) {
     context_.clear();
   } else {
-    context_.push_back(
-        {context_.empty() ? attempt.window_begin : final_to_, {fresh.begin(), fresh.end()}});
+    context_.push_back({context_.empty() ? attempt.window_begin : final_to_, ids_of(fresh)});
   }
   final_to_ = std::max(final_to_, attempt.window_end);
   const auto covered = chores_.begin() + attempt.chores;
@@ -224,36 +231,32 @@ void Captioner::take_whole(const Attempt& attempt, const WindowResult& result) {
                 covered);
 }
 
-void Captioner::take_part(const Attempt& attempt, const WindowResult& result) {
-  const auto fresh = std::span(result.tokens).subspan(attempt.forced);
+void Captioner::take_part(const Attempt& attempt, const runtime::Heard& heard) {
+  const std::vector<runtime::Token> fresh = fresh_tokens(attempt, heard);
   const int64_t sure_to = attempt.window_end - unsure_tail;
   std::vector<TokenWord> words;
-  std::vector<double> starts;
-  if (!result.silent && result.alignment.rows > 0) {
-    words = split_words(recogniser_.tokenizer(), fresh);
-    starts = align_rows(result.alignment, seconds_of(attempt.window_end - attempt.window_begin));
-  }
-  const auto start_of = [&](size_t token) {
-    return attempt.window_begin + samples_in(starts[attempt.forced + token]);
-  };
-  while (!words.empty() && start_of(words.back().end) > sure_to) words.pop_back();
+  if (!heard.quality.silent && heard.aligned) words = split_words(fresh);
+  const auto at = [&](double seconds) { return attempt.window_begin + samples_in(seconds); };
+  const auto end_of = [&](const TokenWord& word) { return at(fresh[word.end - 1].span.end); };
+  while (!words.empty() && end_of(words.back()) > sure_to) words.pop_back();
 
-  const int64_t cut = words.empty() ? 0 : start_of(words.back().end);
-  const auto kept = fresh.first(words.empty() ? 0 : words.back().end);
+  const int64_t cut = words.empty() ? 0 : end_of(words.back());
+  const auto kept = std::span(fresh).first(words.empty() ? 0 : words.back().end);
   if (cut < phrase_begin() + samples_in(1)) {
     // No words, or none with a believable time. Moving on regardless is what bounds the work.
-    say(Type::final, result.silent ? kept : fresh, attempt.window_end, result);
+    say(Type::final, heard.quality.silent ? kept : std::span(fresh), attempt.window_end, heard);
     context_.clear();
-    final_to_ = result.silent ? sure_to : attempt.window_end;
+    final_to_ = heard.quality.silent ? sure_to : attempt.window_end;
     return;
   }
-  say(Type::final, kept, cut, result);
+  say(Type::final, kept, cut, heard);
   for (const TokenWord& word : words) {
-    context_.push_back({context_.empty() ? attempt.window_begin : start_of(word.first),
-                        {kept.begin() + word.first, kept.begin() + word.end}});
+    context_.push_back({context_.empty() ? attempt.window_begin : at(fresh[word.first].span.start),
+                        ids_of(kept.subspan(word.first, word.end - word.first))});
   }
   final_to_ = cut;
-  if (options_.previews) say(Type::partial, fresh.subspan(kept.size()), attempt.window_end, result);
+  if (options_.previews)
+    say(Type::partial, std::span(fresh).subspan(kept.size()), attempt.window_end, heard);
 }
 
-}  // namespace harken
+}  // namespace harken::pipeline

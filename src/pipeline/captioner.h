@@ -2,32 +2,35 @@
 
 #include <chrono>
 #include <deque>
-#include <future>
 #include <optional>
 #include <vector>
 
-#include "decode/recogniser.h"
-#include "live/turn_finder.h"
+#include "pipeline/turn_finder.h"
+#include "runtime/recogniser.h"
 
-namespace harken {
+namespace harken::pipeline {
 
 // Turns phrases into text, one window at a time.
 //
 // A window starts with audio whose text is already final, and that text is forced on the decoder.
 // Each phrase is thus heard in context, as it would be in a file, and unbroken speech can be made
 // final at any word without anyone knowing exactly where that word ends.
+//
+// At most one `Attempt` is under way, for the phrase at the front of `chores`. While the phrase is
+// open it gets previews, which change nothing and give way to any other attempt. Once it closes, a
+// `whole` attempt makes all its text final. If it stays open for seven seconds, a `part` attempt
+// aligns the words and makes final those that are clear of the end. Final text joins `context_` and
+// moves `final_to_` on. An attempt that goes wrong with forced text is made again without it.
 class Captioner {
  public:
-  Captioner(Recogniser& recogniser, const LiveOptions& options, std::deque<Chore>& chores,
-            std::function<void(const LiveEvent&)> emit);
-  ~Captioner();
+  Captioner(runtime::Recogniser& recogniser, const LiveOptions& options, std::deque<Chore>& chores,
+            std::function<void(const LiveEvent&)> emit, std::shared_ptr<base::Bell> bell);
 
   void add_audio(std::span<const float> samples);
   // Takes in a window that has finished, does the chores that are ready, and starts the next.
+  // The bell rings when there is a window to take in.
   void work();
-  // Waits a moment for the window under way. Returns false when there is none.
-  bool wait();
-  [[nodiscard]] int64_t heard() const { return first_ + std::ssize(audio_); }
+  [[nodiscard]] int64_t position() const { return first_ + std::ssize(audio_); }
   // Samples from the oldest that still needs text to the newest.
   [[nodiscard]] int64_t backlog() const;
 
@@ -46,8 +49,7 @@ class Captioner {
     int64_t window_end;
     size_t forced;  // Tokens of context.
     int chores;     // How many it covers.
-    std::future<WindowResult> result;
-    std::shared_ptr<std::atomic<bool>> cancel;
+    runtime::Ticket ticket;
     Clock::time_point began;
   };
 
@@ -60,17 +62,21 @@ class Captioner {
   [[nodiscard]] int64_t phrase_begin() const;
   void start_next();
   void submit(Purpose purpose, int64_t end, int chores);
-  void take(const Attempt& attempt, const WindowResult& result);
-  void take_whole(const Attempt& attempt, const WindowResult& result);
-  void take_part(const Attempt& attempt, const WindowResult& result);
-  void say(LiveEvent::Type type, std::span<const int> tokens, int64_t end,
-           const WindowResult& result);
+  // What was not forced.
+  static std::vector<runtime::Token> fresh_tokens(const Attempt& attempt,
+                                                  const runtime::Heard& heard);
+  void take(const Attempt& attempt, const runtime::Heard& heard);
+  void take_whole(const Attempt& attempt, const runtime::Heard& heard);
+  void take_part(const Attempt& attempt, const runtime::Heard& heard);
+  void say(LiveEvent::Type type, std::span<const runtime::Token> tokens, int64_t end,
+           const runtime::Heard& heard);
   void forget_old_audio();
 
-  Recogniser& recogniser_;
+  runtime::Recogniser& recogniser_;
   LiveOptions options_;
   std::deque<Chore>& chores_;
   std::function<void(const LiveEvent&)> emit_;
+  std::shared_ptr<base::Bell> bell_;
   std::vector<int> prompt_;
   std::vector<std::string> warnings_;  // For the next final text.
   std::string language_;               // Of the context, or for good once it is settled.
@@ -87,4 +93,4 @@ class Captioner {
   std::optional<Attempt> attempt_;
 };
 
-}  // namespace harken
+}  // namespace harken::pipeline

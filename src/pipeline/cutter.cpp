@@ -1,15 +1,12 @@
-#include "transcribe/cutter.h"
+#include "pipeline/cutter.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "audio/speech_detector.h"
-#include "decode/recogniser.h"
-
-namespace harken {
+namespace harken::pipeline {
 namespace {
 
-// Whisper needs the rhythm of speech, and the detector clips soft words, so only long pauses go.
+// A model needs the rhythm of speech, and the detector clips soft words, so only long pauses go.
 constexpr int longest_kept_pause = frames_in(2.0);
 constexpr int lead = frames_in(0.4);
 constexpr int trail = frames_in(0.4);
@@ -17,8 +14,8 @@ constexpr int look_back = longest_kept_pause + frames_in(1.0);
 constexpr int shortest_speech = 3;
 constexpr float possible_speech = 0.2F;  // Speech goes on while it stays above this.
 
-constexpr int fullest = frames_in(29.0);
-constexpr int emptiest = frames_in(18.0);
+constexpr double spare_seconds = 1;  // A window is cut this far before the longest,
+constexpr double least_share = 0.6;  // or earlier at a better pause, down to this share of it.
 constexpr int longest_wait = frames_in(120.0);  // For more speech to fill a window with.
 constexpr int shortest_for_language = frames_in(3.0);
 constexpr int language_pause = frames_in(0.5);
@@ -34,13 +31,21 @@ float rescaled(double probability, double threshold) {
 }
 
 // Brief, not certain, and not heard again.
-bool false_alarm(const Window& stretch, double threshold) {
+bool false_alarm(const Window& stretch, const CutOptions& options) {
   constexpr double longest = 4;
   return stretch.seconds() < longest && stretch.speech_seconds() < brief_speech &&
-         !stretch.certain() && speech_when_repeated(stretch.samples) < threshold;
+         !stretch.certain() &&
+         speech_when_repeated(*options.make_detector(), stretch.samples) < options.threshold;
 }
 
 }  // namespace
+
+float speech_when_repeated(audio::SpeechDetector& fresh, std::span<const float> samples) {
+  std::vector<float> whole(samples.begin(), samples.end());
+  whole.resize((whole.size() / frame_samples + 1) * frame_samples);
+  for (int hearing = 0; hearing < 3; ++hearing) fresh.run(whole);
+  return std::ranges::max(fresh.run(whole));
+}
 
 void Cutter::push(const Window& audio, bool last) {
   const int first = held_.size();
@@ -111,6 +116,7 @@ void Cutter::cut_windows() {
 }
 
 std::optional<int> Cutter::next_cut() const {
+  const int fullest = frames_in(options_.longest_window - spare_seconds);
   if (options_.short_windows) {
     int speech = 0;
     int pause = 0;
@@ -125,8 +131,8 @@ std::optional<int> Cutter::next_cut() const {
       }
     }
   }
-  if (kept_.samples.size() <= window_samples) return std::nullopt;
-  return kept_.best_cut(emptiest, fullest, fullest);
+  if (kept_.seconds() <= options_.longest_window) return std::nullopt;
+  return kept_.best_cut(frames_in(least_share * options_.longest_window), fullest, fullest);
 }
 
 void Cutter::emit(int count) {
@@ -134,11 +140,11 @@ void Cutter::emit(int count) {
   for (int first = 0, last = 1; first < count; first = last++) {
     while (last < count && !kept_.splice_before(last)) ++last;
     const Window stretch = kept_.slice(first, last);
-    if (options_.threshold && false_alarm(stretch, *options_.threshold)) continue;
+    if (options_.threshold && false_alarm(stretch, options_)) continue;
     window.append(stretch, 0, stretch.size());
   }
   kept_.drop_front(count);
   if (!window.silent()) windows.push_back(std::move(window));
 }
 
-}  // namespace harken
+}  // namespace harken::pipeline

@@ -4,16 +4,28 @@
 #include <optional>
 #include <vector>
 
-#include "transcribe/window.h"
+#include "pipeline/window.h"
 
-namespace harken {
+namespace harken::pipeline {
 
 struct CutOptions {
-  std::optional<double> threshold;  // Of the detector. Without one every frame is kept.
-  bool short_windows = false;       // Cuts at every clear pause, where the language may change.
+  double longest_window = 0;                    // In seconds.
+  audio::MakeDetector make_detector = nullptr;  // For a second opinion on brief sounds.
+  std::optional<double> threshold;              // Of the detector. Without one every frame is kept.
+  bool short_windows = false;  // Cuts at every clear pause, where the language may change.
 };
 
+// A second opinion on a brief sound. A detector takes the onset of many a note or hum for a voice,
+// but not once it has heard the same sound a few times; speech it goes on hearing.
+float speech_when_repeated(audio::SpeechDetector& fresh, std::span<const float> samples);
+
 // Takes long pauses out of one channel, and packs what is left into windows cut at short ones.
+//
+// A frame passes through three queues. In `held_` its fate is open, because speech that starts up
+// to three seconds later may still claim it as a short pause or a lead-in. It is then either
+// dropped or appended to `kept_`, where a jump in the frames' indices marks a splice. Once `kept_`
+// holds more than a window, its front is cut off at the best pause and moves to `windows`. Speech
+// that has waited two minutes for more leaves as a short window, so that progress never stalls.
 class Cutter {
  public:
   explicit Cutter(const CutOptions& options) : options_(options) {}
@@ -46,4 +58,4 @@ class Cutter {
   int loud_frames_ = 0;
 };
 
-}  // namespace harken
+}  // namespace harken::pipeline

@@ -1,4 +1,4 @@
-#include "transcribe/job.h"
+#include "pipeline/job.h"
 
 #include <fmt/core.h>
 
@@ -6,48 +6,49 @@
 #include <cmath>
 
 #include "audio/block.h"
-#include "transcribe/options.h"
+#include "pipeline/options.h"
 
-namespace harken {
+namespace harken::pipeline {
 namespace {
 
-// Leaves a prompt at least half of the room.
-constexpr size_t most_hotwords_beside_prompt = max_prompt_tokens / 2;
-
-std::vector<int> encode_typed(const Tokenizer& tokenizer, std::string_view text) {
+std::vector<int> encode_typed(const runtime::Recogniser& recogniser, std::string_view text) {
   const std::string tidy = tidy_text(text);
-  return tidy.empty() ? std::vector<int>() : tokenizer.encode(" " + tidy);
+  return tidy.empty() ? std::vector<int>() : recogniser.tokenize(" " + tidy);
 }
 
 }  // namespace
 
-Job::Job(Recogniser& its_recogniser, const AudioInput& input, const TranscribeOptions& its_options,
-         const Observer& observer)
+Job::Job(runtime::Recogniser& its_recogniser, audio::MakeDetector its_make_detector,
+         const AudioInput& input, const TranscribeOptions& its_options, const Observer& observer)
     : recogniser(its_recogniser),
+      make_detector(its_make_detector),
       options(its_options),
       reporter(options, observer),
-      reader(input, {.start = options.start,
-                     .end = options.end,
-                     .track = options.track,
-                     .channel = options.channel,
-                     .separate_channels = options.speakers_by_channel,
-                     .language = chosen_language(recogniser.config(), options)}),
-      language(chosen_language(recogniser.config(), options)),
-      prompt(encode_typed(recogniser.tokenizer(), options.prompt)),
+      reader(input,
+             {.start = options.start,
+              .end = options.end,
+              .track = options.track,
+              .channel = options.channel,
+              .separate_channels = options.speakers_by_channel,
+              .language = chosen_language(traits, options)},
+             make_detector, bell_.get()),
+      language(chosen_language(traits, options)),
+      prompt(encode_typed(recogniser, options.prompt)),
       observer_(observer),
-      hotwords_(encode_typed(recogniser.tokenizer(), options.hotwords)) {
+      hotwords_(encode_typed(recogniser, options.hotwords)) {
   follows_language = language == many_languages;
   if (follows_language) language.clear();
   if (!language.empty()) reporter.set_language(language, 1);
 
+  // Hotwords leave a prompt at least half of the room.
   const size_t hotword_room =
-      max_prompt_tokens - std::min(prompt.size(), max_prompt_tokens - most_hotwords_beside_prompt);
+      traits.context_tokens - std::min(prompt.size(), (traits.context_tokens + 1) / 2);
   if (hotwords_.size() > hotword_room) {
     reporter.warn(fmt::format("the hotwords are trimmed to the first {} of their {} tokens",
                               hotword_room, hotwords_.size()));
     hotwords_.resize(hotword_room);
   }
-  const size_t prompt_room = max_prompt_tokens - hotwords_.size();
+  const size_t prompt_room = traits.context_tokens - hotwords_.size();
   if (prompt.size() > prompt_room) {
     reporter.warn(fmt::format("the prompt is trimmed to the last {} of its {} tokens", prompt_room,
                               prompt.size()));
@@ -55,10 +56,8 @@ Job::Job(Recogniser& its_recogniser, const AudioInput& input, const TranscribeOp
   }
 }
 
-Job::~Job() { *abandoned_ = true; }
-
-AudioBlock Job::read() {
-  AudioBlock block = reader.read(observer_.cancel);
+audio::AudioBlock Job::read() {
+  audio::AudioBlock block = reader.read(observer_.cancel);
   for (const std::string& warning : block.warnings) reporter.warn(warning);
   if (block.incomplete) reporter.set_incomplete();
   reporter.set_duration(block.duration);
@@ -73,21 +72,21 @@ bool Job::short_so_far() const {
 
 bool Job::may_prove_short() const { return !read_all_ && short_so_far(); }
 
-void Job::throw_if_cancelled() const { throw_if_stopped(observer_.cancel); }
+void Job::throw_if_cancelled() const { audio::throw_if_stopped(observer_.cancel); }
 
-WindowRequest Job::request(const Window& window, std::span<const int> context) const {
-  WindowRequest request{.samples = window.samples,
-                        .language = language,
-                        .task = options.task,
-                        .prompt = hotwords_,
-                        .search = options.search,
-                        .key = static_cast<uint64_t>(std::llround(1000 * window.on_clock().start)),
-                        .align = options.word_timestamps,
-                        .urgent = options.urgent || short_so_far(),
-                        .cancel = abandoned_};
-  context = context.last(std::min(context.size(), max_prompt_tokens - hotwords_.size()));
+runtime::Request Job::request(const Window& window, std::span<const int> context) const {
+  runtime::Request request{
+      .samples = window.samples,
+      .language = language,
+      .task = options.task,
+      .prompt = hotwords_,
+      .search = options.search,
+      .key = static_cast<uint64_t>(std::llround(1000 * window.on_clock().start)),
+      .align = options.word_timestamps,
+      .urgent = options.urgent || short_so_far()};
+  context = context.last(std::min(context.size(), traits.context_tokens - hotwords_.size()));
   request.prompt.insert(request.prompt.end(), context.begin(), context.end());
   return request;
 }
 
-}  // namespace harken
+}  // namespace harken::pipeline

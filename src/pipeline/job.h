@@ -1,36 +1,47 @@
 // What both ways of transcribing a recording share.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "audio/reader.h"
-#include "decode/recogniser.h"
-#include "transcribe/reporter.h"
+#include "pipeline/reporter.h"
+#include "runtime/recogniser.h"
 
-namespace harken {
+namespace harken::pipeline {
 
 class Job {
  public:
-  Job(Recogniser& recogniser, const AudioInput& input, const TranscribeOptions& options,
-      const Observer& observer);
-  ~Job();  // Withdraws the windows that are still queued.
+  Job(runtime::Recogniser& recogniser, audio::MakeDetector make_detector, const AudioInput& input,
+      const TranscribeOptions& options, const Observer& observer);
 
   // The next block, with its warnings and duration passed on.
-  AudioBlock read();
+  audio::AudioBlock read();
   // Whether more must be read to know if the job is urgent.
   [[nodiscard]] bool may_prove_short() const;
   void throw_if_cancelled() const;
   // A request for the window's text, prompted with the hotwords and as much of `context` as fits.
-  [[nodiscard]] WindowRequest request(const Window& window, std::span<const int> context) const;
+  [[nodiscard]] runtime::Request request(const Window& window, std::span<const int> context) const;
+  runtime::Ticket submit(runtime::Request request) {
+    return recogniser.submit(std::move(request), bell_);
+  }
+  // Sleeps until audio or a window's text arrives, or it is time to look at the caller's flag for
+  // cancelling, which cannot wake anyone.
+  void wait() { bell_->wait(std::chrono::milliseconds(20)); }
 
-  Recogniser& recogniser;
+ private:
+  std::shared_ptr<base::Bell> bell_ =
+      std::make_shared<base::Bell>();  // The reader rings it to the last.
+
+ public:
+  runtime::Recogniser& recogniser;
+  const runtime::Traits& traits = recogniser.traits();
+  const audio::MakeDetector make_detector;
   const TranscribeOptions& options;
   Reporter reporter;
-  AudioReader reader;
+  audio::AudioReader reader;
   std::string language;           // Empty until it is known, and for good with `follows_language`.
   bool follows_language = false;  // "multi"
   std::vector<int> prompt;        // For the next window.
@@ -42,7 +53,6 @@ class Job {
   std::vector<int> hotwords_;
   size_t samples_read_ = 0;
   bool read_all_ = false;
-  std::shared_ptr<std::atomic<bool>> abandoned_ = std::make_shared<std::atomic<bool>>(false);
 };
 
 // Windows cut at pauses and decoded side by side.
@@ -50,4 +60,4 @@ void transcribe_batched(Job& job);
 // openai-whisper's algorithm: each window starts where the last one's text ended.
 void transcribe_sequential(Job& job);
 
-}  // namespace harken
+}  // namespace harken::pipeline

@@ -3,17 +3,17 @@
 #include <map>
 #include <string>
 
-#include "decode/recogniser.h"
+#include "runtime/heard.h"
 
-namespace harken {
+namespace harken::pipeline {
 
 // Settles a recording's language from the guesses for its windows, weighted by their speech.
 class LanguageVote {
  public:
-  void add(const WindowResult& result, double speech_seconds);
+  void add(const runtime::Heard& heard, double speech_seconds);
   // Whether there is enough to go on.
   [[nodiscard]] bool settled() const;
-  [[nodiscard]] LanguageGuess winner() const;  // Has no code before any speech.
+  [[nodiscard]] runtime::LanguageGuess winner() const;  // Has no code before any speech.
 
  private:
   std::map<std::string, double> weights_;
@@ -21,4 +21,4 @@ class LanguageVote {
   int windows_ = 0;
 };
 
-}  // namespace harken
+}  // namespace harken::pipeline

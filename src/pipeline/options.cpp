@@ -1,18 +1,17 @@
-#include "transcribe/options.h"
+#include "pipeline/options.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "harken/languages.h"
-#include "harken/typed.h"
-#include "transcribe/transcribe.h"
+#include "pipeline/transcribe.h"
 
-namespace harken {
+namespace harken::pipeline {
 namespace {
 
-constexpr int vocabulary_with_cantonese = 51866;
 constexpr size_t most_temperatures = 32;
 constexpr double latest_time = 1e7;
 
@@ -47,7 +46,7 @@ void check_search(const SearchOptions& search) {
 std::string tidy_text(std::string_view text) {
   std::string tidy;
   bool after_space = false;
-  for (const char letter : without_margins(text)) {
+  for (const char letter : base::without_margins(text)) {
     const bool space = static_cast<unsigned char>(letter) <= ' ';
     if (!space && after_space && !tidy.empty()) tidy += ' ';
     if (!space) tidy += letter;
@@ -56,25 +55,35 @@ std::string tidy_text(std::string_view text) {
   return tidy;
 }
 
-std::string chosen_language(const ModelConfig& model, const TranscribeOptions& options) {
-  std::string typed = tidy_text(options.language);
-  for (char& letter : typed) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  if (typed.empty() || typed == "auto") return model.multilingual ? "" : "en";
+std::string chosen_language(const runtime::Traits& model, const TranscribeOptions& options) {
+  const std::string typed = base::lower_case(tidy_text(options.language));
+  const bool multilingual = model.languages.size() > 1;
+  if (typed.empty() || typed == "auto") return multilingual ? "" : model.languages.front();
   std::string code = typed == many_languages ? typed : language_code(options.language);
-  require(model.multilingual || code == "en",
-          fmt::format("{} knows only English; for language '{}' use a model without .en, such as "
-                      "small",
-                      model.name, code));
-  require(code != languages().back().code || model.vocabulary >= vocabulary_with_cantonese,
+  const bool known = std::ranges::count(model.languages, code) > 0;
+  if (!multilingual && !known) {
+    std::string only(
+        std::ranges::find(languages(), model.languages.front(), &Language::code)->name);
+    only[0] -= 'a' - 'A';
+    throw Error(
+        ErrorCode::invalid_argument,
+        fmt::format(
+            "{} knows only {}; for language '{}' use a model of many languages, such as small",
+            model.name, only, code));
+  }
+  require(known || code == many_languages,
           fmt::format("{} does not know language '{}'; use large-v3 or turbo", model.name, code));
   return code;
 }
 
-void check_options(const ModelConfig& model, const TranscribeOptions& options) {
+void check_options(const runtime::Traits& model, const TranscribeOptions& options) {
   require(
-      options.task != Task::translate || (model.multilingual && model.translates),
+      options.task != Task::translate || model.translates,
       fmt::format("{} cannot translate; use a model that can, such as large-v3, medium or small",
                   model.name));
+  require(model.context_tokens > 0 || tidy_text(options.prompt + options.hotwords).empty(),
+          fmt::format("{} takes no prompt or hotwords; leave them out, or use a Whisper model",
+                      model.name));
   chosen_language(model, options);
   check_search(options.search);
   require_between("the speech detector's threshold", options.vad_threshold, 0, 1);
@@ -94,8 +103,8 @@ void check_options(const ModelConfig& model, const TranscribeOptions& options) {
         ErrorCode::too_large,
         fmt::format("a prompt or hotword list may have at most {} bytes, and only {} tokens "
                     "are used",
-                    max_prompt_bytes, max_prompt_tokens));
+                    max_prompt_bytes, model.context_tokens));
   }
 }
 
-}  // namespace harken
+}  // namespace harken::pipeline

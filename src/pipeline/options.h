@@ -4,17 +4,17 @@
 #include <string_view>
 
 #include "harken/options.h"
-#include "model/checkpoint.h"
+#include "runtime/recogniser.h"
 
-namespace harken {
+namespace harken::pipeline {
 
 inline constexpr std::string_view many_languages = "multi";
 inline constexpr size_t max_prompt_bytes = size_t{1} << 20;
 
 // A code that the model knows, `many_languages`, or nothing when it is to be detected.
-std::string chosen_language(const ModelConfig& model, const TranscribeOptions& options);
+std::string chosen_language(const runtime::Traits& model, const TranscribeOptions& options);
 
 // Without a byte-order mark or outer spaces, and with each run of white space as one space.
 std::string tidy_text(std::string_view text);
 
-}  // namespace harken
+}  // namespace harken::pipeline

@@ -1,4 +1,4 @@
-#include "transcribe/reporter.h"
+#include "pipeline/reporter.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "audio/block.h"
 
-namespace harken {
+namespace harken::pipeline {
 namespace {
 
 constexpr size_t most_warnings = 100;
@@ -66,7 +66,8 @@ void Reporter::warn(const std::string& warning) {
 }
 
 void Reporter::warn(const std::string& what, Span span) {
-  warn(fmt::format("{} from {} to {}", what, clock_time(span.start), clock_time(span.end)));
+  warn(fmt::format("{} from {} to {}", what, audio::clock_time(span.start),
+                   audio::clock_time(span.end)));
 }
 
 void Reporter::set_language(const std::string& code, double probability) {
@@ -77,8 +78,8 @@ void Reporter::set_language(const std::string& code, double probability) {
 Transcript Reporter::finish() {
   const double duration = duration_.value_or(0);
   if (options_.start > 0 && options_.start > duration + 0.01) {
-    warn(fmt::format("the start, {}, is past the end of the audio, {}", clock_time(options_.start),
-                     clock_time(duration)));
+    warn(fmt::format("the start, {}, is past the end of the audio, {}",
+                     audio::clock_time(options_.start), audio::clock_time(duration)));
   }
   advance(INFINITY);
   transcript_.duration = std::max(transcript_.duration, duration);
@@ -87,4 +88,4 @@ Transcript Reporter::finish() {
   return std::move(transcript_);
 }
 
-}  // namespace harken
+}  // namespace harken::pipeline

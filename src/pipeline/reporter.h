@@ -5,9 +5,9 @@
 #include <string>
 
 #include "harken/engine.h"
-#include "transcribe/window.h"
+#include "pipeline/window.h"
 
-namespace harken {
+namespace harken::pipeline {
 
 // Puts segments in order, keeps their times rising, and tells the observer.
 class Reporter {
@@ -40,4 +40,4 @@ class Reporter {
   int reported_ = 0;
 };
 
-}  // namespace harken
+}  // namespace harken::pipeline

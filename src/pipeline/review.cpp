@@ -1,9 +1,8 @@
-#include "transcribe/review.h"
+#include "pipeline/review.h"
 
 #include <algorithm>
-#include <numeric>
 
-namespace harken {
+namespace harken::pipeline {
 namespace {
 
 constexpr double slack = 0.3;         // How far a timestamp is usually off.
@@ -15,47 +14,40 @@ constexpr double countable_seconds = 4;
 // model stamped over the next sentence, which it left out, has 1 to 1.5.
 constexpr double always_sparse = 1.0;
 constexpr double never_sparse = 2.0;
-constexpr double sparse_share = 0.6;  // Between the two, of the pace of the other phrases.
+constexpr double sparse_share = 0.6;   // Between the two, of the pace of the other phrases.
+constexpr double shortest_judged = 4;  // Seconds of speech, below which a pace says nothing.
+constexpr double timestamps = 2;       // The tokens around a phrase, which the paces above count.
 constexpr double sure_logprob = -0.5;
 
-double mean_logprob(const WindowResult& result, const Phrase& phrase) {
-  const auto first = result.logprobs.begin();
-  return std::accumulate(first + phrase.first, first + phrase.end, 0.0) /
-         static_cast<double>(phrase.end - phrase.first);
-}
-
 // Text for a time past the audio, or unsure text where there is no voice.
-bool invented(const Window& window, const WindowResult& result, const Phrase& phrase) {
+bool invented(const Window& window, const runtime::Phrase& phrase) {
   if (phrase.span.start >= window.seconds()) return true;
   return window.speech_seconds({phrase.span.start - slack, phrase.span.end + slack}) == 0 &&
-         mean_logprob(result, phrase) < sure_logprob;
+         phrase.logprob < sure_logprob;
 }
 
-// The no-speech rule fails on brief sounds: it lets a fairly likely "You" through for a note, and
-// drops a lone word. So the surer the detector is, the surer the model must be to overrule it.
-bool doubts_brief_speech(const Window& window, const WindowResult& result, bool detector) {
-  if (detector && window.certain()) {
-    return result.no_speech_prob > 0.8 && result.avg_logprob < sure_logprob;
-  }
-  return result.silent || (detector && result.no_speech_prob > 0.6 && result.avg_logprob < -0.75);
+// The surer the detector is of a brief sound, the surer the model must be to overrule it.
+bool doubts_brief_speech(const Window& window, const runtime::Quality& quality, bool detector) {
+  if (detector && window.certain()) return quality.surely_silent;
+  return quality.silent || (detector && quality.maybe_silent);
 }
 
 // Drops the phrases with far too little text for the speech that they claim to cover. A slow
 // speaker is slow throughout, so each is held against the others.
-void drop_sparse(const Window& window, std::vector<Phrase>& phrases) {
+void drop_sparse(const Window& window, std::vector<runtime::Phrase>& phrases) {
   double all_tokens = 0;
   double all_speech = 0;
-  for (const Phrase& phrase : phrases) {
-    all_tokens += static_cast<double>(phrase.end - phrase.first);
+  for (const runtime::Phrase& phrase : phrases) {
+    all_tokens += static_cast<double>(phrase.written());
     all_speech += window.speech_seconds(phrase.span);
   }
-  std::erase_if(phrases, [&](const Phrase& phrase) {
-    const auto tokens = static_cast<double>(phrase.end - phrase.first);
+  std::erase_if(phrases, [&](const runtime::Phrase& phrase) {
+    const auto tokens = static_cast<double>(phrase.written());
     const double speech = window.speech_seconds(phrase.span);
     const double other_speech = all_speech - speech;
     const double pace = other_speech > 2 ? (all_tokens - tokens) / other_speech : 0;
     const double least = std::clamp(sparse_share * pace, always_sparse, never_sparse);
-    return speech > 4 && tokens < 2 + least * speech;
+    return speech > shortest_judged && tokens - timestamps < least * speech;
   });
 }
 
@@ -64,7 +56,8 @@ int cut_near(const Window& window, double time) {
                          window.frame_at(time));
 }
 
-std::vector<FrameRange> find_missed(const Window& window, const std::vector<Phrase>& phrases) {
+std::vector<FrameRange> find_missed(const Window& window,
+                                    const std::vector<runtime::Phrase>& phrases) {
   std::vector<FrameRange> missed;
   for (size_t i = 0; i <= phrases.size(); ++i) {
     const bool head = i == 0;
@@ -92,29 +85,27 @@ std::vector<FrameRange> divide(const Window& window, int parts) {
 
 }  // namespace
 
-Review review(const SpecialTokens& special, const Window& window, const WindowResult& result,
-              const ReviewOptions& options) {
+Review review(const Window& window, const runtime::Heard& heard, const ReviewOptions& options) {
+  const runtime::Quality& quality = heard.quality;
   const bool brief = window.speech_seconds() < brief_speech;
-  if (brief && doubts_brief_speech(window, result, options.detector)) return {};
-  std::vector<Phrase> phrases;
-  if (brief || !result.silent) phrases = split_phrases(special, result.tokens, window.seconds());
-  std::erase_if(phrases, [&](const Phrase& phrase) { return invented(window, result, phrase); });
+  if (brief && doubts_brief_speech(window, quality, options.detector)) return {};
+  std::vector<runtime::Phrase> phrases;
+  if (brief || !quality.silent) phrases = heard.phrases;
+  std::erase_if(phrases, [&](const runtime::Phrase& phrase) { return invented(window, phrase); });
 
   const bool divisible = !options.last_chance && window.seconds() >= shortest_to_divide;
   // The model loses count of real repeats, and nothing in the text tells them from a loop.
-  if (divisible && result.doubtful && result.compression_ratio > repetitive_ratio) {
+  if (divisible && quality.doubtful && quality.compression_ratio > repetitive_ratio) {
     return {{}, divide(window, static_cast<int>(window.seconds() / countable_seconds))};
   }
-  const bool cut_off = result.truncated && !phrases.empty() && !phrases.back().closed;
+  const bool cut_off = quality.truncated && !phrases.empty() && !phrases.back().closed;
   if (cut_off && (divisible || (phrases.size() > 1 && !options.last_chance))) phrases.pop_back();
   if (options.detector && divisible) drop_sparse(window, phrases);
 
   std::vector<FrameRange> missed = find_missed(window, phrases);
   if (!options.detector) {
     // Only the decoder can say that it stopped early: it opened a phrase and did not close it.
-    const auto& tokens = result.tokens;
-    const bool opened = tokens.size() > 2 && tokens.end()[-2] >= special.first_timestamp;
-    const bool stopped_early = !result.silent && (result.truncated || opened);
+    const bool stopped_early = !quality.silent && (quality.truncated || heard.left_open);
     std::erase_if(missed,
                   [&](FrameRange range) { return !stopped_early || range.last < window.size(); });
   }
@@ -122,4 +113,4 @@ Review review(const SpecialTokens& special, const Window& window, const WindowRe
   return {phrases, missed};
 }
 
-}  // namespace harken
+}  // namespace harken::pipeline

@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "transcribe/segments.h"
+#include "pipeline/segments.h"
 
-namespace harken {
+namespace harken::pipeline {
 
 struct FrameRange {
   int first = 0;
@@ -13,8 +13,8 @@ struct FrameRange {
 };
 
 struct Review {
-  std::vector<Phrase> phrases;     // Those to keep.
-  std::vector<FrameRange> missed;  // Speech that has no text, to decode again.
+  std::vector<runtime::Phrase> phrases;  // Those to keep.
+  std::vector<FrameRange> missed;        // Speech that has no text, to decode again.
 };
 
 struct ReviewOptions {
@@ -22,7 +22,6 @@ struct ReviewOptions {
   bool last_chance = true;  // Nothing will be decoded again, so all plausible text is kept.
 };
 
-Review review(const SpecialTokens& special, const Window& window, const WindowResult& result,
-              const ReviewOptions& options);
+Review review(const Window& window, const runtime::Heard& heard, const ReviewOptions& options);
 
-}  // namespace harken
+}  // namespace harken::pipeline

@@ -1,11 +1,10 @@
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 
-#include "transcribe/job.h"
-#include "transcribe/segments.h"
+#include "pipeline/job.h"
+#include "pipeline/segments.h"
 
-namespace harken {
+namespace harken::pipeline {
 namespace {
 
 constexpr double prompt_reset_temperature = 0.5;
@@ -17,7 +16,8 @@ class Sequential {
 
   void run() {
     while (fill()) {
-      const auto samples = std::span(held_).first(std::min<size_t>(held_.size(), window_samples));
+      const auto samples =
+          std::span(held_).first(std::min<size_t>(held_.size(), job_.traits.window_samples()));
       const Window window = Window::from(samples, position());
       const size_t used = window.silent() ? samples.size() : decode(window);
       held_.erase(held_.begin(), held_.begin() + static_cast<ptrdiff_t>(used));
@@ -32,36 +32,31 @@ class Sequential {
   }
 
   bool fill() {
-    while (!ended_ && (held_.size() < window_samples || job_.may_prove_short())) {
-      const AudioBlock block = job_.read();
+    while (!ended_ && (held_.size() < job_.traits.window_samples() || job_.may_prove_short())) {
+      const audio::AudioBlock block = job_.read();
       held_.insert(held_.end(), block.channels[0].begin(), block.channels[0].end());
       ended_ = block.last;
     }
     return held_.size() >= shortest_window;
   }
 
-  WindowResult recognise(const Window& window) {
-    std::future<WindowResult> pending = job_.recogniser.submit(job_.request(window, context_));
-    do {
-      job_.throw_if_cancelled();
-    } while (pending.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout);
-    return pending.get();
+  runtime::Heard recognise(const Window& window) {
+    const runtime::Ticket ticket = job_.submit(job_.request(window, context_));
+    for (job_.throw_if_cancelled(); !ticket.ready(); job_.throw_if_cancelled()) job_.wait();
+    return ticket.take();
   }
 
   // Gives the number of samples that are done with.
   size_t decode(const Window& window) {
-    const WindowResult result = recognise(window);
-    if (result.silent) return window.samples.size();
+    const runtime::Heard result = recognise(window);
+    if (result.quality.silent) return window.samples.size();
     note_language(result);
-    if (result.doubtful) job_.reporter.warn("the text is doubtful", window.on_clock());
+    if (result.quality.doubtful) job_.reporter.warn("the text is doubtful", window.on_clock());
 
-    const Tokenizer& tokenizer = job_.recogniser.tokenizer();
-    std::vector<Phrase> phrases =
-        split_phrases(tokenizer.special(), result.tokens, window.seconds());
+    std::vector<runtime::Phrase> phrases = result.phrases;
     size_t used = window.samples.size();
-    // Unless a lone timestamp ends the text, the next window starts after the last whole phrase.
-    const bool finished =
-        phrases.empty() || (phrases.back().closed && phrases.back().end == result.tokens.size());
+    // Unless the model closed its text, the next window starts after the last whole phrase.
+    const bool finished = phrases.empty() || (phrases.back().closed && !result.left_open);
     if (!finished && phrases.front().closed) {
       if (!phrases.back().closed) phrases.pop_back();
       const auto end = static_cast<size_t>(std::lround(phrases.back().span.end * sample_rate));
@@ -69,22 +64,22 @@ class Sequential {
     }
 
     const Activity activity(window);
-    const SegmentMaker maker(tokenizer, window, activity, result);
-    for (const Phrase& phrase : phrases) {
+    const SegmentMaker maker(job_.traits, window, activity, result);
+    for (const runtime::Phrase& phrase : phrases) {
       for (Segment& segment : maker.make(phrase)) {
         context_.insert(context_.end(), segment.tokens.begin(), segment.tokens.end());
         if (job_.follows_language) segment.language = result.language;
         job_.reporter.add(std::move(segment));
       }
     }
-    const bool forget =
-        !job_.options.condition_on_previous_text || result.temperature > prompt_reset_temperature;
-    const size_t kept = forget ? 0 : std::min<size_t>(context_.size(), max_prompt_tokens);
+    const bool forget = !job_.options.condition_on_previous_text ||
+                        result.quality.temperature > prompt_reset_temperature;
+    const size_t kept = forget ? 0 : std::min<size_t>(context_.size(), job_.traits.context_tokens);
     context_.erase(context_.begin(), context_.end() - static_cast<ptrdiff_t>(kept));
     return used;
   }
 
-  void note_language(const WindowResult& result) {
+  void note_language(const runtime::Heard& result) {
     if (!job_.language.empty() || result.guesses.empty() || detected_) return;
     detected_ = true;
     job_.reporter.set_language(result.language, result.guesses[0].probability);
@@ -103,4 +98,4 @@ class Sequential {
 
 void transcribe_sequential(Job& job) { Sequential(job).run(); }
 
-}  // namespace harken
+}  // namespace harken::pipeline

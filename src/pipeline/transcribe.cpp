@@ -1,14 +1,14 @@
-#include "transcribe/transcribe.h"
+#include "pipeline/transcribe.h"
 
-#include "transcribe/job.h"
-#include "transcribe/options.h"
+#include "pipeline/job.h"
+#include "pipeline/options.h"
 
-namespace harken {
+namespace harken::pipeline {
 namespace {
 
 // The language is kept out of the job's options, where it would also choose the audio track.
 void resume(Job& job, const ResumePoint& point) {
-  const ModelConfig& model = job.recogniser.config();
+  const runtime::Traits& model = job.recogniser.traits();
   if (job.language.empty() && !job.follows_language && !point.language.empty()) {
     job.language = chosen_language(model, {.language = point.language, .task = job.options.task});
     job.reporter.set_language(job.language, 1);
@@ -20,13 +20,14 @@ void resume(Job& job, const ResumePoint& point) {
 
 }  // namespace
 
-Transcript transcribe(Recogniser& recogniser, const AudioInput& input,
-                      const TranscribeOptions& asked, const Observer& observer) {
+Transcript transcribe(runtime::Recogniser& recogniser, audio::MakeDetector make_detector,
+                      const AudioInput& input, const TranscribeOptions& asked,
+                      const Observer& observer) {
   TranscribeOptions options = asked;
   if (options.resume && options.sequential) options.start = options.resume->position;
-  check_options(recogniser.config(), options);
+  check_options(recogniser.traits(), options);
   Observer told = observer;
-  Job job(recogniser, input, options, told);
+  Job job(recogniser, make_detector, input, options, told);
   if (options.resume) resume(job, *options.resume);
   if (observer.on_progress) {
     told.on_progress = [&](Progress progress) {
@@ -43,4 +44,4 @@ Transcript transcribe(Recogniser& recogniser, const AudioInput& input,
   return job.reporter.finish();
 }
 
-}  // namespace harken
+}  // namespace harken::pipeline

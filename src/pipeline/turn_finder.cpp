@@ -1,14 +1,14 @@
-#include "live/turn_finder.h"
+#include "pipeline/turn_finder.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "audio/silero.h"
+#include "audio/speech_detector.h"
 
-namespace harken {
+namespace harken::pipeline {
 namespace {
 
-constexpr auto frame = static_cast<int64_t>(frame_samples);
+constexpr auto frame = static_cast<int64_t>(audio::frame_samples);
 constexpr int frames_to_start = 3;  // A click is shorter.
 // Once speech has begun, this share of the threshold keeps it going.
 constexpr double sustain = 0.7;
@@ -61,4 +61,4 @@ void TurnFinder::flush(int64_t position) {
   run_ = 0;
 }
 
-}  // namespace harken
+}  // namespace harken::pipeline

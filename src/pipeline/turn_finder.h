@@ -7,7 +7,7 @@
 
 #include "harken/live.h"
 
-namespace harken {
+namespace harken::pipeline {
 
 // Live positions count samples since the first.
 constexpr int64_t samples_in(double seconds) { return static_cast<int64_t>(seconds * sample_rate); }
@@ -51,4 +51,4 @@ class TurnFinder {
   std::optional<int64_t> turn_begin_;
 };
 
-}  // namespace harken
+}  // namespace harken::pipeline

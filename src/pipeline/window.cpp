@@ -1,11 +1,11 @@
-#include "transcribe/window.h"
+#include "pipeline/window.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "audio/levels.h"
 
-namespace harken {
+namespace harken::pipeline {
 namespace {
 
 ptrdiff_t sample_of(const Window& window, int frame) {
@@ -17,14 +17,15 @@ ptrdiff_t sample_of(const Window& window, int frame) {
 Window Window::from(std::span<const float> samples, double origin, int64_t index,
                     std::span<const float> speech) {
   Window window{.origin = origin, .samples = {samples.begin(), samples.end()}};
-  for (const float level : levels(samples, frame_samples)) {
+  for (const float level : audio::levels(samples, frame_samples)) {
     window.frames.push_back({index++, speech.empty() ? 1 : speech[window.frames.size()], level});
   }
   return window;
 }
 
 bool Window::silent() const {
-  return std::ranges::all_of(frames, [](const Frame& frame) { return frame.level < silent_level; });
+  return std::ranges::all_of(frames,
+                             [](const Frame& frame) { return frame.level < audio::silent_level; });
 }
 
 bool Window::certain() const {
@@ -64,7 +65,7 @@ int Window::best_cut(int first, int last, int aim) const {
   constexpr double cost_a_second = 0.025;
   std::vector<float> level(frames.size());
   std::ranges::transform(frames, level.begin(), &Frame::level);
-  const float loud = std::max(quantile(level, 0.9), silent_level);
+  const float loud = std::max(audio::quantile(level, 0.9), audio::silent_level);
   const auto paused = [&](int i) {
     return i < 0 || i >= size() || frames[i].speech < 0.35F || level[i] < 0.05F * loud;
   };
@@ -100,4 +101,4 @@ void Window::drop_front(int count) {
   samples.erase(samples.begin(), samples.begin() + sample_of(*this, count));
 }
 
-}  // namespace harken
+}  // namespace harken::pipeline

@@ -4,10 +4,14 @@
 #include <span>
 #include <vector>
 
-#include "audio/silero.h"
+#include "audio/speech_detector.h"
 #include "harken/audio_input.h"
+#include "runtime/heard.h"
 
-namespace harken {
+namespace harken::pipeline {
+
+using audio::frame_samples;
+using runtime::Span;
 
 inline constexpr double frame_seconds = static_cast<double>(frame_samples) / sample_rate;
 
@@ -16,14 +20,6 @@ constexpr int frames_in(double seconds) { return static_cast<int>(seconds / fram
 inline constexpr float sure_speech = 0.5F;
 // With fewer seconds of speech than this, the detector may be wrong that there is any.
 inline constexpr double brief_speech = 1;
-
-// A stretch of time, in seconds.
-struct Span {
-  double start = 0;
-  double end = 0;
-
-  [[nodiscard]] double length() const { return end - start; }
-};
 
 struct Frame {
   int64_t index = 0;  // Counts from Window::origin.
@@ -65,4 +61,4 @@ struct Window {
   void drop_front(int count);
 };
 
-}  // namespace harken
+}  // namespace harken::pipeline

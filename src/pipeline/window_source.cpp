@@ -1,10 +1,10 @@
-#include "transcribe/window_source.h"
+#include "pipeline/window_source.h"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-namespace harken {
+namespace harken::pipeline {
 
 std::optional<SpokenWindow> WindowSource::take() {
   const auto earliest = std::ranges::min_element(channels_, {}, [](const Channel& channel) {
@@ -20,16 +20,18 @@ std::optional<SpokenWindow> WindowSource::take() {
 }
 
 void WindowSource::open_channels(size_t count) {
-  CutOptions options{.short_windows = job_.follows_language};
+  CutOptions options{.longest_window = job_.traits.longest_window,
+                     .make_detector = job_.make_detector,
+                     .short_windows = job_.follows_language};
   if (job_.options.vad) options.threshold = job_.options.vad_threshold;
-  channels_.assign(count, {.cutter = Cutter(options)});
+  while (channels_.size() < count) channels_.push_back({job_.make_detector(), Cutter(options)});
   if (job_.options.speakers_by_channel && count == 1) {
     job_.reporter.warn("there is only one channel, so speakers cannot be told apart");
   }
 }
 
 void WindowSource::read() {
-  AudioBlock block = job_.read();
+  audio::AudioBlock block = job_.read();
   ended_ = block.last;
   if (channels_.empty()) open_channels(block.channels.size());
   if (channels_.size() > 1) bleed_.apply(block.channels);
@@ -37,13 +39,13 @@ void WindowSource::read() {
     auto& [detector, cutter] = channels_[i];
     const std::vector<float>& samples = block.channels[i];
     const std::vector<float> speech =
-        job_.options.vad ? detector.run(samples) : std::vector<float>();
+        job_.options.vad ? detector->run(samples) : std::vector<float>();
     cutter.push(Window::from(samples, job_.options.start, frames_, speech), ended_);
     for (const Span span : std::exchange(cutter.skipped, {})) {
       job_.reporter.warn("loud audio with no speech in it was skipped (--no-vad decodes it)", span);
     }
   }
-  frames_ += block_samples / frame_samples;
+  frames_ += audio::block_samples / frame_samples;
 }
 
 double WindowSource::frontier() const {
@@ -53,4 +55,4 @@ double WindowSource::frontier() const {
   return earliest;
 }
 
-}  // namespace harken
+}  // namespace harken::pipeline

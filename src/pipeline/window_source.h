@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "audio/speech_detector.h"
-#include "transcribe/bleed.h"
-#include "transcribe/cutter.h"
-#include "transcribe/job.h"
+#include "pipeline/bleed.h"
+#include "pipeline/cutter.h"
+#include "pipeline/job.h"
 
-namespace harken {
+namespace harken::pipeline {
 
 struct SpokenWindow {
   Window audio;
@@ -31,7 +31,7 @@ class WindowSource {
 
  private:
   struct Channel {
-    SpeechDetector detector;
+    std::unique_ptr<audio::SpeechDetector> detector;
     Cutter cutter;
   };
 
@@ -44,4 +44,4 @@ class WindowSource {
   bool ended_ = false;
 };
 
-}  // namespace harken
+}  // namespace harken::pipeline

@@ -1,10 +1,13 @@
-#include "transcribe/words.h"
+#include "pipeline/words.h"
 
 #include <utf8proc.h>
 
 #include <algorithm>
 
-namespace harken {
+#include "base/text.h"
+#include "base/text_file.h"
+
+namespace harken::pipeline {
 namespace {
 
 std::u32string characters(std::string_view text) {
@@ -56,18 +59,30 @@ bool starts_word(std::u32string_view before, std::u32string_view next) {
   return unspaced(next[0]) || std::ranges::any_of(before, unspaced);
 }
 
-bool continues_character(std::string_view piece) {
-  return !piece.empty() && (piece[0] & 0xc0) == 0x80;
+bool starts_inside_character(const runtime::Token& token) {
+  return !token.bytes.empty() && base::continues_character(token.bytes[0]);
 }
 
 }  // namespace
 
-std::vector<TokenWord> split_words(const Tokenizer& tokenizer, std::span<const int> tokens) {
+std::string text_of(std::span<const runtime::Token> tokens) {
+  std::string bytes;
+  for (const runtime::Token& token : tokens) bytes += token.bytes;
+  return base::whole_characters(bytes);
+}
+
+std::vector<int> ids_of(std::span<const runtime::Token> tokens) {
+  std::vector<int> ids(tokens.size());
+  std::ranges::transform(tokens, ids.begin(), &runtime::Token::id);
+  return ids;
+}
+
+std::vector<TokenWord> split_words(std::span<const runtime::Token> tokens) {
   std::vector<TokenWord> words(1);
   std::u32string so_far;
   for (size_t first = 0, end = 1; first < tokens.size(); first = end++) {
-    while (end < tokens.size() && continues_character(tokenizer.piece(tokens[end]))) ++end;
-    const std::string text = tokenizer.decode(tokens.subspan(first, end - first));
+    while (end < tokens.size() && starts_inside_character(tokens[end])) ++end;
+    const std::string text = text_of(tokens.subspan(first, end - first));
     const std::u32string next = characters(text);
     if (words.back().end_spoken > 0 && starts_word(so_far, next)) {
       words.push_back({.first = first});
@@ -102,4 +117,4 @@ std::u32string letters_of(std::string_view text) {
   return letters;
 }
 
-}  // namespace harken
+}  // namespace harken::pipeline

@@ -5,11 +5,16 @@
 #include <string_view>
 #include <vector>
 
-#include "model/tokenizer.h"
+#include "runtime/heard.h"
 
-namespace harken {
+namespace harken::pipeline {
 
-// A word as a range of text tokens. The spoken range leaves out its punctuation.
+// As valid UTF-8: bytes that make no whole character are left out.
+std::string text_of(std::span<const runtime::Token> tokens);
+
+std::vector<int> ids_of(std::span<const runtime::Token> tokens);
+
+// A word as a range of tokens. The spoken range leaves out its punctuation.
 struct TokenWord {
   std::string text;
   size_t first = 0;
@@ -20,9 +25,9 @@ struct TokenWord {
 
 // Words of whole characters that join to the tokens' text; none if that has no letter or digit.
 // In scripts without spaces a word is the fewest tokens that make whole characters.
-std::vector<TokenWord> split_words(const Tokenizer& tokenizer, std::span<const int> tokens);
+std::vector<TokenWord> split_words(std::span<const runtime::Token> tokens);
 
 // Only the letters and digits, in lower case.
 std::u32string letters_of(std::string_view text);
 
-}  // namespace harken
+}  // namespace harken::pipeline

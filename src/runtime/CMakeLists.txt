@@ -1,2 +1,1 @@
-find_package(ZLIB REQUIRED)
-harken_part(decode ZLIB::ZLIB)
+harken_part(runtime)

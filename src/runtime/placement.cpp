@@ -1,15 +1,15 @@
-#include "engine/placement.h"
+#include "runtime/placement.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <sstream>
 
-#include "harken/typed.h"
-#include "network/weights.h"
+#include "base/text.h"
 
-namespace harken {
+namespace harken::runtime {
 namespace {
 
 using kernels::DeviceInfo;
@@ -36,26 +36,12 @@ std::vector<std::string> device_names(const std::string& list) {
   std::vector<std::string> names;
   std::istringstream parts(list);
   for (std::string name; std::getline(parts, name, ',');) {
-    name = folded(name);
+    name = base::folded(name);
     if (name == "all") return every_gpu();
     if (!name.empty()) names.push_back(name);
   }
   if (names.empty()) names.emplace_back("auto");
   return names;
-}
-
-// The most that weights and work may take together.
-size_t memory_budget(const DeviceInfo& device, const EngineOptions& options) {
-  const size_t free = device.free_bytes > 0 ? device.free_bytes : device.memory_bytes;
-  return options.max_memory > 0 ? options.max_memory : free / 10 * 9;
-}
-
-std::string default_model(const DeviceInfo& device, const EngineOptions& options) {
-  if (!is_gpu(device)) return "base";
-  // What each needs for one window with int8 weights. Turbo was not trained to translate.
-  const size_t budget = memory_budget(device, options);
-  if (options.task == Task::translate) return budget >= 2400 * megabyte ? "large-v3" : "base";
-  return budget >= 1200 * megabyte ? "turbo" : "base";
 }
 
 }  // namespace
@@ -70,17 +56,16 @@ std::vector<kernels::Device> open_devices(const EngineOptions& options) {
   return devices;
 }
 
-std::unique_ptr<Checkpoint> open_model(const DeviceInfo& device, const EngineOptions& options) {
-  return open_checkpoint(options.model.empty() ? default_model(device, options) : options.model,
-                         options.on_download);
+size_t memory_budget(const DeviceInfo& device, const EngineOptions& options) {
+  const size_t free = device.free_bytes > 0 ? device.free_bytes : device.memory_bytes;
+  return options.max_memory > 0 ? options.max_memory : free / 10 * 9;
 }
 
-CapacityRequest capacity_request(const kernels::Device& device, const EngineOptions& options) {
-  const size_t budget = memory_budget(device.info(), options);
-  size_t bytes = budget - std::min(budget, device.allocated_bytes());
-  // Unless told otherwise, leave room for whatever else the user runs.
-  if (options.batch == 0 && options.max_memory == 0) bytes = bytes / 3 * 2;
-  return {.batch = options.batch, .beam_size = options.beam_size, .bytes = bytes};
+std::optional<WeightFormat> format_of(Weights weights) {
+  constexpr std::array formats{WeightFormat::f32, WeightFormat::f16, WeightFormat::int8,
+                               WeightFormat::int4};
+  if (weights == Weights::automatic) return std::nullopt;
+  return formats[static_cast<int>(weights) - static_cast<int>(Weights::f32)];
 }
 
 const char* format_name(WeightFormat format) {
@@ -88,34 +73,37 @@ const char* format_name(WeightFormat format) {
   return names[static_cast<size_t>(format)];
 }
 
-WeightFormat choose_format(const DeviceInfo& device, const ModelConfig& config,
-                           const EngineOptions& options) {
-  const size_t budget = memory_budget(device, options);
+LoadOptions plan_load(const kernels::Device& device, const StoredModel& model,
+                      const EngineOptions& options) {
+  const DeviceInfo& info = device.info();
+  const auto unused = [device, budget = memory_budget(info, options)] {
+    return budget - std::min(budget, device.allocated_bytes());
+  };
   const auto needed = [&](WeightFormat format) {
-    return estimate_weight_bytes(config, format) + least_working_bytes(config, options.beam_size);
+    return model.least_bytes(format, options.beam_size);
   };
 
-  WeightFormat format = WeightFormat::f32;
-  if (options.weights == Weights::automatic) {
-    // Widening a quantised file would bring back nothing that it lost.
-    format = std::max(config.stored,
-                      device.kind == DeviceKind::cpu ? WeightFormat::int8 : WeightFormat::f16);
-    while (format != WeightFormat::int4 && needed(format) > budget) {
-      format = static_cast<WeightFormat>(static_cast<int>(format) + 1);
-    }
-  } else {
-    format = static_cast<WeightFormat>(static_cast<int>(options.weights) -
-                                       static_cast<int>(Weights::f32));
+  // Widening a quantised file would bring back nothing that it lost.
+  const WeightFormat usual = info.kind == DeviceKind::cpu ? WeightFormat::int8 : WeightFormat::f16;
+  WeightFormat format = format_of(options.weights).value_or(std::max(model.format(), usual));
+  for (const WeightFormat narrower : {WeightFormat::int8, WeightFormat::int4}) {
+    if (options.weights != Weights::automatic || needed(format) <= unused()) break;
+    format = std::max(format, narrower);
   }
-  if (needed(format) > budget) {
-    throw Error(
-        ErrorCode::out_of_memory,
-        fmt::format("{} with {} weights needs about {} MB, and {} MB may be used on {}; "
-                    "choose a smaller model{}",
-                    config.name, format_name(format), needed(format) / megabyte, budget / megabyte,
-                    device.id, format == WeightFormat::int4 ? "" : " or narrower weights"));
+  if (needed(format) > unused()) {
+    throw Error(ErrorCode::out_of_memory,
+                fmt::format("{} with {} weights needs about {} MB, and {} MB may be used on {}; "
+                            "choose a smaller model{}",
+                            model.traits().name, format_name(format), needed(format) / megabyte,
+                            unused() / megabyte, info.id,
+                            format == WeightFormat::int4 ? "" : " or narrower weights"));
   }
-  return format;
+  // Unless told otherwise, leave room for whatever else the user runs.
+  const bool modest = options.batch == 0 && options.max_memory == 0;
+  return {.format = format,
+          .batch = options.batch,
+          .beam_size = options.beam_size,
+          .spare_bytes = [unused, modest] { return modest ? unused() / 3 * 2 : unused(); }};
 }
 
-}  // namespace harken
+}  // namespace harken::runtime

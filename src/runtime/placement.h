@@ -1,29 +1,26 @@
-// Which devices, which model and which weights, where the user leaves the choice to us.
+// Which devices, which weights and how much memory, where the user leaves the choice to us.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "decode/capacity.h"
-#include "harken/kernels/device.h"
-#include "harken/options.h"
-#include "model/checkpoint.h"
+#include "runtime/family.h"
 
-namespace harken {
+namespace harken::runtime {
 
 std::vector<kernels::Device> open_devices(const EngineOptions& options);
 
-// The model that was named, or the default for this device.
-std::unique_ptr<Checkpoint> open_model(const kernels::DeviceInfo& device,
-                                       const EngineOptions& options);
+// The most that all models on a device may take together, weights and work.
+size_t memory_budget(const kernels::DeviceInfo& device, const EngineOptions& options);
 
-// What is left for a scheduler once the weights are on the device.
-CapacityRequest capacity_request(const kernels::Device& device, const EngineOptions& options);
+// For one more model on this device. Throws when the weights that were asked for, or even the
+// narrowest, do not fit beside what is there.
+LoadOptions plan_load(const kernels::Device& device, const StoredModel& model,
+                      const EngineOptions& options);
 
-// Throws when the weights that were asked for, or even the narrowest, do not fit.
-kernels::WeightFormat choose_format(const kernels::DeviceInfo& device, const ModelConfig& config,
-                                    const EngineOptions& options);
+// Nothing for Weights::automatic.
+std::optional<kernels::WeightFormat> format_of(Weights weights);
 
 const char* format_name(kernels::WeightFormat format);
 
-}  // namespace harken
+}  // namespace harken::runtime

@@ -1,8 +1,8 @@
-#include "network/profile.h"
+#include "runtime/profile.h"
 
 #include <algorithm>
 
-namespace harken {
+namespace harken::runtime {
 
 void Profile::add(const std::string& stage, const std::vector<kernels::KernelTime>& times) {
   const std::lock_guard lock(mutex_);
@@ -44,4 +44,4 @@ void run_stage(kernels::Queue& queue, const kernels::Executable& executable, Pro
   }
 }
 
-}  // namespace harken
+}  // namespace harken::runtime

@@ -8,7 +8,7 @@
 #include "harken/engine.h"
 #include "harken/kernels/device.h"
 
-namespace harken {
+namespace harken::runtime {
 
 // Sums kernel times by stage. Safe to use from several threads.
 class Profile {
@@ -26,4 +26,4 @@ class Profile {
 void run_stage(kernels::Queue& queue, const kernels::Executable& executable, Profile* profile,
                const char* stage);
 
-}  // namespace harken
+}  // namespace harken::runtime

@@ -1,11 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
 
-#include "decode/recogniser.h"
-
-namespace harken {
+namespace harken::runtime {
 
 // One job's part of the windows that all jobs together hold for a recogniser. The total stays a
 // little above what it runs at once, so that it is never idle and memory stays bounded.
@@ -14,7 +11,12 @@ namespace harken {
 // a little past the total, which keeps the others from refilling until it has caught up.
 class QueueShare {
  public:
-  explicit QueueShare(const Recogniser& recogniser);
+  struct Totals {
+    std::atomic<int> windows = 0;
+    std::atomic<int> jobs = 0;
+  };
+
+  QueueShare(Totals& totals, int capacity);
   QueueShare(const QueueShare&) = delete;
   QueueShare& operator=(const QueueShare&) = delete;
   ~QueueShare();
@@ -23,14 +25,9 @@ class QueueShare {
   [[nodiscard]] bool has_room() const;
 
  private:
-  struct Totals {
-    std::atomic<int> windows = 0;
-    std::atomic<int> jobs = 0;
-  };
-
-  std::shared_ptr<Totals> totals_;
+  Totals& totals_;
   int capacity_;
   int held_ = 0;
 };
 
-}  // namespace harken
+}  // namespace harken::runtime

@@ -9,11 +9,9 @@
 #include <thread>
 #include <vector>
 
-#include "decode/capacity.h"
-#include "decode/recogniser.h"
-#include "network/encoder.h"
+#include "runtime/model.h"
 
-namespace harken {
+namespace harken::runtime {
 
 struct SchedulerTimes {
   double encode_seconds = 0;
@@ -22,22 +20,18 @@ struct SchedulerTimes {
   size_t steps = 0;
 };
 
-// Runs the windows of all callers on one device. One thread admits and encodes them; another steps
-// all encoded windows together, and they join and leave between steps.
-class Scheduler final : public Recogniser {
+// Continuous batching: runs the windows of all callers on one device. One thread admits and encodes
+// them; another steps all encoded windows together, and they join and leave between steps.
+class Scheduler {
  public:
-  Scheduler(const kernels::Device& device, std::shared_ptr<const NetworkWeights> weights,
-            std::shared_ptr<const Tokenizer> tokenizer, const Capacity& capacity,
-            Profile* profile = nullptr);
+  // `overlap` says that the encoder and the decoder gain from running side by side.
+  Scheduler(std::unique_ptr<Model> model, bool overlap);
   // Cancels what is unfinished.
-  ~Scheduler() override;
+  ~Scheduler();
 
-  [[nodiscard]] const ModelConfig& config() const override { return weights_->config; }
-  [[nodiscard]] const Tokenizer& tokenizer() const override { return *tokenizer_; }
-  [[nodiscard]] int capacity() const override { return capacity_.batch; }
-  std::future<WindowResult> submit(WindowRequest request) override;
-  // Queues them all before any is admitted.
-  std::vector<std::future<WindowResult>> submit_together(std::vector<WindowRequest> requests);
+  [[nodiscard]] const Model& model() const { return *model_; }
+  // Takes what the model has begun, and queues it all before any is admitted.
+  std::vector<Ticket> submit(const std::vector<std::shared_ptr<Work>>& windows);
 
   [[nodiscard]] int unfinished() const;
   // What stopped the device, if anything has. A scheduler never runs again after it.
@@ -46,35 +40,27 @@ class Scheduler final : public Recogniser {
   SchedulerTimes take_times();
 
  private:
-  struct Window;
-  using Windows = std::vector<std::unique_ptr<Window>>;
+  using Windows = std::vector<std::shared_ptr<Work>>;
 
   // With the mutex held.
   [[nodiscard]] int admissible() const;
   [[nodiscard]] bool may_step() const;
   Windows admit(int count);
   void drop_cancelled();
-  void retire(Window& window);
+  void retire(Work& window);
 
   void encode_forever();
   void decode_forever();
-  void lend_cells();
-  void return_cells(Window& window);
-  void step();
   void guard(void (Scheduler::*loop)());
   void stop(const std::exception_ptr& reason);
 
-  std::shared_ptr<const NetworkWeights> weights_;
-  std::shared_ptr<const Tokenizer> tokenizer_;
-  Capacity capacity_;
-  bool overlap_;  // Whether the encoder and the decoder gain from running side by side.
-  kernels::Memory memory_;
-  Encoder encoder_;
-  Decoder decoder_;
+  std::unique_ptr<Model> model_;
+  Limits limits_;
+  bool overlap_;
 
   mutable std::mutex mutex_;
   std::condition_variable encoder_wake_, decoder_wake_;
-  std::array<std::deque<std::unique_ptr<Window>>, 2> waiting_;  // Ordinary, then urgent.
+  std::array<std::deque<std::shared_ptr<Work>>, 2> waiting_;  // Ordinary, then urgent.
   int overtaken_ = 0;  // Urgent windows admitted since an ordinary one was.
   std::vector<int> free_slots_;
   Windows encoding_;
@@ -85,12 +71,9 @@ class Scheduler final : public Recogniser {
   SchedulerTimes times_;
   std::exception_ptr failure_;  // Once set, the threads end and every window fails with it.
 
-  // The decoding thread's own.
-  Windows active_;
-  std::vector<int> free_cells_;
-  StepInput input_;
+  Windows active_;  // The decoding thread's own.
 
   std::thread encoding_thread_, decoding_thread_;
 };
 
-}  // namespace harken
+}  // namespace harken::runtime

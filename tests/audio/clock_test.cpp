@@ -120,8 +120,8 @@ TEST(Clock, KeepsHoursOfSilenceAsACount) {
   };
   const std::string& bytes = Kind{"mka", "-c:a libopus -ac 2"}.bytes(0, with_pause(4 * 3600));
   const int64_t before = peak_kilobytes();
-  AudioReader reader(encoded(bytes), {});
-  AudioBlock block;
+  audio::AudioReader reader(encoded(bytes), {}, silero::make_detector);
+  audio::AudioBlock block;
   while (!block.last) block = reader.read();
   EXPECT_NEAR(block.duration.value_or(0), 4 * 3600 + ladder_seconds, 0.3);
   EXPECT_LT(peak_kilobytes() - before, 100000);  // Its samples would take 900,000.

@@ -21,8 +21,9 @@
 
 #include "audio/levels.h"
 #include "audio/reader.h"
+#include "base/input_file.h"
 #include "harken/error.h"
-#include "platform/input_file.h"
+#include "models/silero/detector.h"
 
 extern char** environ;  // NOLINT(readability-redundant-declaration): macOS does not declare it.
 
@@ -35,7 +36,7 @@ inline const fs::path& folder() {
   static const struct Folder {
     Folder() { fs::remove(path), fs::create_directory(path); }
     ~Folder() { fs::remove_all(path); }
-    fs::path path = make_temporary_file();
+    fs::path path = base::make_temporary_file();
   } made;
   return made.path;
 }
@@ -63,7 +64,7 @@ inline void run(std::vector<std::string> command) {
 
 inline EncodedAudio encoded(const std::string& bytes) { return {std::as_bytes(std::span(bytes))}; }
 
-inline std::string wave(const Channels& channels, uint32_t rate = sample_rate) {
+inline std::string wave(const audio::Channels& channels, uint32_t rate = sample_rate) {
   std::string bytes;
   const auto put = [&](auto value) {
     bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
@@ -92,7 +93,7 @@ inline fs::path convert(const Signal& signal, const std::string& options, const 
 }
 
 struct Recording {
-  Channels channels;
+  audio::Channels channels;
   std::string warnings;
   double duration = 0;
   bool incomplete = false;
@@ -100,10 +101,10 @@ struct Recording {
   [[nodiscard]] const Signal& samples() const { return channels[0]; }
 };
 
-inline Recording read_all(const AudioInput& input, const ReadOptions& options = {}) {
-  AudioReader reader(input, options);
+inline Recording read_all(const AudioInput& input, const audio::ReadOptions& options = {}) {
+  audio::AudioReader reader(input, options, silero::make_detector);
   Recording all;
-  for (AudioBlock block; !block.last;) {
+  for (audio::AudioBlock block; !block.last;) {
     block = reader.read();
     all.channels.resize(block.channels.size());
     for (size_t i = 0; i < all.channels.size(); ++i) {
@@ -175,7 +176,7 @@ inline double likeness(const Signal& whole, const Signal& part, double start = 0
   const auto rest =
       std::span(whole).subspan(std::min<size_t>(std::lround(start * sample_rate), whole.size()));
   const auto there = rest.first(std::min(rest.size(), part.size()));
-  return dot(there, part) / std::sqrt(dot(there, there) * dot(part, part));
+  return audio::dot(there, part) / std::sqrt(audio::dot(there, there) * audio::dot(part, part));
 }
 
 template <class Call>
@@ -189,7 +190,7 @@ std::string message_of(ErrorCode code, Call call) {
   return "nothing was thrown";
 }
 
-inline std::string refusal(const AudioInput& input, const ReadOptions& options = {},
+inline std::string refusal(const AudioInput& input, const audio::ReadOptions& options = {},
                            ErrorCode code = ErrorCode::bad_input) {
   return message_of(code, [&] { read_all(input, options); });
 }

@@ -164,7 +164,7 @@ TEST(Reader, FollowsAVideosClock) {
   for (const char* name : {"a.mkv", "a.mp4", "a.ts"}) {
     const Recording all = read_all(convert(
         sentence(), "-f lavfi -i color=s=32x32:r=10:d=8 -itsoffset 3 -i IN -c:v mpeg4", name));
-    const std::vector<float> level = levels(all.samples(), 160);
+    const std::vector<float> level = audio::levels(all.samples(), 160);
     const auto first = std::ranges::find_if(level, [](float value) { return value > 0.01F; });
     EXPECT_NEAR(static_cast<double>(first - level.begin()) / 100, 3, 0.1) << name;
     EXPECT_EQ(all.warnings, "") << name;
@@ -240,7 +240,7 @@ TEST(Reader, TakesSamplesAtAnyRateAndInSeveralChannels) {
 
 TEST(Reader, CanBeCancelledWhileAPipeIsSilent) {
   const std::fstream idle_writer(make_pipe(), std::ios::in | std::ios::out);
-  AudioReader reader(folder() / "pipe", {});
+  audio::AudioReader reader(folder() / "pipe", {}, silero::make_detector);
   EXPECT_FALSE(reader.ready(0.05));
   const std::atomic<bool> cancel = true;
   EXPECT_EQ(message_of(ErrorCode::cancelled, [&] { reader.read(&cancel); }), "cancelled");
@@ -251,11 +251,11 @@ TEST(Downmix, KeepsSpeechThatAnAverageWouldLose) {
   const Signal inverted = mix({}, -1, voice);
   const auto noise = [&](uint32_t seed) { return hiss(seconds(voice), 0.8F, seed); };
   const Signal silence(voice.size());
-  for (const Channels& channels : {Channels{voice, inverted},
-                                   {noise(1), voice},
-                                   {silence, voice},
-                                   {noise(1), noise(2), voice, silence, noise(3), noise(4)},
-                                   {voice, inverted, silence, silence, voice, inverted}}) {
+  for (const audio::Channels& channels : {audio::Channels{voice, inverted},
+                                          {noise(1), voice},
+                                          {silence, voice},
+                                          {noise(1), noise(2), voice, silence, noise(3), noise(4)},
+                                          {voice, inverted, silence, silence, voice, inverted}}) {
     EXPECT_GT(std::abs(likeness(read_all(encoded(wave(channels))).samples(), voice)), 0.99);
   }
 }
@@ -274,7 +274,7 @@ TEST(Downmix, KeepsASpeakerOnEachChannel) {
   const std::string bytes = wave({left, right});
   EXPECT_GT(likeness(read_all(encoded(bytes)).samples(), mix(left, 1, right)), 0.999);
   EXPECT_TRUE(read_all(encoded(bytes), {.separate_channels = true}).channels ==
-              (Channels{left, right}));
+              (audio::Channels{left, right}));
 }
 
 }  // namespace

@@ -68,37 +68,37 @@ TEST(Tracks, TheirTitlesAreShownAsText) {
   EXPECT_LT(warnings.size(), 300U);
 }
 
-fs::path surround(const Channels& channels, const std::string& name) {
+fs::path surround(const audio::Channels& channels, const std::string& name) {
   const std::string path = save("channels.wav", wave(channels)).string();
   return convert({0}, "-i IN -i " + path + " -map 1 -ar 48000", name);
 }
 
-TEST(Channels, TheCentreOfASurroundMixIsUsedAlone) {
+TEST(audio::Channels, TheCentreOfASurroundMixIsUsedAlone) {
   const Signal voice = join({zeros(5), mix({}, 0.2F, sentence())}), none(voice.size());
   Signal music = join({ladder(0), ladder(1)});
   music.resize(voice.size());
-  for (const Channels& channels : {Channels{music, music, voice, none, music, music},
-                                   {music, music, voice, none, none, none, music, music}}) {
+  for (const audio::Channels& channels : {audio::Channels{music, music, voice, none, music, music},
+                                          {music, music, voice, none, none, none, music, music}}) {
     for (const char* name : {"a.flac", "a.m4a", "a.opus", "a.wav"}) {
       EXPECT_GT(likeness(read_all(surround(channels, name)).samples(), sentence(), 5), 0.9) << name;
     }
   }
 }
 
-TEST(Channels, SpeechBesideTheCentreIsKept) {
+TEST(audio::Channels, SpeechBesideTheCentreIsKept) {
   const Signal first = join({sentence(), zeros(1 + seconds(sentence()))});
   const Signal second = join({zeros(1 + seconds(sentence())), sentence()});
   const Signal none(first.size()), room = hiss(seconds(first), 0.002F);
-  for (const Channels& channels : {Channels{second, none, first, none, none, none},
-                                   {first, second, none, none, none, none},
-                                   {first, second, room, none, none, none}}) {
+  for (const audio::Channels& channels : {audio::Channels{second, none, first, none, none, none},
+                                          {first, second, none, none, none, none},
+                                          {first, second, room, none, none, none}}) {
     const Signal mixed = read_all(surround(channels, "a.flac")).samples();
     EXPECT_GT(likeness(mixed, sentence()), 0.9);
     EXPECT_GT(likeness(mixed, sentence(), 1 + seconds(sentence())), 0.9);
   }
 }
 
-TEST(Channels, OneCanBeChosen) {
+TEST(audio::Channels, OneCanBeChosen) {
   const std::string bytes = wave({ladder(0), ladder(1), ladder(2)});
   for (int channel = 0; channel < 3; ++channel) {
     EXPECT_TRUE(read_all(encoded(bytes), {.channel = channel}).samples() == ladder(channel));

@@ -1,4 +1,4 @@
-#include "harken/text_file.h"
+#include "base/text_file.h"
 
 #include <gtest/gtest.h>
 
@@ -35,13 +35,13 @@ TEST(TextFile, EveryMarkGivesTheSameText) {
   for (const std::string& bytes :
        {expected, "\xEF\xBB\xBF" + expected, utf16(narrow), utf16(narrow, true),
         saved<char32_t>(wide, false), saved<char32_t>(wide, true)}) {
-    EXPECT_TRUE(decode_text(bytes) == expected);
+    EXPECT_TRUE(base::decode_text(bytes) == expected);
   }
-  EXPECT_EQ(decode_text(""), "");
-  EXPECT_EQ(decode_text(utf16(u"")), "");
+  EXPECT_EQ(base::decode_text(""), "");
+  EXPECT_EQ(base::decode_text(utf16(u"")), "");
 }
 
-TEST(TextFile, PlainLettersAreNeverAMark) { EXPECT_EQ(decode_text("+/v8key"), "+/v8key"); }
+TEST(TextFile, PlainLettersAreNeverAMark) { EXPECT_EQ(base::decode_text("+/v8key"), "+/v8key"); }
 
 TEST(TextFile, BytesThatAreNotTextAreRefusedWithTheirLine) {
   const std::vector<std::pair<std::string, std::string>> cases{
@@ -53,7 +53,7 @@ TEST(TextFile, BytesThatAreNotTextAreRefusedWithTheirLine) {
   };
   for (const auto& [bytes, cause] : cases) {
     try {
-      decode_text(bytes);
+      base::decode_text(bytes);
       ADD_FAILURE() << "accepted: " << cause;
     } catch (const Error& error) {
       EXPECT_EQ(error.code(), ErrorCode::bad_input);

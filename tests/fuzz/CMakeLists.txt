@@ -9,7 +9,7 @@ elseif(NOT HARKEN_TESTS OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
 endif()
 
 get_filename_component(root ../.. ABSOLUTE)
-include_directories(. ${root}/apps ${root}/include ${root}/src ${root}/kernels ${root}/kernels/include)
+include_directories(. ${root} ${root}/apps ${root}/include ${root}/src ${root}/kernels ${root}/kernels/include)
 link_libraries(fmt::fmt)
 file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
 
@@ -37,13 +37,14 @@ endfunction()
 sources(tests/fuzz stand_ins)
 sources(kernels/core layout operands parallel quantise require system system_cache tensor tuning
         weight_format)
-sources(src/platform console *file* readers signals)
-sources(src/model catalogue converted ctranslate2 description folder foreign ggml languages
-        safetensors stored tokenizer vocabulary)
-sources(src/audio levels reader speech_detector)
+sources(base console *file* host json_limits readers signals)
+sources(src/checkpoint *)
+sources(src/models/whisper/files catalogue converted ctranslate2 description folder ggml stored
+        tokenizer vocabulary)
+sources(src/options *)
+sources(src/audio levels reader)
 sources(src/output *)
-sources(src/live turn_finder)
-sources(src/transcribe options)
+sources(src/pipeline options turn_finder)
 sources(apps/cli journal placement resume_log terminal values visible)
 sources(apps/server access audio_form gate job large_index metrics model_pool pcm realtime* rota
         service warnings wyoming net/base64 net/http net/multipart net/spool)

@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "fuzz.h"
-#include "model/description.h"
+#include "models/whisper/files/description.h"
 
 namespace harken::fuzz {
 
 // Reads a model that has opened as the network would, but of each matrix only the last row.
-inline void use(const Checkpoint& model) {
-  const ModelConfig& config = model.config();
-  for (const auto& [name, rows, columns] : tensor_shapes(config)) {
+inline void use(const whisper::Checkpoint& model) {
+  const whisper::ModelConfig& config = model.config();
+  for (const auto& [name, rows, columns] : whisper::tensor_shapes(config)) {
     if (rows != 0) {
       std::vector<float> row(columns);
       model.matrix(name, rows, columns).decode_row(rows - 1, row);
@@ -20,7 +20,7 @@ inline void use(const Checkpoint& model) {
     }
   }
   const auto is_token = [&](int token) { return token >= 0 && token < config.vocabulary; };
-  const SpecialTokens& special = model.tokenizer()->special();
+  const whisper::SpecialTokens& special = model.tokenizer()->special();
   require(is_token(special.end) && is_token(special.first_timestamp + 1500) &&
               std::ranges::all_of(config.suppressed, is_token) &&
               std::ranges::all_of(config.suppressed_first, is_token),
@@ -28,7 +28,7 @@ inline void use(const Checkpoint& model) {
   require(!config.alignment_heads.empty(), "there is a head to align with");
   for (const auto& [layer, head] : config.alignment_heads) {
     require(layer >= 0 && layer < config.decoder_layers && head >= 0 &&
-                head < config.width / head_width,
+                head < config.width / whisper::head_width,
             "every alignment head exists");
   }
 }

@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "fuzz.h"
-#include "live/turn_finder.h"
+#include "pipeline/transcribe.h"
+#include "pipeline/turn_finder.h"
 #include "server/net/websocket.h"
-#include "transcribe/transcribe.h"
 
 namespace harken::fuzz {
 namespace {
@@ -51,7 +51,8 @@ struct WebSocket::State {
   Socket::State& peer;
 };
 
-WebSocket::WebSocket(HttpConnection& connection, const Request&, const std::string&, uint64_t)
+WebSocket::WebSocket(HttpConnection& connection, const runtime::Request&, const std::string&,
+                     uint64_t)
     : state_(new State{connection.socket().state()}) {}
 WebSocket::~WebSocket() = default;
 void WebSocket::serve(Duration /*timeout*/) {}
@@ -87,7 +88,9 @@ const EngineInfo& Engine::info() const { return core_->info; }
 int Engine::concurrency() const { return 1; }
 
 void Engine::check(const TranscribeOptions& options) const {
-  check_options({.name = "stand-in", .vocabulary = 51865}, options);
+  pipeline::check_options(
+      {.name = "stand-in", .languages = {"en", "de"}, .translates = true, .context_tokens = 223},
+      options);
 }
 
 Transcript Engine::transcribe(const AudioInput&, const TranscribeOptions&, const Observer&) const {
@@ -104,16 +107,16 @@ class LiveStream::Worker {
   void catch_up() {
     using Type = LiveEvent::Type;
     for (; !turns.chores.empty() && !turns.chores.front().open; turns.chores.pop_front()) {
-      const Chore& chore = turns.chores.front();
-      const Type type = chore.kind == Chore::Kind::phrase  ? Type::final
-                        : chore.kind == Chore::Kind::flush ? Type::flushed
-                                                           : Type::turn_ended;
-      emit_({type, " word", seconds_of(chore.begin), seconds_of(chore.end)});
+      const pipeline::Chore& chore = turns.chores.front();
+      const Type type = chore.kind == pipeline::Chore::Kind::phrase  ? Type::final
+                        : chore.kind == pipeline::Chore::Kind::flush ? Type::flushed
+                                                                     : Type::turn_ended;
+      emit_({type, " word", pipeline::seconds_of(chore.begin), pipeline::seconds_of(chore.end)});
     }
     if (!turns.chores.empty()) emit_({Type::partial, " wor"});
   }
 
-  TurnFinder turns;
+  pipeline::TurnFinder turns;
 
  private:
   std::function<void(const LiveEvent&)> emit_;

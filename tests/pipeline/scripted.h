@@ -1,4 +1,4 @@
-// A recogniser that says what a test tells it to, about real audio.
+// A recogniser that says what a test tells it to, about real audio. It writes as Whisper does.
 #pragma once
 
 #include <functional>
@@ -6,8 +6,10 @@
 
 #include "audio/media.h"
 #include "harken/kernels/half.h"
-#include "toy_model.h"
-#include "transcribe/transcribe.h"
+#include "models/whisper/decode/transcription.h"
+#include "models/whisper/family.h"
+#include "pipeline/transcribe.h"
+#include "whisper/toy_model.h"
 
 namespace harken::media {
 
@@ -17,16 +19,17 @@ struct Line {
   double end = -1;  // Negative leaves the phrase open.
 };
 
-inline double length_of(const WindowRequest& request) { return seconds(request.samples); }
+inline double length_of(const runtime::Request& request) { return seconds(request.samples); }
 
 // Tokens are bytes. If alignment is asked for, each line's tokens share its time evenly.
-inline WindowResult answer(const WindowRequest& request, const std::vector<Line>& lines,
-                           const std::string& detected = "en", double certainty = 0.9) {
-  WindowResult result{.language = request.language.empty() ? detected : request.language};
+inline whisper::WindowResult answer(const runtime::Request& request, const std::vector<Line>& lines,
+                                    const std::string& detected = "en", double certainty = 0.9) {
+  whisper::WindowResult result{.language = request.language.empty() ? detected : request.language};
   if (request.language.empty()) result.guesses = {{detected, certainty}};
   const auto stamp = [&](double time) {
     if (time < 0 || !request.search.timestamps) return;
-    result.tokens.push_back(toy_tokens.first_timestamp + static_cast<int>(std::lround(time * 50)));
+    result.tokens.push_back(whisper::toy_tokens.first_timestamp +
+                            static_cast<int>(std::lround(time * 50)));
   };
   std::vector<double> starts;
   for (const auto& [start, text, end] : lines) {
@@ -53,41 +56,43 @@ inline WindowResult answer(const WindowRequest& request, const std::vector<Line>
 }
 
 // Enough text to be believed for the whole window.
-inline WindowResult answer_all(const WindowRequest& request, const std::string& detected = "en",
-                               double certainty = 0.9) {
+inline whisper::WindowResult answer_all(const runtime::Request& request,
+                                        const std::string& detected = "en",
+                                        double certainty = 0.9) {
   const std::string language = request.language.empty() ? detected : request.language;
   return answer(request, {{0, " " + language + std::string(40, 'a'), length_of(request)}}, detected,
                 certainty);
 }
 
-class Scripted : public Recogniser {
+class Scripted : public runtime::Recogniser {
  public:
   // The script is given each request and its number, from 0.
-  using Script = std::function<WindowResult(const WindowRequest&, size_t)>;
-  explicit Scripted(Script script = [](const WindowRequest& r, size_t) { return answer_all(r); })
+  using Script = std::function<whisper::WindowResult(const runtime::Request&, size_t)>;
+  explicit Scripted(Script script = [](const runtime::Request& r, size_t) { return answer_all(r); })
       : script_(std::move(script)) {}
 
-  const ModelConfig& config() const override { return model; }
-  const Tokenizer& tokenizer() const override { return *tokenizer_; }
+  const runtime::Traits& traits() const override { return model; }
+  std::vector<int> tokenize(std::string_view text) const override {
+    return tokenizer->encode(text);
+  }
   int capacity() const override { return 4; }
 
-  std::future<WindowResult> submit(WindowRequest request) override {
+  runtime::Ticket submit(runtime::Request request, std::shared_ptr<base::Bell> bell) override {
     const std::lock_guard lock(mutex);
-    std::promise<WindowResult> promise;
-    std::future<WindowResult> future = promise.get_future();
-    if (stalled) {
-      unanswered_.push_back(std::move(promise));
-    } else {
-      promise.set_value(script_(request, requests.size()));
-    }
+    const auto work = std::make_shared<Answer>(
+        request, stalled ? whisper::WindowResult() : script_(request, requests.size()), *tokenizer);
+    runtime::Ticket ticket(work);
+    work->bell = std::move(bell);
+    stalled ? unanswered.push_back(work) : work->answer();
     requests.push_back(std::move(request));
-    return future;
+    return ticket;
   }
 
   // Also checks what must hold of every transcript.
   Transcript run(const AudioInput& input, const TranscribeOptions& options = {},
                  const Observer& observer = {}) {
-    Transcript transcript = transcribe(*this, input, options, observer);
+    Transcript transcript =
+        pipeline::transcribe(*this, silero::make_detector, input, options, observer);
     double last_start = 0;
     for (const Segment& segment : transcript.segments) {
       EXPECT_LE(last_start, segment.start);
@@ -105,15 +110,24 @@ class Scripted : public Recogniser {
     return transcript;
   }
 
-  ModelConfig model = ToyCheckpoint().model;
+  runtime::Traits model = whisper::traits_of(whisper::ToyCheckpoint().model);
+  std::shared_ptr<const whisper::Tokenizer> tokenizer = whisper::ToyCheckpoint().tokenizer();
   std::mutex mutex;
-  std::vector<WindowRequest> requests;
+  std::vector<runtime::Request> requests;
   bool stalled = false;  // Never answers.
+  std::vector<std::shared_ptr<runtime::Work>> unanswered;
 
  private:
+  struct Answer final : runtime::Work {
+    Answer(const runtime::Request& asked, const whisper::WindowResult& result,
+           const whisper::Tokenizer& tokenizer)
+        : runtime::Work(asked), text(whisper::to_heard(result, tokenizer, seconds)) {}
+    bool done() const override { return true; }
+    runtime::Heard heard() const override { return text; }
+    runtime::Heard text;
+  };
+
   Script script_;
-  std::shared_ptr<const Tokenizer> tokenizer_ = ToyCheckpoint().tokenizer();
-  std::vector<std::promise<WindowResult>> unanswered_;
 };
 
 // The sentence over and over, with `pause` after each.

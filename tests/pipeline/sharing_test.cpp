@@ -1,6 +1,6 @@
 // How jobs share a recogniser.
-#include "transcribe/queue_share.h"
-#include "transcribe/scripted.h"
+#include "pipeline/scripted.h"
+#include "runtime/queue_share.h"
 
 namespace harken::media {
 namespace {
@@ -11,7 +11,7 @@ std::pair<int, int> urgency(double length, const TranscribeOptions& options) {
   signal.resize(static_cast<size_t>(length * sample_rate));
   Scripted model;
   model.run(Samples{signal}, options);
-  const auto urgent = std::ranges::count_if(model.requests, &WindowRequest::urgent);
+  const auto urgent = std::ranges::count_if(model.requests, &runtime::Request::urgent);
   return {urgent, std::ssize(model.requests) - urgent};
 }
 
@@ -27,16 +27,16 @@ TEST(Sharing, UrgencyFollowsTheAudioThatIsReallyThere) {
 }
 
 TEST(Sharing, ANewcomerGetsRoomBeforeThoseWhoHoldItAll) {
-  const Scripted model;
-  const auto fill = [](QueueShare& share, int held) {
+  Scripted model;
+  const auto fill = [](runtime::QueueShare& share, int held) {
     while (share.has_room()) share.hold(++held);
     return held;
   };
-  QueueShare first(model);
+  runtime::QueueShare first(model.queued, model.capacity());
   const int all = fill(first, 0);
   EXPECT_GT(all, model.capacity());
   {
-    QueueShare second(model);
+    runtime::QueueShare second(model.queued, model.capacity());
     int held = fill(second, 0);
     EXPECT_GT(held, 0);
     for (int left = all - 1; left > all / 2; --left) {

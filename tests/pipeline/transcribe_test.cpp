@@ -1,13 +1,13 @@
 #include <thread>
 
-#include "transcribe/alignment.h"
-#include "transcribe/scripted.h"
-#include "transcribe/words.h"
+#include "models/whisper/decode/alignment.h"
+#include "pipeline/scripted.h"
+#include "pipeline/words.h"
 
 namespace harken::media {
 namespace {
 
-using Request = const WindowRequest&;
+using Asked = const runtime::Request&;
 
 TEST(Windows, AreFullAndCutAtPauses) {
   Scripted model;
@@ -15,13 +15,13 @@ TEST(Windows, AreFullAndCutAtPauses) {
   model.run(Samples{signal});
   ASSERT_GE(model.requests.size(), 3U);
   double total = 0;
-  for (Request request : model.requests) {
+  for (Asked request : model.requests) {
     total += length_of(request);
     EXPECT_LE(length_of(request), 30);
     if (&request == &model.requests.back()) break;
     EXPECT_GT(length_of(request), 23);
     EXPECT_GT(request.finish_before, length_of(request) - 1.5);
-    EXPECT_LT(levels(std::span(request.samples).last(3200), 3200)[0], 1e-3);
+    EXPECT_LT(audio::levels(std::span(request.samples).last(3200), 3200)[0], 1e-3);
   }
   EXPECT_NEAR(total, seconds(signal), 0.3);
 }
@@ -55,7 +55,7 @@ TEST(Times, AreTrimmedToTheSpeechOnTheRecordingsClock) {
 
 TEST(Times, LeaveOutAPauseThatThePhraseSpans) {
   const Signal signal = join({sentence(), zeros(8), sentence()});
-  Scripted model([](Request request, size_t) {
+  Scripted model([](Asked request, size_t) {
     return answer(request, {{0, " aaa bbb cc. ddd eee ff.", length_of(request)}});
   });
   for (const bool words : {false, true}) {
@@ -69,7 +69,7 @@ TEST(Times, LeaveOutAPauseThatThePhraseSpans) {
 }
 
 TEST(Times, NeverPassTheEndOfTheAudio) {
-  Scripted model([](Request request, size_t) {
+  Scripted model([](Asked request, size_t) {
     return answer(request, {{0, " one two three", 7}, {7, " invented", 9}});
   });
   const Signal signal(sentence().begin(), sentence().begin() + 48007);
@@ -85,7 +85,7 @@ TEST(MissedSpeech, IsDecodedAgain) {
                                 {third, " second one", 2 * third - 0.5},
                                 {2 * third, " third one", 3 * third - 0.5}};
   for (size_t missing = 0; missing < 3; ++missing) {
-    Scripted model([&](Request request, size_t number) {
+    Scripted model([&](Asked request, size_t number) {
       std::vector<Line> said = lines;
       said.erase(said.begin() + static_cast<ptrdiff_t>(missing));
       if (number > 0) said = {{0, lines[missing].text, length_of(request)}};
@@ -99,7 +99,7 @@ TEST(MissedSpeech, IsDecodedAgain) {
 }
 
 TEST(MissedSpeech, IsNamedWhenNothingHelps) {
-  Scripted model([](Request request, size_t) { return answer(request, {}); });
+  Scripted model([](Asked request, size_t) { return answer(request, {}); });
   const Signal signal = join({zeros(60), sentence()});
   EXPECT_TRUE(mentions(warnings_of(model.run(Samples{signal})), "speech from 1:00 to 1:0"));
   ASSERT_EQ(model.requests.size(), 2U);
@@ -109,10 +109,11 @@ TEST(MissedSpeech, IsNamedWhenNothingHelps) {
 TEST(MissedSpeech, IncludesALoopAndAPhraseTooShortForItsTime) {
   const Signal signal = talk(5);
   for (const bool loop : {true, false}) {
-    Scripted model([&](Request request, size_t number) {
+    Scripted model([&](Asked request, size_t number) {
       if (number > 0) return answer_all(request);
-      WindowResult result = answer(request, {{0, " no no", loop ? -1 : length_of(request)}});
-      result.truncated = loop;
+      whisper::WindowResult result =
+          answer(request, {{0, " no no", loop ? -1 : length_of(request)}});
+      result.quality.truncated = loop;
       return result;
     });
     const Transcript transcript = model.run(Samples{signal});
@@ -125,7 +126,7 @@ TEST(MissedSpeech, IncludesASentenceThatAPhraseSwallowedButNotSlowSpeech) {
   const Signal signal = talk(5);
   const double slow = 1.5;  // Tokens a second.
   for (const double pace : {slow, 4.0}) {
-    Scripted model([&](Request request, size_t number) {
+    Scripted model([&](Asked request, size_t number) {
       if (number > 0) return answer_all(request);
       const double half = length_of(request) / 2;
       const auto text = [&](double rate, char letter) {
@@ -142,11 +143,11 @@ TEST(MissedSpeech, IncludesASentenceThatAPhraseSwallowedButNotSlowSpeech) {
 
 TEST(MissedSpeech, IncludesALoneWordThatTheModelHalfDoubts) {
   for (const double doubt : {0.65, 0.9}) {
-    Scripted model([&](Request request, size_t) {
-      WindowResult result = answer(request, {{0, " Morning", 1}});
-      result.no_speech_prob = doubt;
-      result.avg_logprob = -1.05;
-      result.silent = true;
+    Scripted model([&](Asked request, size_t) {
+      whisper::WindowResult result = answer(request, {{0, " Morning", 1}});
+      result.quality.no_speech_prob = doubt;
+      result.quality.avg_logprob = -1.05;
+      result.quality.silent = true;
       return result;
     });
     EXPECT_EQ(model.run(Samples{say("Morning")}).text(), doubt < 0.8 ? " Morning" : "");
@@ -155,10 +156,10 @@ TEST(MissedSpeech, IncludesALoneWordThatTheModelHalfDoubts) {
 
 TEST(MissedSpeech, IsCountedInShortPartsWhenItRepeats) {
   const Signal signal = talk(5);
-  Scripted model([&](Request request, size_t) {
-    WindowResult result = answer_all(request);
-    result.doubtful = length_of(request) > 10;
-    result.compression_ratio = result.doubtful ? 15 : 1;
+  Scripted model([&](Asked request, size_t) {
+    whisper::WindowResult result = answer_all(request);
+    result.quality.doubtful = length_of(request) > 10;
+    result.quality.compression_ratio = result.quality.doubtful ? 15 : 1;
     return result;
   });
   const Transcript transcript = model.run(Samples{signal});
@@ -168,12 +169,12 @@ TEST(MissedSpeech, IsCountedInShortPartsWhenItRepeats) {
 
 TEST(Language, ComesFromTheSpeechWithoutDecodingTwice) {
   const Signal signal = talk(20);
-  Scripted sure([](Request request, size_t) { return answer_all(request, "de"); });
+  Scripted sure([](Asked request, size_t) { return answer_all(request, "de"); });
   const Transcript transcript = sure.run(Samples{signal});
   EXPECT_EQ(transcript.language, "de");
   EXPECT_EQ(sure.requests.size(), transcript.segments.size());
 
-  Scripted misled([](Request request, size_t number) {
+  Scripted misled([](Asked request, size_t number) {
     return number == 0 ? answer_all(request, "en", 0.4) : answer_all(request, "de");
   });
   const Transcript corrected = misled.run(Samples{signal});
@@ -182,7 +183,7 @@ TEST(Language, ComesFromTheSpeechWithoutDecodingTwice) {
 }
 
 TEST(Language, CanBeFollowedAsItChanges) {
-  Scripted model([](Request request, size_t number) {
+  Scripted model([](Asked request, size_t number) {
     return answer_all(request,
                       number == 0   ? "de"
                       : number == 1 ? "fr"
@@ -201,22 +202,23 @@ TEST(Prompts, StartTheRecordingAndHotwordsGoEverywhere) {
   const Signal signal = talk(8);
   Scripted model;
   model.run(Samples{signal}, {.prompt = "\xef\xbb\xbf p\r\n", .hotwords = "a\r\nb"});
-  EXPECT_EQ(model.tokenizer().decode(model.requests.at(0).prompt), " a b p");
-  EXPECT_EQ(model.tokenizer().decode(model.requests.at(1).prompt), " a b");
+  EXPECT_EQ(model.tokenizer->decode(model.requests.at(0).prompt), " a b p");
+  EXPECT_EQ(model.tokenizer->decode(model.requests.at(1).prompt), " a b");
 
   const Transcript transcript = model.run(
       Samples{signal}, {.prompt = std::string(999, 'p') + "!", .hotwords = std::string(300, 'h')});
   EXPECT_TRUE(mentions(warnings_of(transcript), "prompt is trimmed"));
   EXPECT_TRUE(mentions(warnings_of(transcript), "hotwords are trimmed"));
-  EXPECT_EQ(model.requests.at(2).prompt.size(), max_prompt_tokens);
+  EXPECT_EQ(model.requests.at(2).prompt.size(), model.traits().context_tokens);
   EXPECT_EQ(model.requests.at(2).prompt.back(), '!');
 }
 
 TEST(Sequential, MovesToTheLastWholePhraseAndPromptsWithIt) {
-  Scripted model([](Request request, size_t number) {
-    WindowResult result = number == 0 ? answer(request, {{0, " one", 20}, {20, " unfinished"}})
-                                      : answer(request, {{0, " two", 10}});
-    result.temperature = number == 1 ? 0.6 : 0;
+  Scripted model([](Asked request, size_t number) {
+    whisper::WindowResult result = number == 0
+                                       ? answer(request, {{0, " one", 20}, {20, " unfinished"}})
+                                       : answer(request, {{0, " two", 10}});
+    result.quality.temperature = number == 1 ? 0.6 : 0;
     return result;
   });
   const Signal signal = hiss(65, 0.1F);
@@ -224,7 +226,7 @@ TEST(Sequential, MovesToTheLastWholePhraseAndPromptsWithIt) {
   ASSERT_EQ(model.requests.size(), 3U);
   EXPECT_EQ(likeness(signal, model.requests[1].samples, 20), 1);
   EXPECT_EQ(length_of(model.requests[2]), 15);
-  EXPECT_EQ(model.tokenizer().decode(model.requests[1].prompt), " one");
+  EXPECT_EQ(model.tokenizer->decode(model.requests[1].prompt), " one");
   EXPECT_TRUE(model.requests[2].prompt.empty());
 }
 
@@ -236,7 +238,7 @@ TEST(Speakers, AreToldApartDespiteBleedAndOverlap) {
   const Signal room = hiss(25, 1e-3F);
   const std::string bytes = wave({mix(mix(room, 1, voices[0]), 0.15F, voices[1]),
                                   mix(mix(room, 1, voices[1]), 0.15F, voices[0]), room});
-  Scripted model([](Request request, size_t) {
+  Scripted model([](Asked request, size_t) {
     return answer(request, {{0, " aaa bbb cc. ddd eee ff.", length_of(request)}});
   });
   const Transcript transcript = model.run(encoded(bytes), {.speakers_by_channel = true});
@@ -293,29 +295,34 @@ TEST(Queue, IsBoundedOverAllCallsAndWithdrawnOnCancelling) {
   EXPECT_LE(submitted(), 2 * model.capacity() + 1);
   cancel = true;
   EXPECT_EQ(first.get() + second.get(), "cancelledcancelled");
-  for (Request request : model.requests) EXPECT_TRUE(*request.cancel);
+  for (const auto& window : model.unanswered) EXPECT_TRUE(window->cancelled);
 }
 
 TEST(Options, AreCheckedAgainstTheModel) {
-  ModelConfig model{.name = "turbo", .vocabulary = 51865, .translates = false};
+  runtime::Traits model =
+      whisper::traits_of({.name = "turbo", .vocabulary = 51865, .translates = false});
   const auto complaint = [&](const TranscribeOptions& options) {
-    return message_of(ErrorCode::invalid_argument, [&] { check_options(model, options); });
+    return message_of(ErrorCode::invalid_argument,
+                      [&] { pipeline::check_options(model, options); });
   };
   EXPECT_TRUE(mentions(complaint({.task = Task::translate}), "large-v3"));
   EXPECT_TRUE(mentions(complaint({.language = "Cantonese"}), "does not know"));
   EXPECT_TRUE(mentions(complaint({.search = {.beam_size = 0}}), "beam size"));
   EXPECT_TRUE(mentions(complaint({.search = {.temperatures = {NAN}}}), "temperature"));
   EXPECT_TRUE(mentions(complaint({.start = 5, .end = 5}), "after the start"));
-  model.multilingual = false;
+  model.context_tokens = 0;
+  EXPECT_TRUE(mentions(complaint({.hotwords = "Ada"}), "takes no prompt"));
+  model.languages = {"en"};
   EXPECT_TRUE(mentions(complaint({.language = "de"}), "only English"));
-  EXPECT_NO_THROW(check_options(model, {.language = "English"}));
+  EXPECT_NO_THROW(pipeline::check_options(model, {.language = "English"}));
 }
 
 TEST(Words, HoldWholeCharactersAndTheirPunctuation) {
-  const auto tokenizer = ToyCheckpoint().tokenizer();
   const auto split = [&](const std::string& text) {
+    std::vector<runtime::Token> tokens;
+    for (const char byte : text) tokens.push_back({.bytes = {byte}});
     std::string joined;
-    for (const TokenWord& word : split_words(*tokenizer, tokenizer->encode(text))) {
+    for (const pipeline::TokenWord& word : pipeline::split_words(tokens)) {
       joined += word.text + "|";
     }
     return joined;
@@ -328,12 +335,12 @@ TEST(Words, HoldWholeCharactersAndTheirPunctuation) {
 }
 
 TEST(Alignment, FollowsTheAttention) {
-  const WindowRequest request{.samples = zeros(10), .align = true};
-  const WindowResult result = answer(request, {{0, "a", 1}, {1, "bc", 7}, {7, "d", 7.5}});
-  const std::vector<double> starts = align_rows(result.alignment, 10);
+  const runtime::Request request{.samples = zeros(10), .align = true};
+  const whisper::WindowResult result = answer(request, {{0, "a", 1}, {1, "bc", 7}, {7, "d", 7.5}});
+  const std::vector<double> starts = whisper::align_rows(result.alignment, 10);
   const double expected[] = {0, 1, 4, 7, 7.5};
   for (size_t row = 0; row < 5; ++row) EXPECT_NEAR(starts.at(row), expected[row], 0.021);
-  EXPECT_EQ(align_rows(result.alignment, 0), std::vector<double>(5));
+  EXPECT_EQ(whisper::align_rows(result.alignment, 0), std::vector<double>(5));
 }
 
 }  // namespace

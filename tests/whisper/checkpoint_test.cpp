@@ -1,17 +1,17 @@
-#include "model/checkpoint.h"
+#include "models/whisper/files/checkpoint.h"
 
 #include <fmt/core.h>
 
 #include <cmath>
 
 #include "harken/models.h"
-#include "model/catalogue.h"
-#include "model/converted.h"
-#include "model/description.h"
-#include "model/fixture.h"
-#include "model/synthetic.h"
+#include "models/whisper/files/catalogue.h"
+#include "models/whisper/files/converted.h"
+#include "models/whisper/files/description.h"
+#include "models/whisper/files/synthetic.h"
+#include "whisper/fixture.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 using kernels::WeightFormat;
@@ -28,13 +28,14 @@ ModelConfig small_shape() {
 }
 
 template <class Value>
-void add(SafetensorsWriter& writer, const std::string& name, const char* type,
+void add(checkpoint::SafetensorsWriter& writer, const std::string& name, const char* type,
          std::vector<int64_t> shape, const std::vector<Value>& values) {
   writer.add(name, {type, std::move(shape), std::as_bytes(std::span(values))});
 }
 
 // Every tensor but `skipped`, filled with 0.5 in bf16.
-void add_halves(SafetensorsWriter& writer, const std::string& prefix, const std::string& skipped) {
+void add_halves(checkpoint::SafetensorsWriter& writer, const std::string& prefix,
+                const std::string& skipped) {
   for (const auto& [name, rows, columns] : tensor_shapes(small_shape())) {
     if (name == skipped) continue;
     const int64_t count = std::max<int64_t>(rows, 1) * columns;
@@ -64,12 +65,12 @@ class Folder : public InFolder {
                             more + "}");
   }
   void save_weights(const std::string& name) {
-    SafetensorsWriter writer(folder / name, 16000);
+    checkpoint::SafetensorsWriter writer(folder / name, 16000);
     add_halves(writer, "model.", "");
     writer.commit({});
   }
   [[nodiscard]] std::unique_ptr<Checkpoint> open() const {
-    return open_checkpoint(path_text(folder));
+    return open_checkpoint(base::path_text(folder));
   }
 };
 
@@ -78,7 +79,7 @@ TEST_F(Folder, GivesMatricesThatOutliveIt) {
   EXPECT_EQ(row_of(matrix, 127), std::vector(64, 0.5F));
   EXPECT_TRUE(
       refuses([&] { return open()->matrix("encoder.layers.0.fc1.weight", 64, 128); }, "64 by 128"));
-  EXPECT_EQ(open_checkpoint(path_text(folder / "model.safetensors"))->config().width, 64);
+  EXPECT_EQ(open_checkpoint(base::path_text(folder / "model.safetensors"))->config().width, 64);
 }
 
 TEST_F(Folder, PrefersTheGenerationFileAndDropsWhatCannotBeMeant) {
@@ -127,7 +128,7 @@ TEST_F(Folder, NamesAMissingOrDamagedFile) {
 
 TEST_F(Folder, IsNotConvertedOverItself) {
   const auto convert = [&] {
-    convert_model(path_text(folder), Weights::int8, folder / "model.safetensors");
+    convert_model(base::path_text(folder), Weights::int8, folder / "model.safetensors");
   };
   EXPECT_TRUE(refuses(convert, "own weights", ErrorCode::invalid_argument));
 }
@@ -153,7 +154,7 @@ TEST_F(ModelFile, KeepsEverythingThroughConversion) {
   for (const auto format :
        {WeightFormat::f32, WeightFormat::f16, WeightFormat::int8, WeightFormat::int4}) {
     write_converted(*source, format, folder / "m");
-    const auto copy = open_checkpoint(path_text(folder / "m"));
+    const auto copy = open_checkpoint(base::path_text(folder / "m"));
     EXPECT_EQ(copy->config().stored, format);
     EXPECT_EQ(copy->config().suppressed, source->config().suppressed);
     EXPECT_EQ(copy->config().alignment_heads, source->config().alignment_heads);
@@ -175,7 +176,7 @@ TEST_F(ModelFile, KeepsEverythingThroughConversion) {
 TEST_F(ModelFile, OpensVersionOneAndRefusesLaterOnes) {
   const std::string name = "decoder.layers.0.fc2.weight";
   const auto write = [&](const char* version) {
-    SafetensorsWriter writer(folder / "m", 16000);
+    checkpoint::SafetensorsWriter writer(folder / "m", 16000);
     add_halves(writer, "", name);
     add(writer, name, "U8", {64, 64}, std::vector<uint8_t>(4096, 0x31));
     add(writer, name + ".scales", "F16", {64, 4}, std::vector<uint16_t>(256, 0x4000));
@@ -197,7 +198,7 @@ TEST_F(ModelFile, OpensVersionOneAndRefusesLaterOnes) {
   };
   write("1");
   const std::vector<float> row =
-      row_of(open_checkpoint(path_text(folder / "m"))->matrix(name, 64, 128), 63);
+      row_of(open_checkpoint(base::path_text(folder / "m"))->matrix(name, 64, 128), 63);
   EXPECT_EQ(row[126], 1);
   EXPECT_EQ(row[127], 5);
   write("2");
@@ -240,4 +241,4 @@ TEST(Synthetic, WeightsAreRepeatableDistinctAndOfModestSize) {
 }
 
 }  // namespace
-}  // namespace harken
+}  // namespace harken::whisper

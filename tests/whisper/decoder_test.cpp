@@ -1,15 +1,16 @@
-#include "network/decoder.h"
+#include "models/whisper/network/decoder.h"
 
 #include <gtest/gtest.h>
 
 #include <cstdlib>
 #include <numeric>
 
-#include "decode/capacity.h"
-#include "network/encoder.h"
-#include "toy_model.h"
+#include "models/whisper/decode/capacity.h"
+#include "models/whisper/network/encoder.h"
+#include "whisper/open.h"
+#include "whisper/toy_model.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 using kernels::WeightFormat;
@@ -122,4 +123,4 @@ TEST(Encoder, ABatchFillsEachSlotAsSingleClipsDo) {
 }
 
 }  // namespace
-}  // namespace harken
+}  // namespace harken::whisper

@@ -7,15 +7,16 @@
 #include <random>
 #include <string>
 
+#include "base/files.h"
 #include "harken/error.h"
-#include "harken/files.h"
-#include "model/checkpoint.h"
+#include "models/whisper/files/checkpoint.h"
+#include "whisper/open.h"
 
-namespace harken {
+namespace harken::whisper {
 
 // Succeeds when `work` throws an Error with this code and a one-line message that holds `words`.
-template <class Work>
-testing::AssertionResult refuses(Work work, std::string_view words,
+template <class runtime::Work>
+testing::AssertionResult refuses(runtime::Work work, std::string_view words,
                                  ErrorCode code = ErrorCode::bad_model) {
   try {
     work();
@@ -30,12 +31,12 @@ testing::AssertionResult refuses(Work work, std::string_view words,
 
 inline testing::AssertionResult unopenable(const std::filesystem::path& path,
                                            std::string_view words) {
-  return refuses([&] { open_checkpoint(path_text(path)); }, words);
+  return refuses([&] { open_checkpoint(base::path_text(path)); }, words);
 }
 
 template <class Value>
 std::string raw(const Value& value) {
-  return std::string(as_text(std::as_bytes(std::span(&value, 1))));
+  return std::string(base::as_text(std::as_bytes(std::span(&value, 1))));
 }
 
 inline std::vector<float> row_of(const kernels::HostMatrix& matrix, int64_t row) {
@@ -58,12 +59,12 @@ class InFolder : public testing::Test {
     return folder / name;
   }
   [[nodiscard]] std::string load(const std::string& name) const {
-    return std::string(as_text(MappedFile(folder / name).bytes()));
+    return std::string(base::as_text(base::MappedFile(folder / name).bytes()));
   }
 
   const std::filesystem::path folder =
       std::filesystem::temp_directory_path() /
-      text_path("harken модель " + std::to_string(std::random_device()()));
+      base::text_path("harken модель " + std::to_string(std::random_device()()));
 };
 
-}  // namespace harken
+}  // namespace harken::whisper

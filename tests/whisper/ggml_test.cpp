@@ -1,7 +1,7 @@
 #include "harken/kernels/half.h"
-#include "model/fixture.h"
+#include "whisper/fixture.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 constexpr int width = 64;
@@ -86,7 +86,7 @@ TEST_F(Ggml, DecodesEveryBlockTypeExactly) {
        {Type{2, 4, false}, {3, 4, true}, {6, 5, false}, {7, 5, true}, {8, 8, false}}) {
     const std::string block = raw(kernels::to_half(0.25F)) +
                               (offset ? raw(kernels::to_half(-3)) : "") + packed_levels(bits);
-    const auto model = open_checkpoint(path_text(save("m.bin", model_with(id, block))));
+    const auto model = open_checkpoint(base::path_text(save("m.bin", model_with(id, block))));
     const auto row =
         row_of(model->matrix("decoder.layers.0.fc2.weight", width, 4 * width), width - 1);
     for (int i = 0; i < 4 * width; ++i) {
@@ -115,4 +115,4 @@ TEST_F(Ggml, NamesWhatItCannotRead) {
 }
 
 }  // namespace
-}  // namespace harken
+}  // namespace harken::whisper

@@ -1,15 +1,17 @@
-#include "model/safetensors.h"
+#include "checkpoint/safetensors.h"
 
-#include "model/fixture.h"
+#include "whisper/fixture.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 std::string file_of(const std::string& header, const std::string& data) {
   return raw(uint64_t{header.size()}) + header + data;
 }
 
-Safetensors parse(const std::string& bytes) { return {std::as_bytes(std::span(bytes)), "file"}; }
+checkpoint::Safetensors parse(const std::string& bytes) {
+  return {std::as_bytes(std::span(bytes)), "file"};
+}
 
 std::string three_tensors() {
   return file_of(R"({"__metadata__": {"k": "v"},
@@ -19,25 +21,25 @@ std::string three_tensors() {
                  raw(1.5F) + raw(uint16_t{0xc100}) + raw(uint16_t{0x4040}));
 }
 
-TEST(Safetensors, ReadsEachFloatType) {
+TEST(checkpoint::Safetensors, ReadsEachFloatType) {
   const std::string bytes = three_tensors();
-  const Safetensors file = parse(bytes);
+  const checkpoint::Safetensors file = parse(bytes);
   EXPECT_EQ(file.floats("a", 1), std::vector{1.5F});
   EXPECT_EQ(file.floats("b", 1), std::vector{-2.5F});
   EXPECT_EQ(file.floats("c", 1), std::vector{3.0F});
-  EXPECT_EQ(file.metadata(), (Metadata{{"k", "v"}}));
+  EXPECT_EQ(file.metadata(), (checkpoint::Metadata{{"k", "v"}}));
   EXPECT_TRUE(refuses([&] { return file.floats("a", 2); }, "holds 1 values, not 2"));
   EXPECT_TRUE(refuses([&] { return file.floats("d", 1); }, "lacks the tensor d"));
 }
 
-TEST(Safetensors, NamesTruncationAtEveryLength) {
+TEST(checkpoint::Safetensors, NamesTruncationAtEveryLength) {
   const std::string bytes = three_tensors();
   for (size_t length = 0; length < bytes.size(); ++length) {
     EXPECT_TRUE(refuses([&] { parse(bytes.substr(0, length)); }, "truncated")) << length;
   }
 }
 
-TEST(Safetensors, RefusesSizesThatDoNotAddUp) {
+TEST(checkpoint::Safetensors, RefusesSizesThatDoNotAddUp) {
   for (const std::string entry : {
            R"("shape": [2], "data_offsets": [0, 4])",
            R"("shape": [-1, -1], "data_offsets": [0, 4])",
@@ -57,4 +59,4 @@ TEST(Safetensors, RefusesSizesThatDoNotAddUp) {
 }
 
 }  // namespace
-}  // namespace harken
+}  // namespace harken::whisper

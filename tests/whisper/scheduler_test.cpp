@@ -1,38 +1,56 @@
-#include "decode/scheduler.h"
+#include "runtime/scheduler.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <chrono>
+#include <thread>
 
 #include "harken/kernels/half.h"
-#include "toy_model.h"
+#include "models/whisper/decode/window_job.h"
+#include "models/whisper/family.h"
+#include "runtime/placement.h"
+#include "whisper/toy_model.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
-std::unique_ptr<Scheduler> toy_scheduler(int batch, const ToyCheckpoint& toy = {}) {
-  const kernels::Device device("cpu", {.threads = 1});
-  const auto weights =
-      std::make_shared<NetworkWeights>(load_weights(toy, device, kernels::WeightFormat::f32));
-  const Capacity capacity = plan_capacity(device, *weights, {batch, 2, size_t{1} << 30});
-  return std::make_unique<Scheduler>(device, weights, toy.tokenizer(), capacity);
-}
+class ToyScheduler : public runtime::Scheduler {
+ public:
+  explicit ToyScheduler(int batch, const ToyCheckpoint& toy = {})
+      : runtime::Scheduler(
+            StoredWhisper(std::make_shared<ToyCheckpoint>(toy))
+                .load(kernels::Device("cpu", {.threads = 1}),
+                      {.batch = batch, .beam_size = 2, .spare_bytes = [] { return 1 << 30; }}),
+            false) {}
+
+  std::vector<runtime::Ticket> start(const std::vector<runtime::Request>& requests) {
+    std::vector<std::shared_ptr<runtime::Work>> windows(requests.size());
+    std::ranges::transform(requests, windows.begin(),
+                           [&](const runtime::Request& r) { return model().begin(r); });
+    return submit(windows);
+  }
+
+  WindowResult decode(const runtime::Request& request) {
+    const std::shared_ptr<runtime::Work> window = model().begin(request);
+    submit({window}).front().take();
+    return dynamic_cast<WindowJob&>(*window).result();
+  }
+};
 
 // Windows of differing length, search, prompt and language, so that rows join and leave.
-WindowRequest varied_window(int i) {
+runtime::Request varied_window(int i) {
   return {.samples = noise(size_t{20000} * (1 + i), i, 0.02F * static_cast<float>(1 + i)),
           .language = i % 3 == 0 ? "" : "de",
           .prompt = std::vector<int>(i % 4 == 1 ? 200 : 0, 'a' + i),
           .search = {.beam_size = 1 + (i % 5), .temperatures = {i % 4 == 3 ? 0.8 : 0.0}},
           .key = static_cast<uint64_t>(i),
           .align = i % 2 == 0,
-          .exact_steps = 6 + (7 * i % 20)};
+          .length = 6 + (7 * i % 20)};
 }
 
-ErrorCode failure_of(std::future<WindowResult> result) {
+ErrorCode failure_of(const runtime::Ticket& ticket) {
   try {
-    result.get();
+    ticket.take();
   } catch (const Error& error) {
     return error.code();
   }
@@ -40,27 +58,23 @@ ErrorCode failure_of(std::future<WindowResult> result) {
   return {};
 }
 
-bool ready(const std::future<WindowResult>& result) {
-  return result.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-}
-
-TEST(Scheduler, AWindowDoesNotDependOnItsBatchMates) {
-  const auto alone = toy_scheduler(1);
-  const auto together = toy_scheduler(4);
-  std::vector<std::future<WindowResult>> results(12);
+TEST(runtime::Scheduler, AWindowDoesNotDependOnItsBatchMates) {
+  ToyScheduler alone(1);
+  ToyScheduler together(4);
+  std::vector<WindowResult> results(12);
   std::vector<std::thread> callers(results.size());
   for (int i = 0; i < std::ssize(results); ++i) {
-    callers[i] = std::thread([&, i] { results[i] = together->submit(varied_window(i)); });
+    callers[i] = std::thread([&, i] { results[i] = together.decode(varied_window(i)); });
   }
   for (auto& caller : callers) caller.join();
 
   for (int i = 0; i < std::ssize(results); ++i) {
-    const WindowResult expected = alone->submit(varied_window(i)).get();
-    const WindowResult result = results[i].get();
-    EXPECT_EQ(std::ssize(result.tokens), varied_window(i).exact_steps);
+    const WindowResult expected = alone.decode(varied_window(i));
+    const WindowResult& result = results[i];
+    EXPECT_EQ(std::ssize(result.tokens), varied_window(i).length);
     EXPECT_EQ(result.tokens, expected.tokens) << i;
     EXPECT_EQ(result.language, expected.language);
-    EXPECT_NEAR(result.avg_logprob, expected.avg_logprob, 1e-4);
+    EXPECT_NEAR(result.quality.avg_logprob, expected.quality.avg_logprob, 1e-4);
     const auto text = std::ranges::count_if(result.tokens, [](int t) { return t < 256; });
     ASSERT_EQ(std::ssize(result.alignment.values), i % 2 == 0 ? 2 * (text + 1) * 1500 : 0);
     for (size_t j = 0; j < result.alignment.values.size(); j += 97) {
@@ -68,76 +82,95 @@ TEST(Scheduler, AWindowDoesNotDependOnItsBatchMates) {
                   kernels::from_half(expected.alignment.values[j]), 1e-2);
     }
   }
-  EXPECT_EQ(together->unfinished(), 0);
+  EXPECT_EQ(together.unfinished(), 0);
 }
 
-TEST(Scheduler, WindowsShareSteps) {
-  const auto scheduler = toy_scheduler(4);
-  const WindowRequest window{.language = "en", .search = {.beam_size = 2}, .exact_steps = 10};
-  for (auto& result : scheduler->submit_together({window, window, window, window})) result.get();
-  EXPECT_EQ(scheduler->take_times().steps, 10);
+TEST(runtime::Scheduler, WindowsShareSteps) {
+  ToyScheduler scheduler(4);
+  const runtime::Request window{.language = "en", .search = {.beam_size = 2}, .length = 10};
+  for (const runtime::Ticket& ticket : scheduler.start({window, window, window, window}))
+    ticket.take();
+  EXPECT_EQ(scheduler.take_times().steps, 10);
 }
 
-TEST(Scheduler, UrgentWorkOvertakesAndCancelledWorkLeaves) {
-  const auto scheduler = toy_scheduler(2);
-  const auto cancel = std::make_shared<std::atomic<bool>>(false);
-  const WindowRequest slow{.search = {.beam_size = 2}, .exact_steps = 224, .cancel = cancel};
-  auto backlog = scheduler->submit_together(std::vector(500, slow));
-  scheduler->submit({.exact_steps = 3, .urgent = true}).get();
-  EXPECT_FALSE(ready(backlog.back()));
+TEST(runtime::Scheduler, UrgentWorkOvertakesAndDroppedWorkLeaves) {
+  ToyScheduler scheduler(2);
+  auto backlog = scheduler.start(
+      std::vector<runtime::Request>(500, {.search = {.beam_size = 2}, .length = 224}));
+  scheduler.decode({.length = 3, .urgent = true});
+  EXPECT_FALSE(backlog.back().ready());
 
-  *cancel = true;
-  EXPECT_EQ(failure_of(std::move(backlog.back())), ErrorCode::cancelled);
-  EXPECT_EQ(scheduler->submit({.exact_steps = 3}).get().tokens.size(), 3);
+  backlog.clear();
+  EXPECT_EQ(scheduler.decode({.length = 3}).tokens.size(), 3);
+  EXPECT_LT(scheduler.take_times().windows, 400);
 }
 
-TEST(Scheduler, OrdinaryWorkDoesNotStarve) {
-  const auto scheduler = toy_scheduler(1);
-  std::vector<WindowRequest> windows(500, {.exact_steps = 20, .urgent = true});
-  windows.push_back({.exact_steps = 3});
-  auto results = scheduler->submit_together(windows);
-  results.back().get();
-  EXPECT_FALSE(ready(results[499]));
+TEST(runtime::Scheduler, RingsTheBellOfAWindowThatIsReady) {
+  ToyScheduler scheduler(1);
+  const std::shared_ptr<runtime::Work> window = scheduler.model().begin({.length = 20});
+  window->bell = std::make_shared<base::Bell>();
+  const std::vector<runtime::Ticket> tickets = scheduler.submit({window});
+  window->bell->wait();
+  EXPECT_TRUE(tickets.front().ready());
 }
 
-TEST(Scheduler, DestroyingItAnswersEveryCaller) {
-  auto results =
-      toy_scheduler(2)->submit_together(std::vector<WindowRequest>(50, {.exact_steps = 224}));
-  EXPECT_TRUE(std::ranges::all_of(results, ready));
-  EXPECT_EQ(failure_of(std::move(results.back())), ErrorCode::cancelled);
+TEST(runtime::Scheduler, OrdinaryWorkDoesNotStarve) {
+  ToyScheduler scheduler(1);
+  std::vector<runtime::Request> windows(500, {.length = 20, .urgent = true});
+  windows.push_back({.length = 3});
+  const auto tickets = scheduler.start(windows);
+  tickets.back().take();
+  EXPECT_FALSE(tickets[499].ready());
 }
 
-TEST(Scheduler, NaNLogitsAreAnErrorAndNeverText) {
+TEST(runtime::Scheduler, DestroyingItAnswersEveryCaller) {
+  const auto tickets = ToyScheduler(2).start(std::vector<runtime::Request>(50, {.length = 224}));
+  EXPECT_TRUE(std::ranges::all_of(tickets, &runtime::Ticket::ready));
+  EXPECT_EQ(failure_of(tickets.back()), ErrorCode::cancelled);
+}
+
+TEST(runtime::Scheduler, NaNLogitsAreAnErrorAndNeverText) {
   ToyCheckpoint toy;
   toy.poisoned = "decoder.layers.1.fc2.bias";
-  const auto scheduler = toy_scheduler(2, toy);
-  EXPECT_EQ(failure_of(scheduler->submit({})), ErrorCode::device_failure);
-  EXPECT_EQ(failure_of(scheduler->submit({.language = "en"})), ErrorCode::device_failure);
+  ToyScheduler scheduler(2, toy);
+  for (const runtime::Ticket& ticket : scheduler.start({{}, {.language = "en"}})) {
+    EXPECT_EQ(failure_of(ticket), ErrorCode::device_failure);
+  }
 }
 
-TEST(Scheduler, BadRequestsAreRefusedAtOnce) {
-  const auto scheduler = toy_scheduler(1);
-  EXPECT_THROW(scheduler->submit({.language = "yue"}), Error);
-  EXPECT_THROW(scheduler->submit({.prompt = {1 << 20}}), Error);
-  EXPECT_THROW(scheduler->submit({.search = {.beam_size = 16}}), Error);
-  EXPECT_THROW(scheduler->submit({.search = {.temperatures = {}}}), Error);
-  EXPECT_EQ(scheduler->unfinished(), 0);
+TEST(runtime::Scheduler, BadRequestsAreRefusedAtOnce) {
+  ToyScheduler scheduler(1);
+  EXPECT_THROW(scheduler.start({{.language = "yue"}}), Error);
+  EXPECT_THROW(scheduler.start({{.prompt = {1 << 20}}}), Error);
+  EXPECT_THROW(scheduler.start({{.search = {.beam_size = 16}}}), Error);
+  EXPECT_THROW(scheduler.start({{.search = {.temperatures = {}}}}), Error);
+  EXPECT_EQ(scheduler.unfinished(), 0);
 }
 
 TEST(Capacity, TheBatchShrinksToFitTheMemoryBudget) {
   const kernels::Device device("cpu", {.threads = 1});
-  const ToyCheckpoint toy;
-  const auto weights =
-      std::make_shared<NetworkWeights>(load_weights(toy, device, kernels::WeightFormat::f16));
-  const size_t before = device.allocated_bytes();
   constexpr size_t budget = 60'000'000;
-  const Capacity capacity = plan_capacity(device, *weights, {64, 5, budget});
-  EXPECT_GT(capacity.batch, 4);
-  EXPECT_LT(capacity.batch, 64);
-  Scheduler scheduler(device, weights, toy.tokenizer(), capacity);
-  scheduler.submit({.align = true, .exact_steps = 9}).get();
-  EXPECT_LT(device.peak_bytes() - before, budget);
+  size_t weights = 0;
+  const auto spare_bytes = [&] { return weights = device.allocated_bytes(), budget; };
+  runtime::Scheduler scheduler(StoredWhisper(std::make_shared<ToyCheckpoint>())
+                                   .load(device, {kernels::WeightFormat::f16, 64, 5, spare_bytes}),
+                               false);
+  EXPECT_GT(scheduler.model().limits().batch, 4);
+  EXPECT_LT(scheduler.model().limits().batch, 64);
+  scheduler.submit({scheduler.model().begin({.align = true, .length = 9})}).front().take();
+  EXPECT_LT(device.peak_bytes() - weights, budget);
+}
+
+TEST(Capacity, ModelsOnOneDeviceShareItsBudget) {
+  const kernels::Device device("cpu", {.threads = 1});
+  const StoredWhisper toy(std::make_shared<ToyCheckpoint>());
+  const EngineOptions options{.batch = 64, .max_memory = 60'000'000};
+  const auto first = toy.load(device, runtime::plan_load(device, toy, options));
+  EXPECT_THROW(runtime::plan_load(device, toy, {.max_memory = device.allocated_bytes() + 1000}),
+               Error);
+  EXPECT_EQ(runtime::plan_load(device, toy, {.batch = 1, .max_memory = 200'000'000}).spare_bytes(),
+            200'000'000 - device.allocated_bytes());
 }
 
 }  // namespace
-}  // namespace harken
+}  // namespace harken::whisper

@@ -6,12 +6,13 @@
 #include <numeric>
 #include <set>
 
-#include "decode/grammar.h"
-#include "decode/repetition.h"
-#include "decode/window_job.h"
-#include "toy_model.h"
+#include "models/whisper/decode/grammar.h"
+#include "models/whisper/decode/repetition.h"
+#include "models/whisper/decode/window_job.h"
+#include "models/whisper/network/encoder.h"
+#include "whisper/toy_model.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 constexpr int end = toy_tokens.end;
@@ -19,27 +20,28 @@ int at(double seconds) { return toy_tokens.first_timestamp + std::lround(seconds
 
 // The probabilities of what follows the text so far.
 using Chances = std::map<int, double>;
-using Model = std::function<Chances(const std::string& text)>;
+using LanguageModel = std::function<Chances(const std::string& text)>;
 
 // Stands in for the decoder. Like the real one it knows a row's history only through its cells.
 class ScriptedDecoder {
  public:
-  Model model;
+  LanguageModel model;
   float no_speech = 0;
   DecoderLimits limits{.rows = 64, .picks = 32, .cells = 4000};
   int steps = 0;
 
-  WindowResult run(WindowRequest request) {
+  WindowResult run(runtime::Request request) {
     request.language = "en";
     request.search.timestamps = false;
-    if (request.samples.empty()) request.samples.resize(window_samples);
+    if (request.samples.empty()) request.samples.resize(clip_samples);
     const auto tokenizer = toy_.tokenizer();
     WindowJob job(std::move(request), toy_.model, *tokenizer);
+    job.slot = 0;
     std::vector<int> cells(limits.cells);
     std::iota(cells.begin(), cells.end(), 0);
     while (!job.done()) {
       if (const int wanted = std::min(job.cells_wanted(), limits.cells); wanted > 0) {
-        job.begin_phase(0, std::span(cells).first(wanted));
+        job.begin_phase({cells.begin(), cells.begin() + wanted});
       }
       StepInput input;
       job.add_rows(input, limits);
@@ -47,7 +49,7 @@ class ScriptedDecoder {
       job.advance(step(input));
       ++steps;
     }
-    return job.take_result();
+    return job.result();
   }
 
  private:
@@ -101,7 +103,7 @@ Chances garden_path(const std::string& text) {
   return {{end, 1}};
 }
 
-Model reciting(const std::string& poem) {
+LanguageModel reciting(const std::string& poem) {
   return [poem](const std::string& text) -> Chances {
     return {{text.size() < poem.size() ? poem[text.size()] : end, 0.9}};
   };
@@ -113,8 +115,8 @@ TEST(Search, GreedyTakesTheLikeliestTokenAndBeamsTheLikeliestText) {
   EXPECT_EQ(text_of(decoder.run({.search = {.beam_size = 1}})), "ax");
   const WindowResult result = decoder.run({.search = {.beam_size = 2}});
   EXPECT_EQ(text_of(result), "bz");
-  EXPECT_NEAR(result.avg_logprob, std::log(0.4) / 3, 1e-6);
-  EXPECT_FALSE(result.doubtful || result.truncated);
+  EXPECT_NEAR(result.quality.avg_logprob, std::log(0.4) / 3, 1e-6);
+  EXPECT_FALSE(result.quality.doubtful || result.quality.truncated);
 }
 
 TEST(Search, PatienceWaitsForALongerBetterText) {
@@ -134,7 +136,7 @@ TEST(Search, SamplesDependOnTheSeedAloneAndTheBestIsKept) {
   std::set<std::string> alone;
   int best = 0;
   for (uint64_t seed = 0; seed < 30; ++seed) {
-    const WindowRequest one{.search = {.best_of = 1, .temperatures = {1}, .seed = seed}};
+    const runtime::Request one{.search = {.best_of = 1, .temperatures = {1}, .seed = seed}};
     alone.insert(text_of(decoder.run(one)));
     EXPECT_EQ(text_of(decoder.run(one)), text_of(decoder.run(one)));
     best += text_of(decoder.run({.search = {.best_of = 15, .temperatures = {1}, .seed = seed}})) ==
@@ -151,7 +153,7 @@ TEST(Search, ALongPromptIsReadOverSeveralStepsAndAPrefixIsKept) {
   const WindowResult result = decoder.run(
       {.prompt = std::vector<int>(223, 'p'), .prefix = {'b'}, .search = {.beam_size = 1}});
   EXPECT_EQ(text_of(result), "bz");
-  EXPECT_EQ(result.no_speech_prob, 0.25);
+  EXPECT_EQ(result.quality.no_speech_prob, 0.25);
   EXPECT_EQ(decoder.steps, 5);
 }
 
@@ -166,7 +168,7 @@ TEST(Search, AWideBeamReusesTheCellsOfDroppedBeams) {
   const WindowResult result = decoder.run({.search = {.beam_size = 8, .temperatures = {0}}});
   EXPECT_EQ(result.tokens.size(), 100);
   EXPECT_EQ(text_of(result).find('?'), std::string::npos);
-  EXPECT_FALSE(result.truncated);
+  EXPECT_FALSE(result.quality.truncated);
 }
 
 TEST(Fallback, ALoopIsCutEarlyAndAWarmerAttemptReplacesIt) {
@@ -177,13 +179,13 @@ TEST(Fallback, ALoopIsCutEarlyAndAWarmerAttemptReplacesIt) {
   };
   const WindowResult cut = decoder.run({.search = {.beam_size = 1, .temperatures = {0}}});
   EXPECT_EQ(text_of(cut), "no");
-  EXPECT_TRUE(cut.truncated && cut.doubtful);
+  EXPECT_TRUE(cut.quality.truncated && cut.quality.doubtful);
   EXPECT_LT(decoder.steps, 40);
 
   const WindowResult mended = decoder.run({.search = {.beam_size = 1}});
   EXPECT_EQ(text_of(mended), "y");
-  EXPECT_GT(mended.temperature, 0);
-  EXPECT_FALSE(mended.doubtful);
+  EXPECT_GT(mended.quality.temperature, 0);
+  EXPECT_FALSE(mended.quality.doubtful);
 }
 
 TEST(Fallback, RealRepeatsAreKept) {
@@ -193,21 +195,21 @@ TEST(Fallback, RealRepeatsAreKept) {
   decoder.model = reciting(chant);
   const WindowResult result = decoder.run({});
   EXPECT_EQ(text_of(result), chant);
-  EXPECT_EQ(result.temperature, 0);
+  EXPECT_EQ(result.quality.temperature, 0);
 }
 
 TEST(Fallback, SilenceNeedsBothAnUnlikelyTextAndALikelyNoSpeech) {
   ScriptedDecoder decoder;
   decoder.no_speech = 0.9F;
   decoder.model = reciting("thanks");
-  EXPECT_FALSE(decoder.run({}).silent);
+  EXPECT_FALSE(decoder.run({}).quality.silent);
   decoder.model = [](const std::string& text) { return Chances{{text.empty() ? 'a' : end, 0.1}}; };
   decoder.steps = 0;
-  EXPECT_TRUE(decoder.run({}).silent);
+  EXPECT_TRUE(decoder.run({}).quality.silent);
   EXPECT_EQ(decoder.steps, 2);
   decoder.no_speech = 0.1F;
   const WindowResult result = decoder.run({});
-  EXPECT_TRUE(result.doubtful && !result.silent);
+  EXPECT_TRUE(result.quality.doubtful && !result.quality.silent);
 }
 
 TEST(Repetition, RepeatsThatCannotFitTheAudioAreALoop) {
@@ -236,4 +238,4 @@ TEST(Grammar, TimestampsComeInPairsAndNeverFall) {
 }
 
 }  // namespace
-}  // namespace harken
+}  // namespace harken::whisper

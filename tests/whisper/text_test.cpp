@@ -1,8 +1,8 @@
 #include "harken/languages.h"
-#include "model/fixture.h"
-#include "model/vocabulary.h"
+#include "models/whisper/files/vocabulary.h"
+#include "whisper/fixture.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 using Tokens = std::vector<int>;
@@ -65,4 +65,4 @@ TEST_F(Vocabulary, RefusesWhatIsNoWholeTable) {
 }
 
 }  // namespace
-}  // namespace harken
+}  // namespace harken::whisper

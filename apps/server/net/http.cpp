@@ -15,6 +15,7 @@
 #include <charconv>
 #include <limits>
 
+#include "base/text.h"
 #include "server/limits.h"
 
 namespace harken::server {
@@ -30,19 +31,10 @@ constexpr auto between_signs_of_life = std::chrono::seconds(10);
 
 std::string_view view(beast::string_view text) { return {text.data(), text.size()}; }
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    uint8_t byte = 0;
-    if (text[i] == '%' && i + 2 < text.size() &&
-        std::from_chars(&text[i + 1], &text[i + 2] + 1, byte, 16).ptr == &text[i + 2] + 1) {
-      decoded += static_cast<char>(byte);
-      i += 2;
-    } else {
-      decoded += text[i] == '+' ? ' ' : text[i];
-    }
-  }
-  return decoded;
+std::string query_decoded(std::string_view part) {
+  std::string text(part);
+  std::ranges::replace(text, '+', ' ');
+  return base::percent_decoded(text);
 }
 
 Request request_of(const http::request_header<>& head) {
@@ -52,12 +44,12 @@ Request request_of(const http::request_header<>& head) {
   for (rest.remove_prefix(request.path.size()); !rest.empty();) {
     const std::string_view pair = rest.substr(1, rest.find('&', 1) - 1);
     const size_t equals = std::min(pair.find('='), pair.size());
-    request.query[percent_decoded(pair.substr(0, equals))] =
-        percent_decoded(pair.substr(std::min(equals + 1, pair.size())));
+    request.query[query_decoded(pair.substr(0, equals))] =
+        query_decoded(pair.substr(std::min(equals + 1, pair.size())));
     rest.remove_prefix(pair.size() + 1);
   }
   for (const auto& field : head) {
-    std::string& kept = request.headers[lower_case(view(field.name_string()))];
+    std::string& kept = request.headers[base::lower_case(view(field.name_string()))];
     if (!kept.empty()) kept += ", ";
     kept += view(field.value());
   }

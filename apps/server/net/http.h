@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "harken/typed.h"
+#include "base/text.h"
 #include "server/net/socket.h"
 #include "server/net/spool.h"
 

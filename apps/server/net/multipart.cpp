@@ -19,7 +19,7 @@ std::string header_parameter(std::string_view header, std::string_view wanted) {
   bool quoted = false;
   for (size_t i = 0; i <= header.size(); ++i) {
     if (i == header.size() || (header[i] == ';' && !quoted)) {
-      if (lower_case(trimmed(name)) == wanted) return std::string(trimmed(value));
+      if (base::lower_case(trimmed(name)) == wanted) return std::string(trimmed(value));
       name.clear();
       value.clear();
       in_value = false;
@@ -41,7 +41,7 @@ std::string header_parameter(std::string_view header, std::string_view wanted) {
 MultipartReader::MultipartReader(std::string_view content_type, Handler handler)
     : handler_(std::move(handler)) {
   const std::string boundary = header_parameter(content_type, "boundary");
-  if (!lower_case(content_type).starts_with("multipart/form-data") || boundary.empty() ||
+  if (!base::lower_case(content_type).starts_with("multipart/form-data") || boundary.empty() ||
       boundary.size() > max_boundary) {
     throw HttpError(400, "the request must be multipart/form-data, with a boundary");
   }
@@ -71,7 +71,7 @@ bool MultipartReader::read_headers() {
   if (end == std::string::npos) return false;
 
   const std::string_view headers = std::string_view(pending_).substr(0, end);
-  const size_t line = lower_case(headers).find("\r\ncontent-disposition:");
+  const size_t line = base::lower_case(headers).find("\r\ncontent-disposition:");
   const std::string name =
       line == std::string::npos
           ? ""

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <system_error>
 
-#include "harken/temporary_file.h"
+#include "base/temporary_file.h"
 #include "server/net/http.h"
 
 namespace harken::server {
@@ -27,7 +27,7 @@ bool nearly_full() {
 }  // namespace
 
 struct Spool::File {
-  TemporaryFile temporary;
+  base::TemporaryFile temporary;
   std::fstream stream{temporary.path(), std::ios::in | std::ios::out | std::ios::binary};
   uint64_t written = 0;
   uint64_t taken = 0;

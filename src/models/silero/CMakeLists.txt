@@ -1,3 +1,6 @@
-find_path(PORTAUDIO_INCLUDE_DIR portaudio.h REQUIRED)
-harken_part(live PkgConfig::audio_libraries)
-target_include_directories(harken_live SYSTEM PRIVATE ${PORTAUDIO_INCLUDE_DIR})
+harken_part(silero PkgConfig::highway)
+target_compile_options(harken_silero PRIVATE -O3)
+
+include(silero.cmake)
+harken_find_silero(silero_weights)
+harken_embed(harken_silero ${silero_weights} harken_silero_weights)

@@ -1,8 +1,8 @@
 // A model's configuration and tokenizer files beside fixed weights, and a text for its tokenizer.
 // Zeros separate them.
-#include "model/folder.h"
+#include "models/whisper/files/folder.h"
 
-#include "model/safetensors.h"
+#include "checkpoint/safetensors.h"
 #include "model_use.h"
 
 namespace harken::fuzz {
@@ -10,7 +10,7 @@ namespace {
 
 std::filesystem::path save_weights() {
   std::filesystem::path path = scratch() / "weights.safetensors";
-  SafetensorsWriter writer(path, 8192);
+  checkpoint::SafetensorsWriter writer(path, 8192);
   for (const auto& [name, rows, columns] : tensor_shapes({.width = 64,
                                                           .hidden = 64,
                                                           .encoder_layers = 1,
@@ -25,7 +25,7 @@ std::filesystem::path save_weights() {
   return path;
 }
 
-void check_round_trip(const Tokenizer& tokenizer, std::string_view text) {
+void check_round_trip(const whisper::Tokenizer& tokenizer, std::string_view text) {
   const std::string back = tokenizer.decode(tokenizer.encode(text));
   const bool ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
   require(ascii ? back == text : tokenizer.decode(tokenizer.encode(back)) == back,
@@ -36,13 +36,15 @@ void check_round_trip(const Tokenizer& tokenizer, std::string_view text) {
 
 void run(std::string_view input) {
   static const std::filesystem::path weights = save_weights();
-  for (const char* name : {folder_files::config, folder_files::generation, folder_files::index,
-                           folder_files::vocabulary, folder_files::tokenizer}) {
+  for (const char* name : {whisper::folder_files::config, whisper::folder_files::generation,
+                           whisper::folder_files::index, whisper::folder_files::vocabulary,
+                           whisper::folder_files::tokenizer}) {
     save(name, take_part(input));
   }
   may_refuse(ErrorCode::bad_model, [&] {
-    const bool sharded = std::filesystem::exists(scratch() / folder_files::index);
-    const auto model = open_folder(scratch(), "m", sharded ? "" : weights.filename());
+    const bool sharded = std::filesystem::exists(scratch() / whisper::folder_files::index);
+    const auto model =
+        whisper::open_folder(scratch(), "m", sharded ? "" : whisper::weights.filename());
     use(*model);
     check_round_trip(*model->tokenizer(), input);
   });

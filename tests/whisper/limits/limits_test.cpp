@@ -1,13 +1,14 @@
 // The largest model on the weakest Vulkan device. CTest lowers the limits.
 #include <gtest/gtest.h>
 
-#include "decode/capacity.h"
-#include "network/encoder.h"
+#include "models/whisper/decode/capacity.h"
+#include "models/whisper/network/encoder.h"
+#include "whisper/open.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
-TEST(Limits, LargeV3CompilesUnderVulkansMinimums) {
+TEST(runtime::Limits, LargeV3CompilesUnderVulkansMinimums) {
   const kernels::Device device("vulkan");
   ASSERT_EQ(device.info().max_buffer_bytes, size_t{128} << 20);
   const auto weights =
@@ -28,4 +29,4 @@ TEST(Limits, LargeV3CompilesUnderVulkansMinimums) {
 }
 
 }  // namespace
-}  // namespace harken
+}  // namespace harken::whisper

@@ -6,7 +6,8 @@
 // first, and then the tokens of each zero-terminated text.
 #include <iostream>
 
-#include "model/checkpoint.h"
+#include "models/whisper/files/checkpoint.h"
+#include "whisper/open.h"
 
 namespace {
 
@@ -22,7 +23,7 @@ int main(int argc, char** argv) try {
     std::cerr << "usage: model_probe MODEL < TEXTS\n";
     return 2;
   }
-  const auto checkpoint = harken::open_checkpoint(argv[1]);
+  const auto checkpoint = harken::whisper::open_checkpoint(argv[1]);
   const auto tokenizer = checkpoint->tokenizer();
   const harken::SpecialTokens& ids = tokenizer->special();
   print({ids.end, ids.start, ids.first_language, ids.language_count, ids.translate, ids.transcribe,

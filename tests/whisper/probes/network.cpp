@@ -11,11 +11,12 @@
 #include <iostream>
 #include <numeric>
 
-#include "decode/capacity.h"
-#include "engine/placement.h"
-#include "network/encoder.h"
+#include "models/whisper/decode/capacity.h"
+#include "models/whisper/network/encoder.h"
+#include "runtime/placement.h"
+#include "whisper/open.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 template <class T>
@@ -59,7 +60,7 @@ void save_encoder(const kernels::Device& device, const NetworkWeights& weights,
 kernels::WeightFormat parse_format(const std::string& name) {
   using enum kernels::WeightFormat;
   for (const auto format : {f32, f16, int8, int4}) {
-    if (name == format_name(format)) return format;
+    if (name == runtime::format_name(format)) return format;
   }
   throw Error(ErrorCode::invalid_argument, "unknown weights: " + name);
 }
@@ -103,7 +104,7 @@ void probe(const std::vector<std::string>& args) {
 }
 
 }  // namespace
-}  // namespace harken
+}  // namespace harken::whisper
 
 int main(int argc, char** argv) try {
   if (argc < 8 || (argc - 5) % 3 != 0) {

@@ -1,4 +1,4 @@
-#include "transcribe/alignment.h"
+#include "models/whisper/decode/alignment.h"
 
 #include <algorithm>
 #include <array>
@@ -9,16 +9,17 @@
 #include <span>
 
 #include "harken/kernels/half.h"
+#include "models/whisper/files/tokenizer.h"
 
 // The loops are plain. Highway compiles them once for each instruction set, and picks one.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "transcribe/alignment.cpp"
+#define HWY_TARGET_INCLUDE "models/whisper/decode/alignment.cpp"
 #include <hwy/foreach_target.h>
 // This comes after foreach_target.h, which includes the present file again.
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace harken::HWY_NAMESPACE {
+namespace harken::whisper::HWY_NAMESPACE {
 namespace {
 
 constexpr size_t stored_frames = 1500;
@@ -156,11 +157,11 @@ std::vector<double> align(const AttentionScores& scores, double seconds) {
 }
 
 }  // namespace
-}  // namespace harken::HWY_NAMESPACE
+}  // namespace harken::whisper::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace harken {
+namespace harken::whisper {
 
 HWY_EXPORT(align);
 
@@ -168,5 +169,5 @@ std::vector<double> align_rows(const AttentionScores& scores, double seconds) {
   return HWY_DYNAMIC_DISPATCH(align)(scores, seconds);
 }
 
-}  // namespace harken
+}  // namespace harken::whisper
 #endif

@@ -1,10 +1,11 @@
-#include "decode/capacity.h"
+#include "models/whisper/decode/capacity.h"
 
 #include <algorithm>
 
-#include "decode/search.h"
+#include "models/whisper/decode/search.h"
+#include "models/whisper/network/encoder.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 using kernels::DeviceKind;
@@ -53,7 +54,7 @@ size_t working_bytes(const ModelConfig& config, const Capacity& capacity, size_t
   const size_t cell = size_t{2} * config.decoder_layers * config.width * cache;
   // The samples, their spectrum and its unfolded form come to about four times the samples.
   const size_t encoder_window =
-      4 * (hidden_bytes(config, activation) + (window_samples * sizeof(float)));
+      4 * (hidden_bytes(config, activation) + (clip_samples * sizeof(float)));
   const size_t row = (size_t{8} * config.hidden * activation) + (text_positions * sizeof(int32_t));
   const size_t alignment = std::min(config.alignment_heads.size(), max_alignment_heads) *
                            max_alignment_rows * audio_frames * sizeof(float);
@@ -105,4 +106,4 @@ Capacity plan_capacity(const kernels::Device& device, const NetworkWeights& weig
   }
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -2,11 +2,11 @@
 
 #include <cstddef>
 
-#include "network/decoder.h"
+#include "models/whisper/network/decoder.h"
 
-namespace harken {
+namespace harken::whisper {
 
-// How much a scheduler holds at once.
+// How much a loaded model holds at once.
 struct Capacity {
   int batch = 1;          // Windows.
   int urgent_slots = 0;   // Further windows, for urgent work alone.
@@ -28,9 +28,9 @@ struct CapacityRequest {
 Capacity plan_capacity(const kernels::Device& device, const NetworkWeights& weights,
                        const CapacityRequest& request);
 
-// About what a scheduler for one window allocates beside the weights.
+// About what one window takes beside the weights.
 size_t least_working_bytes(const ModelConfig& config, int beam_size);
 
 kernels::MemorySpec memory_spec(const NetworkWeights& weights, int slots, int beam_size = 1);
 
-}  // namespace harken
+}  // namespace harken::whisper

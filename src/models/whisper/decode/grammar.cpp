@@ -1,8 +1,8 @@
-#include "decode/grammar.h"
+#include "models/whisper/decode/grammar.h"
 
 #include <algorithm>
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 constexpr int usual_mask = 0;
@@ -48,4 +48,4 @@ kernels::PickRule next_rule(const SpecialTokens& special, std::span<const int> t
   return rule;
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

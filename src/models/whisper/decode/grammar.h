@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "harken/kernels/pick.h"
-#include "model/checkpoint.h"
+#include "models/whisper/files/checkpoint.h"
 
-namespace harken {
+namespace harken::whisper {
 
 // The masks that next_rule refers to, by number.
 std::vector<std::vector<int>> token_masks(const ModelConfig& config);
@@ -16,4 +16,4 @@ std::vector<std::vector<int>> token_masks(const ModelConfig& config);
 kernels::PickRule next_rule(const SpecialTokens& special, std::span<const int> tokens,
                             bool timestamps);
 
-}  // namespace harken
+}  // namespace harken::whisper

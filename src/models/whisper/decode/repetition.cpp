@@ -1,14 +1,14 @@
-#include "decode/repetition.h"
+#include "models/whisper/decode/repetition.h"
 
 #include <zlib.h>
 
 #include <algorithm>
 #include <vector>
 
-#include "decode/recogniser.h"
 #include "harken/error.h"
+#include "runtime/recogniser.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 constexpr size_t shortest_loop = 16;  // Tokens.
@@ -58,4 +58,4 @@ std::optional<size_t> find_loop(const SpecialTokens& special, std::span<const in
   return std::nullopt;
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -6,9 +6,9 @@
 #include <span>
 #include <string_view>
 
-#include "model/tokenizer.h"
+#include "models/whisper/files/tokenizer.h"
 
-namespace harken {
+namespace harken::whisper {
 
 // The text's size over its size when deflated.
 double compression_ratio(std::string_view text);
@@ -18,4 +18,4 @@ double compression_ratio(std::string_view text);
 std::optional<size_t> find_loop(const SpecialTokens& special, std::span<const int> tokens,
                                 double seconds);
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -1,20 +1,19 @@
-#include "decode/search.h"
+#include "models/whisper/decode/search.h"
 
 #include <algorithm>
 #include <cmath>
 #include <tuple>
 #include <utility>
 
-#include "decode/grammar.h"
-#include "decode/repetition.h"
+#include "models/whisper/decode/grammar.h"
+#include "models/whisper/decode/repetition.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
-int step_limit(const WindowRequest& request, int context) {
-  const int prefix = static_cast<int>(request.prefix.size());
-  const int wanted = request.exact_steps > 0 ? request.exact_steps : max_sampled_tokens - prefix;
-  return std::min(wanted, text_positions - context - prefix + 1);
+int step_limit(const runtime::Request& request, const SearchBounds& bounds, int context) {
+  return std::min(bounds.steps,
+                  text_positions - context - static_cast<int>(request.prefix.size()) + 1);
 }
 
 uint32_t mix(std::initializer_list<uint64_t> values) {
@@ -42,14 +41,18 @@ int search_width(const SearchOptions& options, double temperature) {
   return temperature > 0 ? options.best_of : options.beam_size;
 }
 
-int Search::cells_needed(const WindowRequest& request, int attempt, int context) {
+int Search::cells_needed(const runtime::Request& request, const SearchBounds& bounds, int attempt,
+                         int context) {
   const int width = search_width(request.search, request.search.temperatures[attempt]);
-  return context + static_cast<int>(request.prefix.size()) + (width * step_limit(request, context));
+  return context + static_cast<int>(request.prefix.size()) +
+         (width * step_limit(request, bounds, context));
 }
 
-Search::Search(const WindowRequest& request, const SpecialTokens& special, std::vector<int> context,
-               int attempt, int slot, std::span<const int> cells)
+Search::Search(const runtime::Request& request, const SearchBounds& bounds,
+               const SpecialTokens& special, std::vector<int> context, int attempt, int slot,
+               std::span<const int> cells)
     : request_(request),
+      bounds_(bounds),
       special_(special),
       context_(std::move(context)),
       attempt_(attempt),
@@ -58,7 +61,7 @@ Search::Search(const WindowRequest& request, const SpecialTokens& special, std::
       slot_(slot),
       cells_(cells),
       free_(cells.rbegin(), cells.rend()),
-      steps_left_(step_limit(request, static_cast<int>(context_.size()))),
+      steps_left_(step_limit(request, bounds, static_cast<int>(context_.size()))),
       live_(1) {
   context_.insert(context_.end(), request.prefix.begin(), request.prefix.end());
   live_[0].text.tokens = request.prefix;
@@ -91,7 +94,7 @@ void Search::add_pick(StepInput& input, Sequence& sequence) const {
       said.size() > 1 && said.back() >= special_.first_timestamp &&
       rule.second_begin == rule.second_end &&
       (said.back() - special_.first_timestamp) * timestamp_seconds < request_.finish_before;
-  if (request_.exact_steps > 0 || owes_text) {
+  if (!bounds_.may_end || owes_text) {
     rule.first_end = std::min(rule.first_end, special_.end);
   }
   rule.temperature = static_cast<float>(temperature_);
@@ -155,9 +158,8 @@ void Search::extend(const Sequence& parent, Choice choice) {
   text.tokens.push_back(choice.token);
   text.logprobs.push_back(choice.logprob);
 
-  if (request_.cut_loops && request_.exact_steps == 0) {
-    const double seconds = static_cast<double>(request_.samples.size()) / sample_rate;
-    if (const auto keep = find_loop(special_, text.tokens, seconds)) {
+  if (bounds_.may_end) {
+    if (const auto keep = find_loop(special_, text.tokens, bounds_.seconds)) {
       const size_t size = std::max(*keep, request_.prefix.size());
       for (size_t i = size; i < text.tokens.size(); ++i) text.sum -= text.logprobs[i];
       text.tokens.resize(size);
@@ -241,4 +243,4 @@ const Candidate& Search::best() const {
                            [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -3,12 +3,19 @@
 #include <span>
 #include <vector>
 
-#include "decode/recogniser.h"
-#include "network/decoder.h"
+#include "models/whisper/network/decoder.h"
+#include "runtime/heard.h"
 
-namespace harken {
+namespace harken::whisper {
 
+inline constexpr int max_prompt_tokens = 223;
 inline constexpr int max_sampled_tokens = 224;
+
+struct SearchBounds {
+  double seconds = 0;   // Of audio, by which a loop is told from real repeats.
+  int steps = 0;        // The most tokens to sample.
+  bool may_end = true;  // Before that.
+};
 
 struct Candidate {
   std::vector<int> tokens;  // The prefix and what was sampled, without the end token.
@@ -23,14 +30,23 @@ int search_width(const SearchOptions& options, double temperature);
 
 // One attempt at a window's text: greedy, by beam, or by sampling. It touches no device: it adds
 // rows to a step, and is then shown that step's result.
+//
+// It first feeds the context, over as many steps as there is room in. From then on every live
+// sequence adds one row a step, and each is extended by its own pick, or for beams by the best
+// picks of all. A sequence that picks the end token or loops moves to `finished_`. The search is
+// done when none is live, when enough beams have finished, or when steps or cells run out.
+//
+// A sequence is a list of KV cache cells, so beams that share a past share its cells, and no key
+// or value is ever copied.
 class Search {
  public:
   // `context` is the prompt and the start tokens. `cells` are the search's own until it is done.
-  Search(const WindowRequest& request, const SpecialTokens& special, std::vector<int> context,
-         int attempt, int slot, std::span<const int> cells);
+  Search(const runtime::Request& request, const SearchBounds& bounds, const SpecialTokens& special,
+         std::vector<int> context, int attempt, int slot, std::span<const int> cells);
 
   // The cells that a search may need, with a context of this many tokens.
-  static int cells_needed(const WindowRequest& request, int attempt, int context);
+  static int cells_needed(const runtime::Request& request, const SearchBounds& bounds, int attempt,
+                          int context);
 
   // Adds nothing when there is no room; a long context is fed over several steps.
   void add_rows(StepInput& input, const DecoderLimits& limits);
@@ -58,7 +74,8 @@ class Search {
   void reclaim_cells();
   int take_cell();
 
-  const WindowRequest& request_;
+  const runtime::Request& request_;
+  SearchBounds bounds_;
   const SpecialTokens& special_;
   std::vector<int> context_;
   int attempt_;
@@ -81,4 +98,4 @@ class Search {
 // A pick's best choice. Throws when there is none, which means that the logits were not finite.
 Choice first_choice(const StepOutput& output, int pick);
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -1,4 +1,4 @@
-#include "decode/window_job.h"
+#include "models/whisper/decode/window_job.h"
 
 #include <fmt/core.h>
 
@@ -7,10 +7,11 @@
 #include <tuple>
 #include <utility>
 
-#include "decode/repetition.h"
 #include "harken/languages.h"
+#include "models/whisper/decode/repetition.h"
+#include "models/whisper/network/encoder.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 constexpr int language_guesses = 6;
@@ -21,11 +22,11 @@ void require(bool holds, const std::string& message) {
   if (!holds) throw Error(ErrorCode::invalid_argument, message);
 }
 
-void check(const WindowRequest& request, const ModelConfig& config) {
+void check(const runtime::Request& request, const ModelConfig& config) {
   const SearchOptions& search = request.search;
   const auto in_range = [](int width) { return width >= 1 && width <= max_beam_size; };
   const auto known = [&](int token) { return token >= 0 && token < config.vocabulary; };
-  require(request.samples.size() <= window_samples, "a window holds at most 30 seconds");
+  require(request.samples.size() <= clip_samples, "a window holds at most 30 seconds");
   require(
       request.prompt.size() <= max_prompt_tokens && request.prefix.size() < max_prompt_tokens - 4,
       "a window's prompt or prefix is too long");
@@ -37,21 +38,29 @@ void check(const WindowRequest& request, const ModelConfig& config) {
   require(!search.temperatures.empty() &&
               std::ranges::all_of(search.temperatures, [](double t) { return t >= 0 && t <= 100; }),
           "there must be a temperature, and each must be from 0 to 100");
-  require(request.exact_steps <= max_sampled_tokens,
+  require(request.length <= max_sampled_tokens,
           fmt::format("a window holds at most {} tokens", max_sampled_tokens));
 }
 
 }  // namespace
 
-WindowJob::WindowJob(WindowRequest request, const ModelConfig& config, const Tokenizer& tokenizer)
-    : request_(std::move(request)), config_(config), tokenizer_(tokenizer) {
-  check(request_, config);
-  if (config.synthetic && request_.exact_steps == 0) request_.exact_steps = synthetic_steps;
-  if (config.multilingual && request_.language.empty()) {
+WindowJob::WindowJob(runtime::Request its_request, const ModelConfig& config,
+                     const Tokenizer& tokenizer)
+    : runtime::Work(std::move(its_request)), config_(config), tokenizer_(tokenizer) {
+  check(request, config);
+  bounds_ = {seconds, max_sampled_tokens - static_cast<int>(request.prefix.size())};
+  if (request.length > 0 || config.synthetic) {
+    // Text of a set length means nothing, so it is not judged.
+    bounds_ = {seconds, request.length > 0 ? request.length : synthetic_steps, false};
+    SearchOptions& search = request.search;
+    search.logprob_threshold = search.compression_ratio_threshold = search.no_speech_threshold =
+        std::nullopt;
+  }
+  if (config.multilingual && request.language.empty()) {
     phase_ = Phase::detect;
     return;
   }
-  result_.language = config.multilingual ? request_.language : "en";
+  result_.language = config.multilingual ? request.language : "en";
   if (!config.multilingual) result_.guesses = {{"en", 1}};
   const auto all = languages();
   language_ = static_cast<int>(
@@ -59,7 +68,7 @@ WindowJob::WindowJob(WindowRequest request, const ModelConfig& config, const Tok
       all.begin());
   require(!config.multilingual || language_ < tokenizer.special().language_count,
           fmt::format("{} does not know the language '{}'", config.name, result_.language));
-  if (request_.detect_only) phase_ = Phase::done;
+  if (request.detect_only) phase_ = Phase::done;
 }
 
 std::vector<int> WindowJob::start_tokens(bool timestamps) const {
@@ -67,7 +76,7 @@ std::vector<int> WindowJob::start_tokens(bool timestamps) const {
   std::vector<int> tokens{special.start};
   if (config_.multilingual) {
     tokens.push_back(special.first_language + language_);
-    tokens.push_back(request_.task == Task::translate ? special.translate : special.transcribe);
+    tokens.push_back(request.task == Task::translate ? special.translate : special.transcribe);
   }
   if (!timestamps) tokens.push_back(special.no_timestamps);
   return tokens;
@@ -75,9 +84,9 @@ std::vector<int> WindowJob::start_tokens(bool timestamps) const {
 
 std::vector<int> WindowJob::context() const {
   std::vector<int> tokens;
-  if (!request_.prompt.empty()) tokens.push_back(tokenizer_.special().previous);
-  tokens.insert(tokens.end(), request_.prompt.begin(), request_.prompt.end());
-  for (const int token : start_tokens(request_.search.timestamps)) tokens.push_back(token);
+  if (!request.prompt.empty()) tokens.push_back(tokenizer_.special().previous);
+  tokens.insert(tokens.end(), request.prompt.begin(), request.prompt.end());
+  for (const int token : start_tokens(request.search.timestamps)) tokens.push_back(token);
   return tokens;
 }
 
@@ -87,15 +96,14 @@ int WindowJob::cells_wanted() const {
   if (phase_ == Phase::align) {
     return static_cast<int>(start_tokens(false).size() + result_.tokens.size());
   }
-  return Search::cells_needed(request_, attempt_, static_cast<int>(context().size()));
+  return Search::cells_needed(request, bounds_, attempt_, static_cast<int>(context().size()));
 }
 
-void WindowJob::begin_phase(int slot, std::span<const int> cells) {
+void WindowJob::begin_phase(std::vector<int> cells) {
   begun_ = true;
-  slot_ = slot;
-  cells_ = cells;
+  cells_ = std::move(cells);
   if (phase_ == Phase::search) {
-    search_.emplace(request_, tokenizer_.special(), context(), attempt_, slot, cells);
+    search_.emplace(request, bounds_, tokenizer_.special(), context(), attempt_, slot, cells_);
   }
 }
 
@@ -110,7 +118,7 @@ void WindowJob::add_rows(StepInput& input, const DecoderLimits& limits) {
   if (!begun_ || phase_ != Phase::detect) return;
   if (input.rows() == limits.rows || input.picks() == limits.picks) return;
   const SpecialTokens& special = tokenizer_.special();
-  input.add_rows({&special.start, 1}, cells_.first(1), slot_);
+  input.add_rows({&special.start, 1}, std::span(cells_).first(1), slot);
   detection_pick_ = input.add_pick(input.rows() - 1,
                                    {.first_begin = special.first_language,
                                     .first_end = special.first_language + special.language_count,
@@ -136,48 +144,45 @@ void WindowJob::end_detection(const StepOutput& output) {
         {std::string(languages()[choice.token - first_language].code), std::exp(choice.logprob)});
   }
   result_.language = result_.guesses.front().code;
-  result_.no_speech_prob = output.watched(pick);
-  enter(request_.detect_only ? Phase::done : Phase::search);
+  result_.quality.no_speech_prob = output.watched(pick);
+  enter(request.detect_only ? Phase::done : Phase::search);
 }
 
 void WindowJob::end_search() {
-  const SearchOptions& options = request_.search;
+  const SearchOptions& options = request.search;
   const Candidate& best = search_->best();
-  const auto sampled = static_cast<double>(best.tokens.size() - request_.prefix.size());
-  WindowResult attempt{.language = result_.language,
-                       .guesses = result_.guesses,
-                       .tokens = best.tokens,
-                       .logprobs = best.logprobs,
-                       .temperature = options.temperatures[attempt_],
-                       .avg_logprob = best.sum / (sampled + 1),
-                       .compression_ratio = compression_ratio(tokenizer_.decode(best.tokens)),
-                       .no_speech_prob = search_->no_speech_prob(),
-                       .truncated = best.truncated && request_.exact_steps == 0};
-
-  if (request_.exact_steps == 0) {
-    const bool unlikely =
-        options.logprob_threshold && attempt.avg_logprob < *options.logprob_threshold;
-    const bool repetitive =
-        best.looped || (options.compression_ratio_threshold &&
-                        attempt.compression_ratio > *options.compression_ratio_threshold);
-    attempt.silent = options.no_speech_threshold &&
-                     attempt.no_speech_prob > *options.no_speech_threshold &&
-                     (unlikely || !options.logprob_threshold);
-    attempt.doubtful = (unlikely || repetitive) && !attempt.silent;
-  }
+  const auto sampled = static_cast<double>(best.tokens.size() - request.prefix.size());
+  runtime::Quality quality{.temperature = options.temperatures[attempt_],
+                           .avg_logprob = best.sum / (sampled + 1),
+                           .compression_ratio = compression_ratio(tokenizer_.decode(best.tokens)),
+                           .no_speech_prob = search_->no_speech_prob(),
+                           .truncated = best.truncated && bounds_.may_end};
+  const bool unlikely =
+      options.logprob_threshold && quality.avg_logprob < *options.logprob_threshold;
+  const bool repetitive =
+      best.looped || (options.compression_ratio_threshold &&
+                      quality.compression_ratio > *options.compression_ratio_threshold);
+  quality.silent = options.no_speech_threshold &&
+                   quality.no_speech_prob > *options.no_speech_threshold &&
+                   (unlikely || !options.logprob_threshold);
+  quality.doubtful = (unlikely || repetitive) && !quality.silent;
 
   // When every temperature fails, the likeliest text that ended by itself is kept. The last, at
   // the highest temperature, would lose real repeats to noise.
-  const auto merit = [](const WindowResult& r) {
-    return std::tuple(!r.doubtful, !r.truncated, r.avg_logprob);
+  const auto merit = [](const runtime::Quality& q) {
+    return std::tuple(!q.doubtful, !q.truncated, q.avg_logprob);
   };
-  if (attempt_ == 0 || merit(attempt) > merit(result_)) result_ = std::move(attempt);
-  if (result_.doubtful && ++attempt_ < std::ssize(options.temperatures))
+  if (attempt_ == 0 || merit(quality) > merit(result_.quality)) {
+    result_.tokens = best.tokens;
+    result_.logprobs = best.logprobs;
+    result_.quality = quality;
+  }
+  if (result_.quality.doubtful && ++attempt_ < std::ssize(options.temperatures))
     return enter(Phase::search);
 
   const int end = tokenizer_.special().end;
   const bool has_text = std::ranges::any_of(result_.tokens, [&](int t) { return t < end; });
-  enter(request_.align && has_text ? Phase::align : Phase::done);
+  enter(request.align && has_text ? Phase::align : Phase::done);
 }
 
 void WindowJob::align(Decoder& decoder) {
@@ -187,11 +192,11 @@ void WindowJob::align(Decoder& decoder) {
     if (token < tokenizer_.special().end) tokens.push_back(token);
   }
   StepInput input;
-  input.add_rows(tokens, cells_.first(tokens.size()), slot_);
+  input.add_rows(tokens, std::span(cells_).first(tokens.size()), slot);
   result_.alignment = {.heads = decoder.alignment_heads(),
                        .rows = input.rows() - first_row,
                        .values = decoder.align(input, first_row)};
   enter(Phase::done);
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

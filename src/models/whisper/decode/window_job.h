@@ -3,26 +3,23 @@
 #include <optional>
 #include <vector>
 
-#include "decode/recogniser.h"
-#include "decode/search.h"
+#include "models/whisper/decode/search.h"
+#include "models/whisper/decode/transcription.h"
+#include "runtime/work.h"
 
-namespace harken {
+namespace harken::whisper {
 
 // Everything that happens to one encoded window: its language is detected, temperatures are tried
 // until one passes, and the text is aligned. Each of these phases runs on cells lent to it.
-class WindowJob {
+class WindowJob final : public runtime::Work {
  public:
   // Throws for a request that cannot be decoded.
-  WindowJob(WindowRequest request, const ModelConfig& config, const Tokenizer& tokenizer);
-  WindowJob(const WindowJob&) = delete;
-  WindowJob& operator=(const WindowJob&) = delete;
-
-  [[nodiscard]] const WindowRequest& request() const { return request_; }
-  [[nodiscard]] bool cancelled() const { return request_.cancel && *request_.cancel; }
+  WindowJob(runtime::Request its_request, const ModelConfig& config, const Tokenizer& tokenizer);
 
   // Between phases, how many cells the next would like; zero during one.
   [[nodiscard]] int cells_wanted() const;
-  void begin_phase(int slot, std::span<const int> cells);
+  void begin_phase(std::vector<int> cells);
+  std::vector<int> return_cells() { return std::exchange(cells_, {}); }
 
   // True while it has many rows to add, which should wait for those with few.
   [[nodiscard]] bool reading_context() const { return search_ && search_->reading_context(); }
@@ -33,8 +30,11 @@ class WindowJob {
   [[nodiscard]] bool aligning() const { return begun_ && phase_ == Phase::align; }
   void align(Decoder& decoder);
 
-  [[nodiscard]] bool done() const { return phase_ == Phase::done; }
-  WindowResult take_result() { return std::move(result_); }
+  [[nodiscard]] bool done() const override { return phase_ == Phase::done; }
+  [[nodiscard]] runtime::Heard heard() const override {
+    return to_heard(result_, tokenizer_, seconds);
+  }
+  [[nodiscard]] const WindowResult& result() const { return result_; }
 
  private:
   enum class Phase { detect, search, align, done };
@@ -45,13 +45,12 @@ class WindowJob {
   void end_search();
   void enter(Phase phase);
 
-  WindowRequest request_;
+  SearchBounds bounds_;
   const ModelConfig& config_;
   const Tokenizer& tokenizer_;
   Phase phase_ = Phase::search;
   bool begun_ = false;
-  int slot_ = 0;
-  std::span<const int> cells_;
+  std::vector<int> cells_;
   int language_ = 0;  // An index into languages().
   int detection_pick_ = -1;
   int attempt_ = 0;
@@ -59,4 +58,4 @@ class WindowJob {
   WindowResult result_;  // The best attempt so far.
 };
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -1,8 +1,6 @@
-#include "model/catalogue.h"
+#include "models/whisper/files/catalogue.h"
 
-#include "harken/typed.h"
-
-namespace harken {
+namespace harken::whisper {
 
 ModelConfig KnownModel::shape() const {
   return {.name = std::string(name),
@@ -55,24 +53,11 @@ std::span<const KnownModel> known_models() {
   return models;
 }
 
-const KnownModel* find_known_model(std::string_view typed) {
-  std::string name = folded(typed);
-  if (name.starts_with("whisper-")) name.erase(0, name.find('-') + 1);
-  if (name == "large") name = "large-v3";
-  if (name == "large-v3-turbo") name = "turbo";
+const KnownModel* find_known_model(std::string_view name) {
   for (const KnownModel& model : known_models()) {
     if (model.name == name) return &model;
   }
   return nullptr;
 }
 
-std::string known_model_names() {
-  std::string names;
-  for (const KnownModel& model : known_models()) {
-    if (!names.empty()) names += ", ";
-    names += model.name;
-  }
-  return names;
-}
-
-}  // namespace harken
+}  // namespace harken::whisper

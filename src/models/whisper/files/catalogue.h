@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "model/checkpoint.h"
+#include "models/whisper/files/checkpoint.h"
 
-namespace harken {
+namespace harken::whisper {
 
 inline constexpr int english_vocabulary = 51864;
 inline constexpr int multilingual_vocabulary = 51865;
@@ -30,10 +30,7 @@ struct KnownModel {
 
 std::span<const KnownModel> known_models();
 
-// By name or alias, in any letter case; null when there is none.
-const KnownModel* find_known_model(std::string_view typed);
+// Null when there is none.
+const KnownModel* find_known_model(std::string_view name);
 
-// "tiny, tiny.en, base, ...", for messages.
-std::string known_model_names();
-
-}  // namespace harken
+}  // namespace harken::whisper

@@ -7,10 +7,9 @@
 #include <vector>
 
 #include "harken/kernels/weight_format.h"
-#include "harken/options.h"
-#include "model/tokenizer.h"
+#include "models/whisper/files/tokenizer.h"
 
-namespace harken {
+namespace harken::whisper {
 
 struct ModelConfig {
   std::string name;  // For messages.
@@ -45,8 +44,4 @@ class Checkpoint {
   [[nodiscard]] virtual std::vector<float> floats(const std::string& name, int64_t count) const = 0;
 };
 
-// `model` is as EngineOptions::model, but not empty. Downloads it if need be.
-std::unique_ptr<Checkpoint> open_checkpoint(const std::string& model,
-                                            const DownloadObserver& on_download = {});
-
-}  // namespace harken
+}  // namespace harken::whisper

@@ -1,14 +1,14 @@
-#include "model/converted.h"
+#include "models/whisper/files/converted.h"
 
 #include <charconv>
 
+#include "checkpoint/bad_model.h"
+#include "checkpoint/limits.h"
 #include "harken/kernels/half.h"
-#include "model/bad_model.h"
-#include "model/description.h"
-#include "model/limits.h"
-#include "model/stored.h"
+#include "models/whisper/files/description.h"
+#include "models/whisper/files/stored.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 using kernels::HostMatrix;
@@ -31,7 +31,8 @@ constexpr std::pair<const char*, int ModelConfig::*> sizes[] = {
 
 class Reader {
  public:
-  Reader(const Safetensors& contents, const std::string& name) : contents_(contents), name_(name) {}
+  Reader(const checkpoint::Safetensors& contents, const std::string& name)
+      : contents_(contents), name_(name) {}
 
   [[nodiscard]] int number(const char* key) const {
     int value = 0;
@@ -44,15 +45,15 @@ class Reader {
   }
 
   [[nodiscard]] std::vector<int> integers(const char* key) const {
-    const TensorView& tensor = contents_.at(key);
-    if (tensor.type != "I32" || tensor.count() > model_limits::vocabulary) damaged(key);
+    const checkpoint::TensorView& tensor = contents_.at(key);
+    if (tensor.type != "I32" || tensor.count() > checkpoint::model_limits::vocabulary) damaged(key);
     std::vector<int> values(tensor.count());
     std::ranges::copy(tensor.bytes, reinterpret_cast<std::byte*>(values.data()));
     return values;
   }
 
   [[nodiscard]] std::vector<std::string> pieces() const {
-    std::string_view rest = as_text(contents_.at("tokens.bytes").bytes);
+    std::string_view rest = base::as_text(contents_.at("tokens.bytes").bytes);
     std::vector<std::string> pieces;
     for (const int length : integers("tokens.lengths")) {
       if (length < 0 || length > std::ssize(rest)) damaged("tokens.lengths");
@@ -70,16 +71,17 @@ class Reader {
       damaged(key);
     }
     if (nibbles) shape[1] *= 2;
-    const TensorView& scales = contents_.at(key + ".scales");
+    const checkpoint::TensorView& scales = contents_.at(key + ".scales");
     const bool grouped = scales.shape.size() == 2;
     const auto expected =
         grouped ? std::vector{shape[0], (shape[1] + group - 1) / group} : std::vector{shape[0]};
-    std::optional<TensorView> offsets;
+    std::optional<checkpoint::TensorView> offsets;
     if (contents_.tensors().contains(key + ".offsets")) offsets = contents_.at(key + ".offsets");
     if (scales.shape != expected || (offsets && offsets->shape != expected)) damaged(key);
 
     tensor.format = nibbles ? WeightFormat::int4 : WeightFormat::int8;
-    tensor.unpack = [=, format = tensor.format, file = tensor.file](const TensorView& view) {
+    tensor.unpack = [=, format = tensor.format,
+                     file = tensor.file](const checkpoint::TensorView& view) {
       const auto owner = std::make_shared<std::pair<std::vector<float>, std::vector<float>>>(
           scales.floats(), offsets ? offsets->floats() : std::vector<float>());
       file->release(scales.bytes);
@@ -95,20 +97,21 @@ class Reader {
 
  private:
   [[noreturn]] void damaged(std::string_view key) const {
-    bad_model("{} is damaged: its {} is missing or malformed; convert the model again", name_, key);
+    checkpoint::bad_model("{} is damaged: its {} is missing or malformed; convert the model again",
+                          name_, key);
   }
 
-  const Safetensors& contents_;
+  const checkpoint::Safetensors& contents_;
   const std::string& name_;
 };
 
 template <class Value>
-TensorView list_view(const char* type, std::span<const Value> values) {
+checkpoint::TensorView list_view(const char* type, std::span<const Value> values) {
   return {type, {std::ssize(values)}, std::as_bytes(values)};
 }
 
-void add_scales(SafetensorsWriter& writer, const std::string& name, const HostMatrix& matrix,
-                std::span<const float> values) {
+void add_scales(checkpoint::SafetensorsWriter& writer, const std::string& name,
+                const HostMatrix& matrix, std::span<const float> values) {
   if (values.empty()) return;
   if (matrix.group == 0) return writer.add(name, list_view("F32", values));
   std::vector<uint16_t> halves(values.size());
@@ -116,10 +119,11 @@ void add_scales(SafetensorsWriter& writer, const std::string& name, const HostMa
   writer.add(name, {"F16", {matrix.rows, matrix.groups()}, std::as_bytes(std::span(halves))});
 }
 
-void add_matrix(SafetensorsWriter& writer, const std::string& name, const HostMatrix& matrix) {
+void add_matrix(checkpoint::SafetensorsWriter& writer, const std::string& name,
+                const HostMatrix& matrix) {
   const bool nibbles = matrix.format == WeightFormat::int4;
   if ((matrix.group != 0 && matrix.group != group) || (nibbles && matrix.columns % 2 != 0)) {
-    bad_model("the layout of tensor {} cannot be stored; choose wider weights", name);
+    checkpoint::bad_model("the layout of tensor {} cannot be stored; choose wider weights", name);
   }
   constexpr const char* types[] = {"F32", "F16", "I8", "U8"};
   writer.add(name, {types[static_cast<int>(matrix.format)],
@@ -129,7 +133,8 @@ void add_matrix(SafetensorsWriter& writer, const std::string& name, const HostMa
   add_scales(writer, name + ".offsets", matrix, matrix.offsets);
 }
 
-void add_tokens(SafetensorsWriter& writer, const ModelConfig& config, const Tokenizer& tokenizer) {
+void add_tokens(checkpoint::SafetensorsWriter& writer, const ModelConfig& config,
+                const Tokenizer& tokenizer) {
   std::vector<int> heads;
   for (const auto& [layer, head] : config.alignment_heads) heads.insert(heads.end(), {layer, head});
   std::vector<int> lengths;
@@ -147,14 +152,18 @@ void add_tokens(SafetensorsWriter& writer, const ModelConfig& config, const Toke
 
 }  // namespace
 
-bool is_converted(const Safetensors& contents) { return contents.metadata().contains(version_key); }
+bool is_converted(const checkpoint::Safetensors& contents) {
+  return contents.metadata().contains(version_key);
+}
 
-std::unique_ptr<Checkpoint> open_converted(const std::shared_ptr<const MappedFile>& file,
-                                           const Safetensors& contents, const std::string& name) {
+std::unique_ptr<Checkpoint> open_converted(const std::shared_ptr<const base::MappedFile>& file,
+                                           const checkpoint::Safetensors& contents,
+                                           const std::string& name) {
   const Reader reader(contents, name);
   if (const int found = reader.number(version_key); found != version) {
-    bad_model("{} has format version {} and this Harken reads {}; update Harken or convert again",
-              name, found, version);
+    checkpoint::bad_model(
+        "{} has format version {} and this Harken reads {}; update Harken or convert again", name,
+        found, version);
   }
   Stated stated{.shape = {.name = name, .synthetic = reader.number("synthetic") != 0},
                 .pieces = reader.pieces(),
@@ -179,7 +188,7 @@ void write_converted(const Checkpoint& checkpoint, WeightFormat format,
                      const std::filesystem::path& output) {
   const ModelConfig& config = checkpoint.config();
   const std::vector<TensorShape> shapes = tensor_shapes(config);
-  SafetensorsWriter writer(output, shapes.size() * header_bytes_per_tensor);
+  checkpoint::SafetensorsWriter writer(output, shapes.size() * header_bytes_per_tensor);
   for (const auto& [name, rows, columns] : shapes) {
     if (rows == 0) {
       writer.add(name, list_view<float>("F32", checkpoint.floats(name, columns)));
@@ -191,11 +200,12 @@ void write_converted(const Checkpoint& checkpoint, WeightFormat format,
   const std::shared_ptr<const Tokenizer> tokenizer = checkpoint.tokenizer();
   add_tokens(writer, config, *tokenizer);
 
-  Metadata metadata = {{version_key, std::to_string(version)},
-                       {"synthetic", config.synthetic ? "1" : "0"},
-                       {"no_timestamps", std::to_string(tokenizer->special().no_timestamps)}};
+  checkpoint::Metadata metadata = {
+      {version_key, std::to_string(version)},
+      {"synthetic", config.synthetic ? "1" : "0"},
+      {"no_timestamps", std::to_string(tokenizer->special().no_timestamps)}};
   for (const auto& [key, field] : sizes) metadata[key] = std::to_string(config.*field);
   writer.commit(metadata);
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -5,17 +5,18 @@
 #include <memory>
 #include <string>
 
-#include "model/checkpoint.h"
-#include "model/safetensors.h"
+#include "checkpoint/safetensors.h"
+#include "models/whisper/files/checkpoint.h"
 
-namespace harken {
+namespace harken::whisper {
 
-bool is_converted(const Safetensors& contents);
+bool is_converted(const checkpoint::Safetensors& contents);
 
-std::unique_ptr<Checkpoint> open_converted(const std::shared_ptr<const MappedFile>& file,
-                                           const Safetensors& contents, const std::string& name);
+std::unique_ptr<Checkpoint> open_converted(const std::shared_ptr<const base::MappedFile>& file,
+                                           const checkpoint::Safetensors& contents,
+                                           const std::string& name);
 
 void write_converted(const Checkpoint& checkpoint, kernels::WeightFormat format,
                      const std::filesystem::path& output);
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -2,16 +2,16 @@
 // those that equal another, all unaligned. A string is a 16-bit length that counts its closing
 // zero. An int8 matrix has a variable beside it with a divisor for each row. The projections of an
 // attention are stacked: queries, keys and values, or across to the audio, keys and values.
-#include "model/ctranslate2.h"
+#include "models/whisper/files/ctranslate2.h"
 
 #include <array>
 #include <cmath>
 #include <cstring>
 
-#include "model/bad_model.h"
-#include "model/limits.h"
+#include "checkpoint/bad_model.h"
+#include "checkpoint/limits.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 using kernels::HostMatrix;
@@ -29,14 +29,15 @@ constexpr std::array<Type, 6> types{
     {{"F32", 4}, {"I8", 1}, {"I16", 2}, {"I32", 4}, {"F16", 2}, {"BF16", 2}}};
 
 // One of `parts` equal runs of rows.
-TensorView share_of(TensorView view, int part, int parts) {
+checkpoint::TensorView share_of(checkpoint::TensorView view, int part, int parts) {
   const size_t bytes = view.bytes.size() / parts;
   view.shape[0] /= parts;
   view.bytes = view.bytes.subspan(part * bytes, bytes);
   return view;
 }
 
-HostMatrix with_scales(const TensorView& weights, const TensorView& divisors) {
+HostMatrix with_scales(const checkpoint::TensorView& weights,
+                       const checkpoint::TensorView& divisors) {
   const auto scales = std::make_shared<std::vector<float>>(divisors.floats());
   for (float& scale : *scales) scale = std::isnormal(scale) ? 1 / scale : 0;
   return {.format = WeightFormat::int8, .data = weights.bytes, .scales = *scales, .owner = scales};
@@ -45,7 +46,7 @@ HostMatrix with_scales(const TensorView& weights, const TensorView& divisors) {
 class Reader {
  public:
   Reader(const std::filesystem::path& path, const std::string& name)
-      : file_(std::make_shared<const MappedFile>(path)), rest_(file_->bytes()), name_(name) {}
+      : file_(std::make_shared<const base::MappedFile>(path)), rest_(file_->bytes()), name_(name) {}
 
   CTranslate2Weights read() {
     read_variables();
@@ -61,7 +62,8 @@ class Reader {
 
  private:
   std::span<const std::byte> take(uint64_t count) {
-    if (count > rest_.size()) bad_model("{} is truncated; download or copy it again", name_);
+    if (count > rest_.size())
+      checkpoint::bad_model("{} is truncated; download or copy it again", name_);
     return std::exchange(rest_, rest_.subspan(count)).first(count);
   }
 
@@ -69,45 +71,49 @@ class Reader {
   Value number(std::string_view what, uint64_t limit) {
     Value value;
     std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    if (value > limit) bad_model("{} is damaged: it has a {} of {}", name_, what, value);
+    if (value > limit)
+      checkpoint::bad_model("{} is damaged: it has a {} of {}", name_, what, value);
     return value;
   }
 
   std::string text() {
-    const std::string_view letters = as_text(take(number<uint16_t>("name's length", 256)));
+    const std::string_view letters = base::as_text(take(number<uint16_t>("name's length", 256)));
     return std::string(letters.substr(0, letters.find('\0')));
   }
 
   void read_variables() {
     if (number<uint32_t>("version", UINT32_MAX) != file_version || text() != "WhisperSpec" ||
         number<uint32_t>("revision", UINT32_MAX) != whisper_revision) {
-      bad_model(
+      checkpoint::bad_model(
           "{} is not revision {} of Whisper in version {} of CTranslate2's format; convert "
           "it again, or use its original",
           name_, whisper_revision, file_version);
     }
-    for (auto left = number<uint32_t>("tensor count", model_limits::tensors); left > 0; --left) {
-      TensorView& view = variables_[text()];
+    for (auto left = number<uint32_t>("tensor count", checkpoint::model_limits::tensors); left > 0;
+         --left) {
+      checkpoint::TensorView& view = variables_[text()];
       view.shape.resize(number<uint8_t>("rank", 3));
-      for (int64_t& size : view.shape) size = number<uint32_t>("size", model_limits::vocabulary);
+      for (int64_t& size : view.shape)
+        size = number<uint32_t>("size", checkpoint::model_limits::vocabulary);
       const Type& type = types.at(number<uint8_t>("type", types.size() - 1));
       view.type = type.name;
       view.bytes = take(number<uint32_t>("length", UINT32_MAX));
       if (view.bytes.size() != view.count() * type.bytes) {
-        bad_model("{} is damaged: a tensor's bytes do not fit its shape", name_);
+        checkpoint::bad_model("{} is damaged: a tensor's bytes do not fit its shape", name_);
       }
     }
-    for (auto left = number<uint32_t>("alias count", model_limits::tensors); left > 0; --left) {
+    for (auto left = number<uint32_t>("alias count", checkpoint::model_limits::tensors); left > 0;
+         --left) {
       const std::string alias = text();
-      const TensorView original = variable(text());
+      const checkpoint::TensorView original = variable(text());
       variables_[alias] = original;
     }
   }
 
-  [[nodiscard]] const TensorView& variable(const std::string& name) const {
+  [[nodiscard]] const checkpoint::TensorView& variable(const std::string& name) const {
     const auto found = variables_.find(name);
     if (found == variables_.end() || found->second.shape.empty()) {
-      bad_model("{} is damaged: it lacks the tensor {}", name_, name);
+      checkpoint::bad_model("{} is damaged: it lacks the tensor {}", name_, name);
     }
     return found->second;
   }
@@ -145,25 +151,27 @@ class Reader {
                               .text_positions = size("decoder/position_encodings/encodings", 0)});
     if (variable("decoder/projection/weight").bytes.data() !=
         variable("decoder/embeddings/weight").bytes.data()) {
-      bad_model("{} departs from Whisper in its output layer", name_);
+      checkpoint::bad_model("{} departs from Whisper in its output layer", name_);
     }
     return shape;
   }
 
   // Shares the rows of one variable among the tensors `to`.
   void split(const std::string& from, const std::vector<std::string>& to, const char* suffix) {
-    const TensorView& whole = variable(from);
+    const checkpoint::TensorView& whole = variable(from);
     const int parts = static_cast<int>(to.size());
     if (whole.shape[0] % parts != 0 ||
         (whole.type == "I8" && variable(from + "_scale").shape != std::vector{whole.shape[0]})) {
-      bad_model("{} is damaged: the tensor {} has the wrong shape", name_, from);
+      checkpoint::bad_model("{} is damaged: the tensor {} has the wrong shape", name_, from);
     }
     for (int part = 0; part < parts; ++part) {
       StoredTensor& tensor = tensors_[to[part] + suffix] = {file_, share_of(whole, part, parts)};
       if (whole.type != "I8") continue;
       tensor.format = WeightFormat::int8;
       tensor.unpack = [divisors = share_of(variable(from + "_scale"), part, parts)](
-                          const TensorView& view) { return with_scales(view, divisors); };
+                          const checkpoint::TensorView& view) {
+        return with_scales(view, divisors);
+      };
     }
   }
 
@@ -207,10 +215,10 @@ class Reader {
     }
   }
 
-  std::shared_ptr<const MappedFile> file_;
+  std::shared_ptr<const base::MappedFile> file_;
   std::span<const std::byte> rest_;
   const std::string& name_;
-  std::map<std::string, TensorView> variables_;
+  std::map<std::string, checkpoint::TensorView> variables_;
   StoredTensors tensors_;
 };
 
@@ -220,4 +228,4 @@ CTranslate2Weights read_ctranslate2(const std::filesystem::path& path, const std
   return Reader(path, name).read();
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

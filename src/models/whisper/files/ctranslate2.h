@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <string>
 
-#include "model/stored.h"
+#include "models/whisper/files/stored.h"
 
-namespace harken {
+namespace harken::whisper {
 
 struct CTranslate2Weights {
   ModelConfig shape;
@@ -15,4 +15,4 @@ struct CTranslate2Weights {
 
 CTranslate2Weights read_ctranslate2(const std::filesystem::path& path, const std::string& name);
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -1,13 +1,13 @@
-#include "model/description.h"
+#include "models/whisper/files/description.h"
 
 #include <algorithm>
 
+#include "checkpoint/bad_model.h"
+#include "checkpoint/limits.h"
 #include "harken/languages.h"
-#include "model/bad_model.h"
-#include "model/catalogue.h"
-#include "model/limits.h"
+#include "models/whisper/files/catalogue.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 constexpr int audio_positions = 1500;
@@ -18,17 +18,18 @@ constexpr int english_text_tokens = 50256;
 void check_sizes(const ModelConfig& shape) {
   const auto check = [&](std::string_view what, int value, int limit) {
     if (value < 1 || value > limit) {
-      bad_model("{}: its {} is {}, outside 1 to {}", shape.name, what, value, limit);
+      checkpoint::bad_model("{}: its {} is {}, outside 1 to {}", shape.name, what, value, limit);
     }
   };
-  check("width", shape.width, model_limits::width);
-  check("MLP's width", shape.hidden, 4 * model_limits::width);
-  check("number of encoder layers", shape.encoder_layers, model_limits::layers);
-  check("number of decoder layers", shape.decoder_layers, model_limits::layers);
-  check("number of mel bins", shape.mel_bins, model_limits::mel_bins);
-  check("vocabulary size", shape.vocabulary, model_limits::vocabulary);
+  check("width", shape.width, checkpoint::model_limits::width);
+  check("MLP's width", shape.hidden, 4 * checkpoint::model_limits::width);
+  check("number of encoder layers", shape.encoder_layers, checkpoint::model_limits::layers);
+  check("number of decoder layers", shape.decoder_layers, checkpoint::model_limits::layers);
+  check("number of mel bins", shape.mel_bins, checkpoint::model_limits::mel_bins);
+  check("vocabulary size", shape.vocabulary, checkpoint::model_limits::vocabulary);
   if (shape.width % head_width != 0) {
-    bad_model("{}: its width of {} is no multiple of {}", shape.name, shape.width, head_width);
+    checkpoint::bad_model("{}: its width of {} is no multiple of {}", shape.name, shape.width,
+                          head_width);
   }
 }
 
@@ -37,7 +38,8 @@ SpecialTokens place_special_tokens(const Stated& stated) {
   const int vocabulary = stated.shape.vocabulary;
   const int end = static_cast<int>(stated.pieces.size());
   const int no_timestamps =
-      std::clamp(stated.no_timestamps.value_or(vocabulary - timestamp_tokens - 1), 0, vocabulary);
+      std::clamp(stated.no_timestamps.value_or(vocabulary - timestamp_tokens - 1), 0,
+                 vocabulary);
   const SpecialTokens special{.end = end,
                               .start = end + 1,
                               .first_language = end + 2,
@@ -52,7 +54,7 @@ SpecialTokens place_special_tokens(const Stated& stated) {
   const auto known = std::ssize(languages());
   if (special.language_count < known - 1 || special.language_count > known ||
       special.first_timestamp + timestamp_tokens > vocabulary) {
-    bad_model(
+    checkpoint::bad_model(
         "{}: {} text tokens in a vocabulary of {} is not Whisper's layout; its tokenizer may "
         "belong to another model",
         stated.shape.name, end, vocabulary);
@@ -97,7 +99,8 @@ std::vector<int> suppressed_tokens(const Stated& stated, const Tokenizer& tokeni
                                special.start_of_lm, special.previous, special.no_speech});
   // Tokens that a fine-tune added would pass for timestamps.
   const int vocabulary = stated.shape.vocabulary;
-  for (int token = special.first_timestamp + timestamp_tokens; token < vocabulary; ++token) {
+  for (int token = special.first_timestamp + timestamp_tokens; token < vocabulary;
+       ++token) {
     tokens.push_back(token);
   }
   keep_distinct_within(tokens, vocabulary);
@@ -157,7 +160,7 @@ void check_fixed_sizes(const ModelConfig& shape, const FixedSizes& sizes) {
   check_sizes(shape);
   const auto check = [&](std::string_view what, int value, int expected) {
     if (value != expected) {
-      bad_model("{} has {} {} where Whisper has {}", shape.name, value, what, expected);
+      checkpoint::bad_model("{} has {} {} where Whisper has {}", shape.name, value, what, expected);
     }
   };
   check("encoder heads", sizes.encoder_heads, shape.width / head_width);
@@ -168,7 +171,8 @@ void check_fixed_sizes(const ModelConfig& shape, const FixedSizes& sizes) {
 }
 
 int text_token_count(int vocabulary) {
-  return vocabulary == english_vocabulary ? english_text_tokens : english_text_tokens + 1;
+  return vocabulary == english_vocabulary ? english_text_tokens
+                                                      : english_text_tokens + 1;
 }
 
 std::vector<TensorShape> tensor_shapes(const ModelConfig& config) {
@@ -217,4 +221,4 @@ kernels::WeightFormat format_for(const std::string& name, kernels::WeightFormat 
   return wanted;
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "model/checkpoint.h"
+#include "models/whisper/files/checkpoint.h"
 
-namespace harken {
+namespace harken::whisper {
 
 inline constexpr int head_width = 64;
 
@@ -57,4 +57,4 @@ std::vector<TensorShape> tensor_shapes(const ModelConfig& config);
 // The format of one matrix in a model of format `wanted`: sensitive ones stay wider.
 kernels::WeightFormat format_for(const std::string& name, kernels::WeightFormat wanted);
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -1,16 +1,16 @@
-#include "model/folder.h"
+#include "models/whisper/files/folder.h"
 
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "model/bad_model.h"
-#include "model/ctranslate2.h"
-#include "model/foreign.h"
-#include "model/limits.h"
-#include "model/stored.h"
-#include "model/vocabulary.h"
+#include "checkpoint/bad_model.h"
+#include "checkpoint/foreign.h"
+#include "checkpoint/limits.h"
+#include "models/whisper/files/ctranslate2.h"
+#include "models/whisper/files/stored.h"
+#include "models/whisper/files/vocabulary.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace fs = std::filesystem;
 namespace {
 
@@ -18,7 +18,7 @@ using nlohmann::json;
 
 bool has(const fs::path& folder, const std::string& file) {
   std::error_code ignored;
-  return fs::is_regular_file(folder / text_path(file), ignored);
+  return fs::is_regular_file(folder / base::text_path(file), ignored);
 }
 
 // Whether each number fits an int. No setting has lists nested more than two deep.
@@ -33,17 +33,19 @@ bool numbers_fit(const json& value, int depth = 0) {
 // A JSON object in a file.
 class Settings {
  public:
-  explicit Settings(const fs::path& path) : source_(path_text(path)) {
-    const MappedFile file(path);
-    if (file.bytes().size() > model_limits::header_bytes) {
-      bad_model("{} is larger than the limit of {} bytes", source_, model_limits::header_bytes);
+  explicit Settings(const fs::path& path) : source_(base::path_text(path)) {
+    const base::MappedFile file(path);
+    if (file.bytes().size() > checkpoint::model_limits::header_bytes) {
+      checkpoint::bad_model("{} is larger than the limit of {} bytes", source_,
+                            checkpoint::model_limits::header_bytes);
     }
     try {
-      object_ = json::parse(json_text(file.bytes(), source_));
+      object_ = json::parse(checkpoint::json_text(file.bytes(), source_));
     } catch (const json::exception& error) {
-      bad_model("{} is not a JSON object: {:.200}", source_, error.what());
+      checkpoint::bad_model("{} is not a JSON object: {:.200}", source_, error.what());
     }
-    if (!object_.is_object()) bad_model("{} is damaged: it is not a JSON object", source_);
+    if (!object_.is_object())
+      checkpoint::bad_model("{} is damaged: it is not a JSON object", source_);
   }
 
   template <class Value>
@@ -53,9 +55,9 @@ class Settings {
     try {
       if (numbers_fit(*found)) return found->get<Value>();
     } catch (const json::exception&) {
-      bad_model("{} is damaged: \"{}\" has the wrong type", source_, key);
+      checkpoint::bad_model("{} is damaged: \"{}\" has the wrong type", source_, key);
     }
-    bad_model("{} is damaged: \"{}\" is out of range", source_, key);
+    checkpoint::bad_model("{} is damaged: \"{}\" is out of range", source_, key);
   }
 
  private:
@@ -66,10 +68,11 @@ class Settings {
 // Old versions of transformers leave out what equals their default, which is `tiny`.
 ModelConfig read_shape(const Settings& config, const std::string& name) {
   const std::string type = config.find<std::string>("model_type").value_or("");
-  if (type != "whisper") bad_model("{} is not a Whisper model: its type is '{}'", name, type);
+  if (type != "whisper")
+    checkpoint::bad_model("{} is not a Whisper model: its type is '{}'", name, type);
   if (config.find<std::string>("activation_function").value_or("gelu") != "gelu" ||
       !config.find<bool>("tie_word_embeddings").value_or(true)) {
-    bad_model("{} departs from Whisper in its activation or its output layer", name);
+    checkpoint::bad_model("{} departs from Whisper in its activation or its output layer", name);
   }
   const auto size = [&](const char* key, int absent) {
     return config.find<int>(key).value_or(absent);
@@ -122,8 +125,9 @@ const char* vocabulary_name(const fs::path& folder) {
 
 std::vector<std::string> read_pieces(const fs::path& folder, const std::string& name) {
   if (!has(folder, vocabulary_name(folder))) {
-    bad_model("{} has neither {} nor {}; copy one from the model that it was trained from", name,
-              folder_files::vocabulary, folder_files::tokenizer);
+    checkpoint::bad_model(
+        "{} has neither {} nor {}; copy one from the model that it was trained from", name,
+        folder_files::vocabulary, folder_files::tokenizer);
   }
   return read_vocabulary(folder / vocabulary_name(folder));
 }
@@ -131,7 +135,7 @@ std::vector<std::string> read_pieces(const fs::path& folder, const std::string& 
 std::unique_ptr<Checkpoint> open_ctranslate2(const fs::path& folder, const Settings& config,
                                              const std::string& name) {
   if (!has(folder, folder_files::ctranslate2_weights)) {
-    bad_model("{} lacks {}; fetch it", name, folder_files::ctranslate2_weights);
+    checkpoint::bad_model("{} lacks {}; fetch it", name, folder_files::ctranslate2_weights);
   }
   auto [shape, tensors] = read_ctranslate2(folder / folder_files::ctranslate2_weights, name);
   Stated stated{.shape = std::move(shape),
@@ -151,9 +155,9 @@ bool is_ctranslate2(const Settings& config) {
 }
 
 void add_tensors(const fs::path& path, StoredTensors& tensors) {
-  const auto file = std::make_shared<const MappedFile>(path);
-  refuse_foreign(file->bytes(), path_text(path));
-  const Safetensors contents(file->bytes(), path_text(path));
+  const auto file = std::make_shared<const base::MappedFile>(path);
+  checkpoint::refuse_foreign(file->bytes(), base::path_text(path));
+  const checkpoint::Safetensors contents(file->bytes(), base::path_text(path));
   for (const auto& [name, view] : contents.tensors()) {
     constexpr std::string_view prefix = "model.";
     tensors[name.substr(name.starts_with(prefix) ? prefix.size() : 0)] = {file, view};
@@ -172,7 +176,7 @@ ModelConfig read_folder_shape(const fs::path& folder, const std::string& name) {
 
 bool is_whisper(const fs::path& folder) {
   try {
-    if (!is_ctranslate2(folder)) read_folder_shape(folder, path_text(folder));
+    if (!is_ctranslate2(folder)) read_folder_shape(folder, base::path_text(folder));
     return true;
   } catch (const Error&) {
     return false;
@@ -181,33 +185,35 @@ bool is_whisper(const fs::path& folder) {
 
 std::vector<std::string> shard_names(const fs::path& folder) {
   const fs::path path = folder / folder_files::index;
-  const auto homes = Settings(path).find<Metadata>("weight_map").value_or(Metadata());
+  const auto homes =
+      Settings(path).find<checkpoint::Metadata>("weight_map").value_or(checkpoint::Metadata());
   std::set<std::string> names;
   for (const auto& [tensor, file] : homes) {
     const bool plain = std::ranges::all_of(file, [](unsigned char c) {
       return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
     });
     if (!plain || !file.ends_with(".safetensors")) {
-      bad_model("{} lists '{}', which is not a safetensors file beside it", path_text(path), file);
+      checkpoint::bad_model("{} lists '{}', which is not a safetensors file beside it",
+                            base::path_text(path), file);
     }
     names.insert(file);
   }
-  if (names.empty() || names.size() > model_limits::shards) {
-    bad_model("{} lists {} files, outside 1 to {}", path_text(path), names.size(),
-              model_limits::shards);
+  if (names.empty() || names.size() > checkpoint::model_limits::shards) {
+    checkpoint::bad_model("{} lists {} files, outside 1 to {}", base::path_text(path), names.size(),
+                          checkpoint::model_limits::shards);
   }
   return {names.begin(), names.end()};
 }
 
 std::vector<fs::path> model_files(const fs::path& folder, const fs::path& weights) {
   std::vector<std::string> names =
-      weights.empty() ? weight_names(folder) : std::vector{path_text(weights)};
+      weights.empty() ? weight_names(folder) : std::vector{base::path_text(weights)};
   names.insert(names.end(), {folder_files::config, vocabulary_name(folder)});
   if (has(folder, folder_files::generation)) names.emplace_back(folder_files::generation);
   std::vector<fs::path> paths;
   for (const std::string& name : names) {
     if (!has(folder, name)) return {};
-    paths.push_back(folder / text_path(name));
+    paths.push_back(folder / base::text_path(name));
   }
   return paths;
 }
@@ -215,8 +221,8 @@ std::vector<fs::path> model_files(const fs::path& folder, const fs::path& weight
 std::unique_ptr<Checkpoint> open_folder(const fs::path& folder, const std::string& name,
                                         const fs::path& weights) {
   if (!has(folder, folder_files::config)) {
-    bad_model("{} is not a model that Harken reads: there is no {} in {}", name,
-              folder_files::config, path_text(folder));
+    checkpoint::bad_model("{} is not a model that Harken reads: there is no {} in {}", name,
+                          folder_files::config, base::path_text(folder));
   }
   const Settings config(folder / folder_files::config);
   if (is_ctranslate2(config)) return open_ctranslate2(folder, config, name);
@@ -228,11 +234,11 @@ std::unique_ptr<Checkpoint> open_folder(const fs::path& folder, const std::strin
 
   StoredTensors tensors;
   for (const std::string& file :
-       weights.empty() ? weight_names(folder) : std::vector{path_text(weights)}) {
+       weights.empty() ? weight_names(folder) : std::vector{base::path_text(weights)}) {
     if (!has(folder, file)) {
-      bad_model("{} lacks {}; fetch it, or save the model as safetensors", name, file);
+      checkpoint::bad_model("{} lacks {}; fetch it, or save the model as safetensors", name, file);
     }
-    add_tensors(folder / text_path(file), tensors);
+    add_tensors(folder / base::text_path(file), tensors);
   }
   // The two are one tensor, and a file may keep either name.
   if (const auto output = tensors.find("proj_out.weight"); output != tensors.end()) {
@@ -243,4 +249,4 @@ std::unique_ptr<Checkpoint> open_folder(const fs::path& folder, const std::strin
   return stored_checkpoint(std::move(stated), std::move(tensors));
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

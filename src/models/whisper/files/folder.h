@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "model/checkpoint.h"
+#include "models/whisper/files/checkpoint.h"
 
-namespace harken {
+namespace harken::whisper {
 
 namespace folder_files {
 inline constexpr const char* config = "config.json";
@@ -42,4 +42,4 @@ std::unique_ptr<Checkpoint> open_folder(const std::filesystem::path& folder,
                                         const std::string& name,
                                         const std::filesystem::path& weights = {});
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -1,17 +1,17 @@
 // The file is a magic number, eleven sizes, mel filters, tokens and then tensors, all unaligned.
 // A quantised block of 32 weights is an f16 scale, an f16 offset in the "_1" types, 32 fifth bits
 // in the 5-bit types, and then 32 bytes, or 16 that each hold weights i (low) and i + 16 (high).
-#include "model/ggml.h"
+#include "models/whisper/files/ggml.h"
 
 #include <array>
 #include <cstring>
 
+#include "checkpoint/bad_model.h"
+#include "checkpoint/limits.h"
 #include "harken/kernels/half.h"
-#include "model/bad_model.h"
-#include "model/limits.h"
-#include "model/stored.h"
+#include "models/whisper/files/stored.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 using kernels::HostMatrix;
@@ -96,7 +96,7 @@ void unpack_weights(const Quantisation& type, const std::byte* in, uint8_t* out)
   for (int i = 0; i < block; ++i) out[i] = (low[i] | (fifths >> i & 1) << 4) - zero;
 }
 
-HostMatrix unpack(const Quantisation& type, const TensorView& view) {
+HostMatrix unpack(const Quantisation& type, const checkpoint::TensorView& view) {
   struct Unpacked {
     std::vector<uint8_t> weights;
     std::vector<float> scales;
@@ -128,29 +128,30 @@ HostMatrix unpack(const Quantisation& type, const TensorView& view) {
 
 class Parser {
  public:
-  Parser(std::shared_ptr<const MappedFile> file, const std::string& name)
+  Parser(std::shared_ptr<const base::MappedFile> file, const std::string& name)
       : file_(std::move(file)), rest_(file_->bytes()), name_(name) {}
 
   std::unique_ptr<Checkpoint> parse() {
     take(magic.size());
     Stated stated{.shape = read_shape()};
-    const int64_t filters = size("number of mel filters", model_limits::mel_bins);
+    const int64_t filters = size("number of mel filters", checkpoint::model_limits::mel_bins);
     take(filters * size("mel filter length", 1 << 16) * sizeof(float));
-    stated.pieces.resize(size("number of tokens", model_limits::vocabulary));
+    stated.pieces.resize(size("number of tokens", checkpoint::model_limits::vocabulary));
     for (std::string& piece : stated.pieces) {
-      piece = as_text(take(size("token length", model_limits::token_bytes)));
+      piece = base::as_text(take(size("token length", checkpoint::model_limits::token_bytes)));
     }
     // Converters differ on whether the end token, and the empty one before it, are listed.
     const int count = text_token_count(stated.shape.vocabulary);
     if (std::ssize(stated.pieces) < count - 1) {
-      bad_model("{} is damaged: it lists only {} tokens", name_, stated.pieces.size());
+      checkpoint::bad_model("{} is damaged: it lists only {} tokens", name_, stated.pieces.size());
     }
     stated.pieces.resize(count);
 
     StoredTensors tensors;
     while (!rest_.empty()) {
-      if (tensors.size() == model_limits::tensors) {
-        bad_model("{} has more than {} tensors", name_, model_limits::tensors);
+      if (tensors.size() == checkpoint::model_limits::tensors) {
+        checkpoint::bad_model("{} has more than {} tensors", name_,
+                              checkpoint::model_limits::tensors);
       }
       read_tensor(tensors);
     }
@@ -160,7 +161,8 @@ class Parser {
 
  private:
   std::span<const std::byte> take(uint64_t count) {
-    if (count > rest_.size()) bad_model("{} is truncated; download or copy it again", name_);
+    if (count > rest_.size())
+      checkpoint::bad_model("{} is truncated; download or copy it again", name_);
     return std::exchange(rest_, rest_.subspan(count)).first(count);
   }
 
@@ -172,7 +174,7 @@ class Parser {
   int size(std::string_view what, int64_t limit) {
     const int value = integer();
     if (value < 0 || value > limit) {
-      bad_model("{} is damaged or not a Whisper model: a {} of {}", name_, what, value);
+      checkpoint::bad_model("{} is damaged or not a Whisper model: a {} of {}", name_, what, value);
     }
     return value;
   }
@@ -184,7 +186,7 @@ class Parser {
     for (int* field : {&shape.vocabulary, &fixed.audio_positions, &shape.width,
                        &fixed.encoder_heads, &shape.encoder_layers, &fixed.text_positions,
                        &text_width, &fixed.decoder_heads, &shape.decoder_layers, &shape.mel_bins}) {
-      *field = size("dimension", model_limits::vocabulary);
+      *field = size("dimension", checkpoint::model_limits::vocabulary);
     }
     shape.hidden = 4 * shape.width;
     fixed.decoder_hidden = 4 * text_width;
@@ -196,45 +198,49 @@ class Parser {
   [[nodiscard]] const Quantisation& quantisation(int id) const {
     const auto* type = std::ranges::find(quantisations, id, &Quantisation::id);
     if (type == std::end(quantisations)) {
-      bad_model("{} uses ggml type {}; Harken reads f32, f16, q4_0, q4_1, q5_0, q5_1 and q8_0",
-                name_, id);
+      checkpoint::bad_model(
+          "{} uses ggml type {}; Harken reads f32, f16, q4_0, q4_1, q5_0, q5_1 and q8_0", name_,
+          id);
     }
     if (layout_version_ != block_layout_version) {
-      bad_model("{} has version {} of ggml's quantisation, not {}; quantise it again", name_,
-                layout_version_, block_layout_version);
+      checkpoint::bad_model("{} has version {} of ggml's quantisation, not {}; quantise it again",
+                            name_, layout_version_, block_layout_version);
     }
     return *type;
   }
 
   void read_tensor(StoredTensors& tensors) {
     StoredTensor tensor{.file = file_};
-    TensorView& view = tensor.view;
+    checkpoint::TensorView& view = tensor.view;
     view.shape.resize(size("tensor rank", 3));
     const int name_length = size("name length", 256);
     const int id = integer();
     for (auto length = view.shape.rbegin(); length != view.shape.rend(); ++length) {
-      *length = size("tensor dimension", model_limits::vocabulary);
+      *length = size("tensor dimension", checkpoint::model_limits::vocabulary);
     }
-    const std::string name = renamed(std::string(as_text(take(name_length))));
+    const std::string name = renamed(std::string(base::as_text(take(name_length))));
     if (id == 0 || id == 1) {
       view.type = id == 0 ? "F32" : "F16";
       view.bytes = take(view.count() * (id == 0 ? 4 : 2));
     } else {
       const Quantisation& type = quantisation(id);
       if (view.shape.empty() || view.shape.back() % block != 0) {
-        bad_model("{} is damaged: the rows of tensor {} are not whole blocks", name_, name);
+        checkpoint::bad_model("{} is damaged: the rows of tensor {} are not whole blocks", name_,
+                              name);
       }
       view.type = type.name;
       view.bytes = take(view.count() / block * type.block_bytes());
       tensor.format = type.format();
-      tensor.unpack = [&type](const TensorView& packed) { return unpack(type, packed); };
+      tensor.unpack = [&type](const checkpoint::TensorView& packed) {
+        return unpack(type, packed);
+      };
     }
     if (!tensors.emplace(name, std::move(tensor)).second) {
-      bad_model("{} is damaged: it holds the tensor '{}' twice", name_, name);
+      checkpoint::bad_model("{} is damaged: it holds the tensor '{}' twice", name_, name);
     }
   }
 
-  std::shared_ptr<const MappedFile> file_;
+  std::shared_ptr<const base::MappedFile> file_;
   std::span<const std::byte> rest_;
   const std::string& name_;
   int layout_version_ = 0;
@@ -242,11 +248,11 @@ class Parser {
 
 }  // namespace
 
-bool is_ggml(std::span<const std::byte> bytes) { return as_text(bytes).starts_with(magic); }
+bool is_ggml(std::span<const std::byte> bytes) { return base::as_text(bytes).starts_with(magic); }
 
-std::unique_ptr<Checkpoint> open_ggml(const std::shared_ptr<const MappedFile>& file,
+std::unique_ptr<Checkpoint> open_ggml(const std::shared_ptr<const base::MappedFile>& file,
                                       const std::string& name) {
   return Parser(file, name).parse();
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -5,14 +5,14 @@
 #include <span>
 #include <string>
 
-#include "harken/files.h"
-#include "model/checkpoint.h"
+#include "base/files.h"
+#include "models/whisper/files/checkpoint.h"
 
-namespace harken {
+namespace harken::whisper {
 
 bool is_ggml(std::span<const std::byte> bytes);
 
-std::unique_ptr<Checkpoint> open_ggml(const std::shared_ptr<const MappedFile>& file,
+std::unique_ptr<Checkpoint> open_ggml(const std::shared_ptr<const base::MappedFile>& file,
                                       const std::string& name);
 
-}  // namespace harken
+}  // namespace harken::whisper

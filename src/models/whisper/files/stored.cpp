@@ -1,8 +1,8 @@
-#include "model/stored.h"
+#include "models/whisper/files/stored.h"
 
-#include "model/bad_model.h"
+#include "checkpoint/bad_model.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 using kernels::HostMatrix;
@@ -16,7 +16,7 @@ class Lease {
   ~Lease() { file_->release(bytes_); }
 
  private:
-  std::shared_ptr<const MappedFile> file_;
+  std::shared_ptr<const base::MappedFile> file_;
   std::span<const std::byte> bytes_;
   std::shared_ptr<const void> unpacked_;
 };
@@ -70,21 +70,21 @@ class StoredCheckpoint final : public Checkpoint {
     const std::string& model = description_.config.name;
     const auto found = tensors_.find(shape.name);
     if (found == tensors_.end()) {
-      bad_model("{} lacks the tensor {}; it is truncated, or not a Whisper model", model,
-                shape.name);
+      checkpoint::bad_model("{} lacks the tensor {}; it is truncated, or not a Whisper model",
+                            model, shape.name);
     }
-    const TensorView& view = found->second.view;
+    const checkpoint::TensorView& view = found->second.view;
     const bool is_matrix = shape.rows != 0;
     const int64_t rows = is_matrix ? shape.rows : 1;
     if (view.count() != rows * shape.columns ||
         (is_matrix && (view.shape.size() < 2 || view.shape[0] != rows))) {
-      bad_model("{}: tensor {} is not {} by {}, as its configuration requires", model, shape.name,
-                rows, shape.columns);
+      checkpoint::bad_model("{}: tensor {} is not {} by {}, as its configuration requires", model,
+                            shape.name, rows, shape.columns);
     }
     const bool floating = view.type == "F32" || view.type == "F16" || view.type == "BF16";
     if (!floating && !(is_matrix && found->second.unpack)) {
-      bad_model("{}: tensor {} has type {}; use the model's F32, F16 or BF16 weights", model,
-                shape.name, view.type);
+      checkpoint::bad_model("{}: tensor {} has type {}; use the model's F32, F16 or BF16 weights",
+                            model, shape.name, view.type);
     }
     return found->second;
   }
@@ -99,4 +99,4 @@ std::unique_ptr<Checkpoint> stored_checkpoint(Stated stated, StoredTensors tenso
   return std::make_unique<StoredCheckpoint>(std::move(stated), std::move(tensors));
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

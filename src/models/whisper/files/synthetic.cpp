@@ -1,12 +1,12 @@
-#include "model/synthetic.h"
+#include "models/whisper/files/synthetic.h"
 
 #include <cmath>
 
 #include "harken/kernels/half.h"
-#include "model/description.h"
-#include "model/vocabulary.h"
+#include "models/whisper/files/description.h"
+#include "models/whisper/files/vocabulary.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 using Halves = std::vector<uint16_t>;
@@ -116,4 +116,4 @@ std::unique_ptr<Checkpoint> synthetic_checkpoint(ModelConfig shape) {
       {.shape = std::move(shape), .pieces = std::move(pieces), .suppressed = std::vector<int>()}));
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

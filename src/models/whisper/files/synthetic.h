@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "model/checkpoint.h"
+#include "models/whisper/files/checkpoint.h"
 
-namespace harken {
+namespace harken::whisper {
 
 // A model of this shape with seeded random weights and a stand-in vocabulary, for benchmarks.
 std::unique_ptr<Checkpoint> synthetic_checkpoint(ModelConfig shape);
 
-}  // namespace harken
+}  // namespace harken::whisper

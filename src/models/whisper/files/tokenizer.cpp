@@ -1,17 +1,17 @@
-#include "model/tokenizer.h"
+#include "models/whisper/files/tokenizer.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
-#include <utf8proc.h>
 
 #include <mutex>
 #include <queue>
 #include <tuple>
 #include <unordered_map>
 
-#include "model/bad_model.h"
+#include "base/text_file.h"
+#include "checkpoint/bad_model.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 // GPT-2's rule for cutting text into words, which merges never cross. Unicode's white space is
@@ -21,18 +21,6 @@ constexpr std::string_view word_pattern =
     R"(|[\t-\r\x{85}\p{Z}]+(?![^\t-\r\x{85}\p{Z}])|[\t-\r\x{85}\p{Z}]+)";
 
 PCRE2_SPTR units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
-
-std::string whole_characters(std::string_view bytes) {
-  std::string text;
-  text.reserve(bytes.size());
-  while (!bytes.empty()) {
-    utf8proc_int32_t character = 0;
-    const auto length = utf8proc_iterate(units(bytes), std::ssize(bytes), &character);
-    if (length > 0) text += bytes.substr(0, length);
-    bytes.remove_prefix(length > 0 ? length : 1);
-  }
-  return text;
-}
 
 }  // namespace
 
@@ -86,7 +74,8 @@ struct Tokenizer::Encoder {
     }
     for (size_t begin = 0; begin < word.size(); begin = next[begin]) {
       const auto found = ranks.find(word.substr(begin, next[begin] - begin));
-      if (found == ranks.end()) bad_model("the model's vocabulary lacks a token for a single byte");
+      if (found == ranks.end())
+        checkpoint::bad_model("the model's vocabulary lacks a token for a single byte");
       tokens.push_back(found->second);
     }
   }
@@ -101,7 +90,7 @@ Tokenizer::~Tokenizer() = default;
 
 std::vector<int> Tokenizer::encode(std::string_view text) const {
   std::vector<int> tokens;
-  const std::string valid = whole_characters(text);
+  const std::string valid = base::whole_characters(text);
   if (valid.empty()) return tokens;
   std::call_once(encoder_->built, [this] { encoder_->build(pieces_); });
 
@@ -130,7 +119,7 @@ std::string_view Tokenizer::piece(int token) const {
 std::string Tokenizer::decode(std::span<const int> tokens) const {
   std::string bytes;
   for (const int token : tokens) bytes += piece(token);
-  return whole_characters(bytes);
+  return base::whole_characters(bytes);
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -6,9 +6,11 @@
 #include <string_view>
 #include <vector>
 
-namespace harken {
+namespace harken::whisper {
 
-// Text tokens lie below `end`, and timestamps run from `first_timestamp` in steps of 20 ms.
+inline constexpr double timestamp_seconds = 0.02;
+
+// Text tokens lie below `end`, and timestamps run from `first_timestamp` in steps of that length.
 struct SpecialTokens {
   int end = 0;
   int start = 0;
@@ -45,4 +47,4 @@ class Tokenizer {
   std::unique_ptr<Encoder> encoder_;
 };
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -1,17 +1,17 @@
-#include "model/vocabulary.h"
+#include "models/whisper/files/vocabulary.h"
 
 #include <utf8proc.h>
 
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "harken/files.h"
-#include "model/bad_model.h"
-#include "model/folder.h"
-#include "model/foreign.h"
-#include "model/limits.h"
+#include "base/files.h"
+#include "checkpoint/bad_model.h"
+#include "checkpoint/foreign.h"
+#include "checkpoint/limits.h"
+#include "models/whisper/files/folder.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 using nlohmann::json;
@@ -72,7 +72,9 @@ class TableReader {
   }
   bool number_unsigned(uint64_t id) {
     if (!within_ || (key_.starts_with("<|") && key_.ends_with("|>"))) return true;
-    if (id >= model_limits::vocabulary || key_.size() > model_limits::token_bytes) return false;
+    if (id >= checkpoint::model_limits::vocabulary ||
+        key_.size() > checkpoint::model_limits::token_bytes)
+      return false;
     if (id >= pieces.size()) pieces.resize(id + 1);
     ++count;
     return pieces[id].empty() && unspell(key_, pieces[id]);
@@ -110,16 +112,17 @@ class TableReader {
 }  // namespace
 
 std::vector<std::string> read_vocabulary(const std::filesystem::path& path) {
-  const std::string source = path_text(path);
-  const MappedFile file(path);
-  if (file.bytes().size() > model_limits::vocabulary_file_bytes) {
-    bad_model("{} is larger than the limit of {} bytes", source,
-              model_limits::vocabulary_file_bytes);
+  const std::string source = base::path_text(path);
+  const base::MappedFile file(path);
+  if (file.bytes().size() > checkpoint::model_limits::vocabulary_file_bytes) {
+    checkpoint::bad_model("{} is larger than the limit of {} bytes", source,
+                          checkpoint::model_limits::vocabulary_file_bytes);
   }
   TableReader reader(path.filename() == folder_files::vocabulary);
-  json::sax_parse(json_text(file.bytes(), source), &reader);
+  json::sax_parse(checkpoint::json_text(file.bytes(), source), &reader);
   if (!reader.finished || reader.count != reader.pieces.size()) {
-    bad_model("{} is damaged or truncated: it holds no whole table of byte-level tokens", source);
+    checkpoint::bad_model(
+        "{} is damaged or truncated: it holds no whole table of byte-level tokens", source);
   }
   return std::move(reader.pieces);
 }
@@ -133,4 +136,4 @@ std::vector<std::string> byte_tokens() {
   return tokens;
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace harken {
+namespace harken::whisper {
 
 // The bytes of each text token, by id, from a vocab.json, tokenizer.json or vocabulary.json.
 std::vector<std::string> read_vocabulary(const std::filesystem::path& path);
@@ -12,4 +12,4 @@ std::vector<std::string> read_vocabulary(const std::filesystem::path& path);
 // The 256 single bytes, in the order in which GPT-2's vocabulary and Whisper's begin.
 std::vector<std::string> byte_tokens();
 
-}  // namespace harken
+}  // namespace harken::whisper

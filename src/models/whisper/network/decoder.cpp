@@ -1,11 +1,11 @@
-#include "network/decoder.h"
+#include "models/whisper/network/decoder.h"
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <utility>
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 using kernels::DType;
@@ -34,7 +34,7 @@ Tensor upload_masks(const kernels::Device& device, const std::vector<std::vector
 
 Decoder::Decoder(kernels::Device device, const NetworkWeights& weights, kernels::Memory memory,
                  const DecoderLimits& limits, const std::vector<std::vector<int>>& masks,
-                 Profile* profile)
+                 runtime::Profile* profile)
     : device_(std::move(device)),
       weights_(weights),
       limits_(limits),
@@ -172,7 +172,7 @@ kernels::Program Decoder::record(const Bucket& bucket) const {
 const StepOutput& Decoder::step(const StepInput& input) {
   const Bucket bucket = bucket_for(input);
   upload(input, bucket);
-  run_stage(queue_, program(bucket), profile_, "decode");
+  runtime::run_stage(queue_, program(bucket), profile_, "decode");
   output_.choices = bucket.choices;
   output_.words.resize(bucket.picks * kernels::pick_result_words(bucket.choices));
   if (bucket.picks > 0) {
@@ -194,7 +194,7 @@ std::vector<uint16_t> Decoder::align(const StepInput& input, int first_row) {
   Bucket bucket = bucket_for(input);
   bucket.alignment = true;
   upload(input, bucket);
-  run_stage(queue_, program(bucket), profile_, "align");
+  runtime::run_stage(queue_, program(bucket), profile_, "align");
 
   const int rows = input.rows() - first_row;
   const size_t per_head = static_cast<size_t>(rows) * audio_frames;
@@ -206,4 +206,4 @@ std::vector<uint16_t> Decoder::align(const StepInput& input, int first_row) {
   return values;
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

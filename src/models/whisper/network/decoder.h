@@ -5,11 +5,11 @@
 #include <span>
 #include <vector>
 
-#include "network/network.h"
-#include "network/profile.h"
-#include "network/step.h"
+#include "models/whisper/network/network.h"
+#include "models/whisper/network/step.h"
+#include "runtime/profile.h"
 
-namespace harken {
+namespace harken::whisper {
 
 struct DecoderLimits {
   int rows = 0;   // In one step.
@@ -23,7 +23,7 @@ class Decoder {
   // Each of `masks` lists the tokens that a PickRule with its number may not choose.
   Decoder(kernels::Device device, const NetworkWeights& weights, kernels::Memory memory,
           const DecoderLimits& limits, const std::vector<std::vector<int>>& masks,
-          Profile* profile = nullptr);
+          runtime::Profile* profile = nullptr);
 
   // One write, one replay and one small read. The result lasts until the next call.
   const StepOutput& step(const StepInput& input);
@@ -56,7 +56,7 @@ class Decoder {
   kernels::Device device_;
   const NetworkWeights& weights_;
   DecoderLimits limits_;
-  Profile* profile_;
+  runtime::Profile* profile_;
   DecoderState state_;
   std::map<int, std::vector<int>> heads_by_layer_;
   int heads_ = 0;
@@ -78,4 +78,4 @@ inline constexpr size_t max_alignment_heads = 32;
 // Rows of logits are padded to whole cache lines.
 constexpr int padded_vocabulary(int vocabulary) { return (vocabulary + 63) / 64 * 64; }
 
-}  // namespace harken
+}  // namespace harken::whisper

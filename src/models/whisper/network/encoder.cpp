@@ -1,15 +1,15 @@
-#include "network/encoder.h"
+#include "models/whisper/network/encoder.h"
 
 #include <algorithm>
 #include <bit>
 #include <utility>
 
-#include "network/network.h"
+#include "models/whisper/network/network.h"
 
-namespace harken {
+namespace harken::whisper {
 
 Encoder::Encoder(kernels::Device device, const NetworkWeights& weights, kernels::Memory memory,
-                 int max_batch, Profile* profile)
+                 int max_batch, runtime::Profile* profile)
     : device_(std::move(device)),
       weights_(weights),
       memory_(std::move(memory)),
@@ -55,8 +55,8 @@ void Encoder::run(std::span<const Clip> clips) {
     slots.push_back(clips[i].slot);
   }
   queue_.write(slots_, std::as_bytes(std::span(slots)));
-  run_stage(queue_, program(static_cast<int>(clips.size())), profile_, "encode");
+  runtime::run_stage(queue_, program(static_cast<int>(clips.size())), profile_, "encode");
   queue_.finish();
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

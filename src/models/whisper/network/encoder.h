@@ -3,10 +3,11 @@
 #include <map>
 #include <span>
 
-#include "network/profile.h"
-#include "network/weights.h"
+#include "harken/audio_input.h"
+#include "models/whisper/network/weights.h"
+#include "runtime/profile.h"
 
-namespace harken {
+namespace harken::whisper {
 
 inline constexpr int clip_samples = 30 * sample_rate;
 
@@ -19,7 +20,7 @@ struct Clip {
 class Encoder {
  public:
   Encoder(kernels::Device device, const NetworkWeights& weights, kernels::Memory memory,
-          int max_batch, Profile* profile = nullptr);
+          int max_batch, runtime::Profile* profile = nullptr);
 
   // How many of `waiting` clips to pass to `run`. Padding would cost as much as a real clip.
   [[nodiscard]] int batch_for(int waiting) const;
@@ -34,7 +35,7 @@ class Encoder {
   const NetworkWeights& weights_;
   kernels::Memory memory_;
   int max_batch_;
-  Profile* profile_;
+  runtime::Profile* profile_;
   kernels::Tensor samples_;
   kernels::Tensor slots_;
   std::vector<size_t> filled_;  // For each row of samples_, where its zeros begin.
@@ -43,4 +44,4 @@ class Encoder {
   kernels::Queue queue_;
 };
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -1,4 +1,4 @@
-#include "network/mel.h"
+#include "models/whisper/network/mel.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 
 #include "harken/audio_input.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 constexpr int frame_length = 400;
@@ -59,4 +59,4 @@ kernels::Spectrum upload_mel_spectrum(const kernels::Device& device, int bins) {
       .shift = 1};
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -1,6 +1,6 @@
-#include "network/network.h"
+#include "models/whisper/network/network.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 using kernels::Program;
@@ -71,4 +71,4 @@ void score(Program& p, const NetworkWeights& w, const Tensor& hidden, const Tens
   p.linear(p.layer_norm(hidden, w.decoder_norm), w.embedding, {.out = out});
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

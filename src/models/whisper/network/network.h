@@ -4,9 +4,9 @@
 #include <functional>
 #include <vector>
 
-#include "network/weights.h"
+#include "models/whisper/network/weights.h"
 
-namespace harken {
+namespace harken::whisper {
 
 // The log-mel spectrum [clips, 3000, bins] gives [clips, 1500, width].
 kernels::Tensor encode(kernels::Program& p, const NetworkWeights& w, const kernels::Tensor& mel);
@@ -37,4 +37,4 @@ kernels::Tensor decode(kernels::Program& p, const NetworkWeights& w, const Decod
 void score(kernels::Program& p, const NetworkWeights& w, const kernels::Tensor& hidden,
            const kernels::Tensor& out);
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -8,7 +8,7 @@
 
 #include "harken/kernels/pick.h"
 
-namespace harken {
+namespace harken::whisper {
 
 struct StepInput {
   // By row.
@@ -76,4 +76,4 @@ struct StepOutput {
   }
 };
 
-}  // namespace harken
+}  // namespace harken::whisper

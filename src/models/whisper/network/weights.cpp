@@ -1,4 +1,4 @@
-#include "network/weights.h"
+#include "models/whisper/network/weights.h"
 
 #include <fmt/core.h>
 
@@ -9,10 +9,10 @@
 #include <string>
 #include <thread>
 
-#include "model/description.h"
-#include "network/mel.h"
+#include "models/whisper/files/description.h"
+#include "models/whisper/network/mel.h"
 
-namespace harken {
+namespace harken::whisper {
 namespace {
 
 using kernels::DType;
@@ -214,4 +214,4 @@ size_t estimate_weight_bytes(const ModelConfig& config, WeightFormat format) {
       (4.0 * (audio_frames + text_positions) * config.width));
 }
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "harken/kernels/device.h"
-#include "model/checkpoint.h"
+#include "models/whisper/files/checkpoint.h"
 
-namespace harken {
+namespace harken::whisper {
 
 inline constexpr int audio_frames = 1500;
 inline constexpr int text_positions = 448;
@@ -72,4 +72,4 @@ NetworkWeights load_weights(const Checkpoint& checkpoint, const kernels::Device&
 // About what load_weights will allocate.
 size_t estimate_weight_bytes(const ModelConfig& config, kernels::WeightFormat format);
 
-}  // namespace harken
+}  // namespace harken::whisper

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-namespace harken {
+namespace harken::silero {
 
 struct SileroLayer {
   size_t outputs = 0;
@@ -34,4 +34,4 @@ struct SileroWeights {
 
 const SileroWeights& silero_weights();
 
-}  // namespace harken
+}  // namespace harken::silero

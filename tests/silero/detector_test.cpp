@@ -3,14 +3,15 @@
 #include <numbers>
 
 #include "audio/media.h"
-#include "audio/speech_detector.h"
+#include "models/silero/network.h"
+#include "pipeline/cutter.h"
 
 namespace harken::media {
 namespace {
 
 // A buzz through two moving formants: enough like a vowel to leave the network in two minds.
 Signal vowel_like() {
-  Signal signal(40 * frame_samples);
+  Signal signal(40 * audio::frame_samples);
   for (size_t i = 0; i < signal.size(); ++i) {
     const double t = static_cast<double>(i) / sample_rate;
     const auto formant = [](double offset, double width) {
@@ -29,7 +30,7 @@ Signal vowel_like() {
 }
 
 double share_heard(const Signal& signal) {
-  const std::vector<float> speech = SpeechDetector().run(signal);
+  const std::vector<float> speech = silero::make_detector()->run(signal);
   return static_cast<double>(std::ranges::count_if(speech, [](float p) { return p >= 0.5F; })) /
          static_cast<double>(speech.size());
 }
@@ -44,7 +45,7 @@ TEST(Silero, AgreesWithItsMakersOnEveryInstructionSet) {
   const Signal signal = vowel_like();
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
-    const std::vector<float> found = SileroVad().run(signal);
+    const std::vector<float> found = silero::SileroVad().run(signal);
     ASSERT_EQ(found.size(), std::size(expected));
     for (size_t i = 0; i < found.size(); ++i) {
       EXPECT_NEAR(found[i], expected[i], 5e-5) << hwy::TargetName(target) << ", frame " << i;
@@ -55,13 +56,13 @@ TEST(Silero, AgreesWithItsMakersOnEveryInstructionSet) {
 
 TEST(Silero, DoesNotDependOnHowTheAudioIsDivided) {
   const Signal signal = vowel_like();
-  SileroVad network;
-  const Signal first = network.run(std::span(signal).first(7 * frame_samples));
-  const Signal rest = network.run(std::span(signal).subspan(7 * frame_samples));
-  EXPECT_EQ(join({first, rest}), SileroVad().run(signal));
+  silero::SileroVad network;
+  const Signal first = network.run(std::span(signal).first(7 * audio::frame_samples));
+  const Signal rest = network.run(std::span(signal).subspan(7 * audio::frame_samples));
+  EXPECT_EQ(join({first, rest}), silero::SileroVad().run(signal));
 }
 
-TEST(SpeechDetector, HearsSpeechAtAnyLevelAndNotNoise) {
+TEST(audio::SpeechDetector, HearsSpeechAtAnyLevelAndNotNoise) {
   for (const float gain : {1.0F, 0.01F, 0.002F, 32768.0F}) {
     EXPECT_GT(share_heard(mix({}, gain, sentence())), 0.85) << gain;
     EXPECT_EQ(share_heard(hiss(5, gain / 4)), 0) << gain;
@@ -69,9 +70,11 @@ TEST(SpeechDetector, HearsSpeechAtAnyLevelAndNotNoise) {
   EXPECT_EQ(share_heard(zeros(5)), 0);
 }
 
-TEST(SpeechDetector, GoesOnHearingAWordThatIsRepeated) {
-  EXPECT_GT(speech_when_repeated(join({zeros(0.4), say("yes"), zeros(0.4)})), 0.9);
-  EXPECT_LT(speech_when_repeated(hiss(1, 0.1F)), 0.2);
+TEST(audio::SpeechDetector, GoesOnHearingAWordThatIsRepeated) {
+  EXPECT_GT(pipeline::speech_when_repeated(*silero::make_detector(),
+                                           join({zeros(0.4), say("yes"), zeros(0.4)})),
+            0.9);
+  EXPECT_LT(pipeline::speech_when_repeated(*silero::make_detector(), hiss(1, 0.1F)), 0.2);
 }
 
 }  // namespace

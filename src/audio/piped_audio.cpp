@@ -1,8 +1,8 @@
 #include "harken/piped_audio.h"
 
 #include "audio/decoder.h"
-#include "audio/producer.h"
 #include "audio/resampler.h"
+#include "base/producer.h"
 
 namespace harken {
 namespace {
@@ -20,8 +20,9 @@ class Source {
   Arrival next() try {
     if (!bytes_) {
       constexpr size_t quarter_second = sample_rate / 2;  // In bytes, were they raw.
-      Bytes& bytes = bytes_.emplace(StandardInput{}, stop_, options_.patience);
-      if (matches_any(bytes.at(0, 16)) || guess_format(bytes, 0, quarter_second).score > 50) {
+      audio::Bytes& bytes = bytes_.emplace(StandardInput{}, stop_, options_.patience);
+      if (audio::matches_any(bytes.at(0, 16)) ||
+          audio::guess_format(bytes, 0, quarter_second).score > 50) {
         decoder_.emplace(bytes, "", options_, clock_);
       }
     }
@@ -38,7 +39,7 @@ class Source {
     const std::string_view bytes = bytes_->at_least(position_, 2);
     std::vector<float> samples(bytes.size() / 2);
     for (size_t i = 0; i < samples.size(); ++i) {
-      samples[i] = static_cast<int16_t>(number(bytes.substr(2 * i, 2), false)) / 32768.0F;
+      samples[i] = static_cast<int16_t>(audio::number(bytes.substr(2 * i, 2), false)) / 32768.0F;
     }
     position_ += 2 * samples.size();
     return {.samples = std::move(samples), .last = bytes.size() < 2};
@@ -46,7 +47,7 @@ class Source {
 
   // The channels are averaged, since judging them would hold the captions back by seconds.
   Arrival next_decoded() {
-    DecodedBlock block;
+    audio::DecodedBlock block;
     Arrival arrival{.last = !decoder_->read(block)};
     arrival.warnings = std::exchange(clock_.warnings, {});
     std::vector<float> mixed(block.frames());
@@ -58,11 +59,11 @@ class Source {
   }
 
   const std::atomic<bool>& stop_;
-  ReadOptions options_;
-  std::optional<Bytes> bytes_;
-  Clock clock_;
-  std::optional<AudioDecoder> decoder_;
-  Resampler resampler_;
+  audio::ReadOptions options_;
+  std::optional<audio::Bytes> bytes_;
+  audio::Clock clock_;
+  std::optional<audio::AudioDecoder> decoder_;
+  audio::Resampler resampler_;
   uint64_t position_ = 0;
 };
 
@@ -78,7 +79,7 @@ struct PipedAudio::State {
   bool ended = false;
   std::atomic<bool> stop = false;
   Source source{stop};
-  std::optional<Producer<Arrival>> arrivals;
+  std::optional<base::Producer<Arrival>> arrivals;
 };
 
 PipedAudio::PipedAudio(std::function<void(const std::string&)> on_warning)

@@ -5,9 +5,9 @@
 #include <functional>
 #include <random>
 
-#include "model/checkpoint.h"
+#include "models/whisper/files/checkpoint.h"
 
-namespace harken {
+namespace harken::whisper {
 
 inline constexpr SpecialTokens toy_tokens{.end = 256,
                                           .start = 257,
@@ -74,4 +74,4 @@ class ToyCheckpoint : public Checkpoint {
   }
 };
 
-}  // namespace harken
+}  // namespace harken::whisper

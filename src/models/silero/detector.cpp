@@ -1,10 +1,11 @@
-#include "audio/speech_detector.h"
+#include "models/silero/detector.h"
 
 #include <algorithm>
 
 #include "audio/levels.h"
+#include "models/silero/network.h"
 
-namespace harken {
+namespace harken::silero {
 namespace {
 
 constexpr float wanted_level = 0.05F;  // Of the loudest frames nearby.
@@ -13,10 +14,17 @@ constexpr float most_gain = 300;
 constexpr float decay = 0.96F;  // 11 dB a second.
 constexpr size_t look_ahead = 16;
 
-}  // namespace
+class Detector final : public audio::SpeechDetector {
+ public:
+  std::vector<float> run(std::span<const float> samples) override;
 
-std::vector<float> SpeechDetector::run(std::span<const float> samples) {
-  const std::vector<float> level = levels(samples, frame_samples);
+ private:
+  SileroVad network_;
+  float envelope_ = 0;
+};
+
+std::vector<float> Detector::run(std::span<const float> samples) {
+  const std::vector<float> level = audio::levels(samples, frame_samples);
   std::vector<float> scaled(samples.begin(), samples.end());
   for (size_t frame = 0; frame < level.size(); ++frame) {
     const auto ahead = std::span(level).subspan(frame, std::min(look_ahead, level.size() - frame));
@@ -28,12 +36,8 @@ std::vector<float> SpeechDetector::run(std::span<const float> samples) {
   return network_.run(scaled);
 }
 
-float speech_when_repeated(std::span<const float> samples) {
-  std::vector<float> whole(samples.begin(), samples.end());
-  whole.resize((whole.size() / frame_samples + 1) * frame_samples);
-  SpeechDetector detector;
-  for (int hearing = 0; hearing < 3; ++hearing) detector.run(whole);
-  return std::ranges::max(detector.run(whole));
-}
+}  // namespace
 
-}  // namespace harken
+std::unique_ptr<audio::SpeechDetector> make_detector() { return std::make_unique<Detector>(); }
+
+}  // namespace harken::silero

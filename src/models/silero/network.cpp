@@ -1,22 +1,22 @@
 // All but the LSTM's recurrence is the same work for every frame, so a vector's lanes are frames:
 // a Row holds one value for each frame of a batch, and weights are broadcast.
-#include "audio/silero.h"
+#include "models/silero/network.h"
 
 #include <algorithm>
 #include <cmath>
 #include <memory>
 
-#include "audio/silero_weights.h"
+#include "models/silero/weights.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "audio/silero.cpp"
+#define HWY_TARGET_INCLUDE "models/silero/network.cpp"
 #include <hwy/foreach_target.h>
 // The rest comes after foreach_target.h, which includes this file once for each instruction set.
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace harken::HWY_NAMESPACE {
+namespace harken::silero::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -227,11 +227,11 @@ void detect(std::span<const float> samples, SileroVad::State& state, std::vector
 }
 
 }  // namespace
-}  // namespace harken::HWY_NAMESPACE
+}  // namespace harken::silero::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace harken {
+namespace harken::silero {
 
 HWY_EXPORT(detect);
 
@@ -241,5 +241,5 @@ std::vector<float> SileroVad::run(std::span<const float> samples) {
   return probabilities;
 }
 
-}  // namespace harken
+}  // namespace harken::silero
 #endif

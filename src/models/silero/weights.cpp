@@ -1,16 +1,16 @@
-#include "audio/silero_weights.h"
+#include "models/silero/weights.h"
 
 #include <cmath>
 #include <cstdint>
 #include <numbers>
 
-#include "audio/silero.h"
-#include "model/safetensors.h"
+#include "checkpoint/safetensors.h"
+#include "models/silero/network.h"
 
 extern "C" const unsigned char harken_silero_weights[];
 extern "C" const uint64_t harken_silero_weights_size;
 
-namespace harken {
+namespace harken::silero {
 namespace {
 
 // Swaps the last two dimensions.
@@ -26,8 +26,8 @@ std::vector<float> transposed(const std::vector<float>& values, size_t rows, siz
   return result;
 }
 
-SileroLayer convolution(const Safetensors& file, const std::string& name) {
-  const TensorView& tensor = file.at(name + ".weight");
+SileroLayer convolution(const checkpoint::Safetensors& file, const std::string& name) {
+  const checkpoint::TensorView& tensor = file.at(name + ".weight");
   const auto size = [&](int axis) { return static_cast<size_t>(tensor.shape[axis]); };
   return {size(0), size(1), size(2), transposed(tensor.floats(), size(1), size(2)),
           file.at(name + ".bias").floats()};
@@ -35,7 +35,7 @@ SileroLayer convolution(const Safetensors& file, const std::string& name) {
 
 SileroWeights load() {
   constexpr size_t width = SileroVad::width;
-  const Safetensors file(
+  const checkpoint::Safetensors file(
       std::as_bytes(std::span(harken_silero_weights, harken_silero_weights_size)),
       "the speech detector");
   SileroWeights weights;
@@ -68,4 +68,4 @@ const SileroWeights& silero_weights() {
   return weights;
 }
 
-}  // namespace harken
+}  // namespace harken::silero

@@ -7,9 +7,11 @@
 #include <span>
 #include <vector>
 
-namespace harken {
+#include "audio/speech_detector.h"
 
-inline constexpr size_t frame_samples = 512;
+namespace harken::silero {
+
+using audio::frame_samples;
 
 class SileroVad {
  public:
@@ -29,4 +31,4 @@ class SileroVad {
   State state_;
 };
 
-}  // namespace harken
+}  // namespace harken::silero

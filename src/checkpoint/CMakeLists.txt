@@ -1,0 +1,1 @@
+harken_part(checkpoint nlohmann_json::nlohmann_json)

@@ -1,0 +1,173 @@
+// Whisper on one device. The encoder fills a slot with a window's keys and values for
+// cross-attention, and the decoder steps the searches of all windows over one KV cache, whose cells
+// it lends them.
+#include <algorithm>
+#include <set>
+
+#include "checkpoint/converting.h"
+#include "harken/languages.h"
+#include "models/whisper/decode/capacity.h"
+#include "models/whisper/decode/grammar.h"
+#include "models/whisper/decode/window_job.h"
+#include "models/whisper/family.h"
+#include "models/whisper/files/catalogue.h"
+#include "models/whisper/files/converted.h"
+#include "models/whisper/network/encoder.h"
+
+namespace harken::whisper {
+namespace {
+
+class LoadedWhisper final : public runtime::Model {
+ public:
+  LoadedWhisper(const kernels::Device& device, std::shared_ptr<const NetworkWeights> weights,
+                std::shared_ptr<const Tokenizer> tokenizer, const Capacity& capacity,
+                runtime::Profile* profile)
+      : weights_(std::move(weights)),
+        tokenizer_(std::move(tokenizer)),
+        capacity_(capacity),
+        memory_(device.memory(memory_spec(*weights_, capacity.slots(), capacity.beam_size))),
+        encoder_(device, *weights_, memory_, capacity.encoder_batch, profile),
+        decoder_(device, *weights_, memory_, capacity.decoder, token_masks(weights_->config),
+                 profile),
+        free_cells_(runtime::free_list(capacity.decoder.cells)) {}
+
+  [[nodiscard]] runtime::Limits limits() const override {
+    return {capacity_.batch, capacity_.urgent_slots};
+  }
+  [[nodiscard]] std::vector<int> tokenize(std::string_view text) const override {
+    return tokenizer_->encode(text);
+  }
+  [[nodiscard]] std::shared_ptr<runtime::Work> begin(runtime::Request request) const override {
+    return std::make_shared<WindowJob>(std::move(request), weights_->config, *tokenizer_);
+  }
+  [[nodiscard]] int encoder_batch(int waiting) const override {
+    return encoder_.batch_for(waiting);
+  }
+
+  void encode(std::span<runtime::Work* const> windows) override {
+    std::vector<Clip> clips;
+    for (const runtime::Work* window : windows)
+      clips.push_back({window->request.samples, window->slot});
+    encoder_.run(clips);
+  }
+
+  bool step(std::span<runtime::Work* const> windows) override {
+    std::vector<WindowJob*> jobs, stepping;
+    for (runtime::Work* window : windows) jobs.push_back(static_cast<WindowJob*>(window));
+    lend_cells(jobs);
+
+    input_.clear();
+    for (WindowJob* job : jobs) {
+      if (job->over()) continue;
+      job->aligning() ? job->align(decoder_) : stepping.push_back(job);
+    }
+    std::ranges::stable_partition(stepping, [](const WindowJob* job) {
+      return job->request.urgent || !job->reading_context();
+    });
+    for (WindowJob* job : stepping) job->add_rows(input_, capacity_.decoder);
+    if (input_.rows() > 0) advance(stepping, decoder_.step(input_));
+
+    for (WindowJob* job : jobs) {
+      if (!job->over() && job->cells_wanted() == 0) continue;
+      const std::vector<int> cells = job->return_cells();
+      free_cells_.insert(free_cells_.end(), cells.rbegin(), cells.rend());
+    }
+    return input_.rows() > 0;
+  }
+
+  // One short file and a full batch are the two usual loads.
+  void record(const std::function<void(const kernels::Program&)>& show) const override {
+    for (const int clips : std::set{1, encoder_.batch_for(capacity_.batch)})
+      show(encoder_.record(clips));
+    for (const int windows : std::set{1, capacity_.batch}) {
+      for (const int beams : std::set{1, capacity_.beam_size})
+        show(decoder_.record_step(windows, beams));
+    }
+  }
+
+ private:
+  // A phase gets all its cells before it begins and holds none while it waits, so nothing
+  // deadlocks. They are lent in order of arrival, or narrow searches would keep a wide one waiting
+  // for ever.
+  void lend_cells(std::span<WindowJob* const> jobs) {
+    const int most = capacity_.decoder.cells - capacity_.urgent_cells;
+    for (WindowJob* job : jobs) {
+      const int wanted = std::min(job->cells_wanted(), most);
+      if (wanted == 0 || job->over()) continue;
+      const int kept_back = job->request.urgent ? 0 : capacity_.urgent_cells;
+      if (wanted + kept_back > std::ssize(free_cells_)) return;
+      job->begin_phase({free_cells_.rbegin(), free_cells_.rbegin() + wanted});
+      free_cells_.resize(free_cells_.size() - wanted);
+    }
+  }
+
+  static void advance(std::span<WindowJob* const> jobs, const StepOutput& output) {
+    for (WindowJob* job : jobs) {
+      try {
+        job->advance(output);
+      } catch (const Error&) {
+        job->error = std::current_exception();
+      }
+    }
+  }
+
+  std::shared_ptr<const NetworkWeights> weights_;
+  std::shared_ptr<const Tokenizer> tokenizer_;
+  Capacity capacity_;
+  kernels::Memory memory_;
+  Encoder encoder_;
+  Decoder decoder_;
+  std::vector<int> free_cells_;
+  StepInput input_;
+};
+
+}  // namespace
+
+runtime::Traits traits_of(const ModelConfig& config) {
+  runtime::Traits traits{
+      .name = config.name,
+      .longest_window = static_cast<double>(clip_samples) / sample_rate,
+      .translates = config.multilingual && config.translates,
+      .context_tokens = max_prompt_tokens,
+      .vocabulary = config.vocabulary,
+      // Attention moves to a token a little before it is spoken. Tuned on English, with base.
+      .token_lead = 0.04};
+  const size_t known = languages().size() - (config.vocabulary < v3_vocabulary ? 1 : 0);
+  for (const Language& language : languages().first(config.multilingual ? known : 1)) {
+    traits.languages.emplace_back(language.code);
+  }
+  return traits;
+}
+
+size_t StoredWhisper::least_bytes(kernels::WeightFormat format, int beam_size) const {
+  const ModelConfig& config = checkpoint->config();
+  return estimate_weight_bytes(config, format) + least_working_bytes(config, beam_size);
+}
+
+std::unique_ptr<runtime::Model> StoredWhisper::load(const kernels::Device& device,
+                                                    const runtime::LoadOptions& options) const {
+  auto tokenizer = std::async(std::launch::async, [&] { return checkpoint->tokenizer(); }).share();
+  const auto weights = checkpoint::converting(checkpoint->config().name, [&] {
+    return std::make_shared<NetworkWeights>(load_weights(*checkpoint, device, options.format));
+  });
+
+  CapacityRequest request{options.batch, options.beam_size, options.spare_bytes()};
+  while (true) {
+    const Capacity capacity = plan_capacity(device, *weights, request);
+    try {
+      return std::make_unique<LoadedWhisper>(device, weights, tokenizer.get(), capacity,
+                                             options.profile);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::out_of_memory || capacity.batch == 1) throw;
+      request.batch = capacity.batch / 2;
+    }
+  }
+}
+
+void StoredWhisper::convert(kernels::WeightFormat format,
+                            const std::filesystem::path& output) const {
+  checkpoint::converting(checkpoint->config().name,
+                         [&] { write_converted(*checkpoint, format, output); });
+}
+
+}  // namespace harken::whisper

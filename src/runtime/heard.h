@@ -1,0 +1,83 @@
+// What a recogniser is asked about a window of audio, and what it answers. Times are in seconds
+// from the window's first sample.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "harken/options.h"
+
+namespace harken::runtime {
+
+// A stretch of time, in seconds.
+struct Span {
+  double start = 0;
+  double end = 0;
+
+  [[nodiscard]] double length() const { return end - start; }
+};
+
+struct Request {
+  std::vector<float> samples;  // At most Traits::longest_window.
+  std::string language;        // A code. Empty detects it from this window.
+  bool detect_only = false;    // Stops after detecting the language.
+  Task task = Task::transcribe;
+  std::vector<int> prompt;  // Text that came before, in at most Traits::context_tokens.
+  std::vector<int>
+      prefix;  // Text that the window is known to start with. It is part of the answer.
+  SearchOptions search;
+  uint64_t key = 0;  // Names the window within its recording, for the random numbers.
+  // A model may leave a late phrase for the next window to repeat. One that opens before this time
+  // must have text, for a caller whose next window does not overlap.
+  double finish_before = 0;
+  bool align = false;  // Times each token.
+  int length = 0;      // Above zero, exactly so many tokens are decoded, whatever the audio says.
+  bool urgent = false;
+};
+
+struct Token {
+  int id = 0;
+  std::string bytes;  // They may be part of a character.
+  float logprob = 0;
+  Span span;  // Only where Heard::aligned.
+};
+
+struct Phrase {
+  std::vector<Token> tokens;  // Never empty.
+  Span span;                  // As the model states it.
+  bool closed = false;  // The model said where it ends. Otherwise it runs to the window's end.
+  // Tokens without text that the model wrote around it. They are passed on in Segment::tokens.
+  std::vector<int> before, after;
+  double logprob = 0;  // The mean of all that was written.
+
+  [[nodiscard]] size_t written() const { return before.size() + tokens.size() + after.size(); }
+};
+
+struct LanguageGuess {
+  std::string code;
+  double probability = 0;
+};
+
+struct Quality {
+  double temperature = 0;
+  double avg_logprob = 0;
+  double compression_ratio = 0;
+  double no_speech_prob = 0;
+  // The model takes the window for no speech: by the caller's thresholds, and by a looser and a
+  // stricter rule of its own.
+  bool silent = false, maybe_silent = false, surely_silent = false;
+  bool doubtful = false;   // No attempt passed the thresholds.
+  bool truncated = false;  // It hit the token limit, or a loop was cut off its end.
+};
+
+struct Heard {
+  std::vector<Phrase> phrases;
+  bool aligned = false;
+  bool left_open = false;  // The model began one more phrase, and left it for the next window.
+  std::string language;
+  std::vector<LanguageGuess> guesses;  // The likeliest, best first, when it was detected.
+  Quality quality;
+};
+
+}  // namespace harken::runtime
