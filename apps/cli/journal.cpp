@@ -90,8 +90,8 @@ std::optional<Record> parse_record(const std::string& line, const fs::path& jour
     const auto digest = [&](const char* key) {
       return object.contains(key) ? number(object.at(key)) : 0;
     };
-    Record record{.file = base::percent_decoded(object.at("file")),
-                  .source = base::percent_decoded(object.at("source")),
+    Record record{.file = base::percent_decoded(object.at("file").get<std::string>()),
+                  .source = base::percent_decoded(object.at("source").get<std::string>()),
                   .recording = {object.at("stamp"), digest("sample"), digest("whole")},
                   .recipe = {number(object.at("recipe")), digest("exact_recipe")},
                   .checksum = number(object.at("checksum")),

@@ -49,7 +49,8 @@ struct Complaints {
   Complaints* outer = std::exchange(current, this);
 };
 
-inline AudioFormat format_of(const AVFrame& frame) {
+// Of a frame, or of a codec's parameters.
+AudioFormat format_of(const auto& frame) {
 #if LIBAVUTIL_VERSION_INT >= AV_VERSION_INT(57, 28, 100)
   const int channels = frame.ch_layout.nb_channels;
   const uint64_t mask = av_channel_layout_subset(&frame.ch_layout, UINT64_MAX);

@@ -92,6 +92,8 @@ class TrackDecoder {
     // Some MP3 encoders wrote wrong checksums.
     if (id != AV_CODEC_ID_MP3 && id != AV_CODEC_ID_MP2) codec_->err_recognition = AV_EF_CRCCHECK;
     if (kind != nullptr && avcodec_open2(codec_.get(), kind, nullptr) == 0) return;
+    const AudioFormat stated = format_of(*track_->codecpar);
+    if (stated.rate > 0 && stated.channels > 0) stated.check();
     refuse("its audio ({}) cannot be decoded; convert it to WAV or FLAC", avcodec_get_name(id));
   }
 

@@ -73,7 +73,7 @@ fs::path surround(const audio::Channels& channels, const std::string& name) {
   return convert({0}, "-i IN -i " + path + " -map 1 -ar 48000", name);
 }
 
-TEST(audio::Channels, TheCentreOfASurroundMixIsUsedAlone) {
+TEST(Channels, TheCentreOfASurroundMixIsUsedAlone) {
   const Signal voice = join({zeros(5), mix({}, 0.2F, sentence())}), none(voice.size());
   Signal music = join({ladder(0), ladder(1)});
   music.resize(voice.size());
@@ -85,7 +85,7 @@ TEST(audio::Channels, TheCentreOfASurroundMixIsUsedAlone) {
   }
 }
 
-TEST(audio::Channels, SpeechBesideTheCentreIsKept) {
+TEST(Channels, SpeechBesideTheCentreIsKept) {
   const Signal first = join({sentence(), zeros(1 + seconds(sentence()))});
   const Signal second = join({zeros(1 + seconds(sentence())), sentence()});
   const Signal none(first.size()), room = hiss(seconds(first), 0.002F);
@@ -98,7 +98,7 @@ TEST(audio::Channels, SpeechBesideTheCentreIsKept) {
   }
 }
 
-TEST(audio::Channels, OneCanBeChosen) {
+TEST(Channels, OneCanBeChosen) {
   const std::string bytes = wave({ladder(0), ladder(1), ladder(2)});
   for (int channel = 0; channel < 3; ++channel) {
     EXPECT_TRUE(read_all(encoded(bytes), {.channel = channel}).samples() == ladder(channel));

@@ -57,7 +57,10 @@ def test_an_open_journal_says_nothing_of_a_private_recording(desk):
 def test_colleagues_share_a_folder_and_not_their_secrets(harken, toy, order, source, umask):
     with tempfile.TemporaryDirectory() as name:
         desk = Desk(harken, shutil.copytree(toy, Path(name, "toy")), Path(name))
+        # Other users may not be able to reach the build folder.
         binary = shutil.copy(harken.path, name)
+        for library in harken.path.parents[1].glob("carried/lib/*.so.*"):
+            shutil.copy(library, name)
         (desk / "team").mkdir()
         os.chown(desk / "team", 0, 4242)
         for path, wanted in {".": 0o755, "toy": 0o755, "team": 0o2775}.items():
@@ -72,6 +75,7 @@ def test_colleagues_share_a_folder_and_not_their_secrets(harken, toy, order, sou
             result = subprocess.run(
                 [binary, *map(str, desk.flags), recording, "-o", "team", *more],
                 **{"cwd": name, "user": user, "group": 4242, "extra_groups": [], "umask": umask},
+                env={**os.environ, "LD_LIBRARY_PATH": name},
                 capture_output=True,
                 text=True,
             )

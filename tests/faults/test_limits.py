@@ -16,7 +16,9 @@ from serving import form, reply, serve
 from toy_model import FLAGS, WEIGHTS, save_model
 
 ROOT = Path(__file__).parents[2]
-ROWS = re.findall(r"^\| (.+?) \| ([\d,]+) \|", (ROOT / "docs/limits.md").read_text(), re.M)
+# The section on memory holds measurements, and no limits.
+MANUAL = re.sub(r"(?s)\n#+ Memory\n.*?\n#", "\n#", (ROOT / "docs/limits.md").read_text())
+ROWS = re.findall(r"^\| (.+?) \| ([\d,]+) \|", MANUAL, re.M)
 STATED = {what: int(limit.replace(",", "")) for what, limit in ROWS}
 CONSTANTS = {
     "Channels": "src/audio max_channels",

@@ -51,8 +51,7 @@ struct WebSocket::State {
   Socket::State& peer;
 };
 
-WebSocket::WebSocket(HttpConnection& connection, const runtime::Request&, const std::string&,
-                     uint64_t)
+WebSocket::WebSocket(HttpConnection& connection, const Request&, const std::string&, uint64_t)
     : state_(new State{connection.socket().state()}) {}
 WebSocket::~WebSocket() = default;
 void WebSocket::serve(Duration /*timeout*/) {}

@@ -72,7 +72,7 @@ class Captions {
   LiveOptions options_;
 };
 
-TEST(pipeline::Captioner, HearsAPhraseAfterTheLastOneAndSaysOnlyWhatIsNew) {
+TEST(Captioner, HearsAPhraseAfterTheLastOneAndSaysOnlyWhatIsNew) {
   Captions captions;
   captions.phrase(0, 3);
   captions.run_to(3);
@@ -86,7 +86,7 @@ TEST(pipeline::Captioner, HearsAPhraseAfterTheLastOneAndSaysOnlyWhatIsNew) {
             words_between(0, 3));
 }
 
-TEST(pipeline::Captioner, ForgetsContextAcrossALongPauseOrAFlush) {
+TEST(Captioner, ForgetsContextAcrossALongPauseOrAFlush) {
   for (const bool flush : {false, true}) {
     Captions captions;
     captions.phrase(0, 3);
@@ -102,7 +102,7 @@ TEST(pipeline::Captioner, ForgetsContextAcrossALongPauseOrAFlush) {
   }
 }
 
-TEST(pipeline::Captioner, MakesUnbrokenSpeechFinalOnceAndInTime) {
+TEST(Captioner, MakesUnbrokenSpeechFinalOnceAndInTime) {
   for (const size_t context : {223, 0}) {
     Captions captions;
     captions.model.model.context_tokens = context;
@@ -121,7 +121,7 @@ TEST(pipeline::Captioner, MakesUnbrokenSpeechFinalOnceAndInTime) {
   }
 }
 
-TEST(pipeline::Captioner, CatchesUpWithManyPhrasesInOneWindow) {
+TEST(Captioner, CatchesUpWithManyPhrasesInOneWindow) {
   Captions captions;
   for (int start = 0; start < 30; start += 2) captions.phrase(start, start + 2);
   captions.run_to(30);
@@ -129,7 +129,7 @@ TEST(pipeline::Captioner, CatchesUpWithManyPhrasesInOneWindow) {
   EXPECT_EQ(captions.model.requests.size(), 2U);
 }
 
-TEST(pipeline::Captioner, TriesAgainWithoutContextWhenTheModelAddsNothing) {
+TEST(Captioner, TriesAgainWithoutContextWhenTheModelAddsNothing) {
   Captions captions({.previews = false}, [](const runtime::Request& request, size_t number) {
     return request.prefix.empty() ? count_aloud(request, number)
                                   : answer(request, {{0, words_between(0, 3)}});
@@ -142,7 +142,7 @@ TEST(pipeline::Captioner, TriesAgainWithoutContextWhenTheModelAddsNothing) {
   EXPECT_EQ(captions.model.requests.size(), 3U);
 }
 
-TEST(pipeline::Captioner, APreviewIsCheapAndGivesWayToFinalText) {
+TEST(Captioner, APreviewIsCheapAndGivesWayToFinalText) {
   Captions captions({.previews = true});
   captions.open_phrase(0);
   captions.model.stalled = true;
@@ -159,7 +159,7 @@ TEST(pipeline::Captioner, APreviewIsCheapAndGivesWayToFinalText) {
   EXPECT_EQ(captions.said(Type::partial) + captions.said(Type::final), words_between(0, 2));
 }
 
-TEST(pipeline::Captioner, SettlesTheLanguageOnlyOnEnoughSureSpeech) {
+TEST(Captioner, SettlesTheLanguageOnlyOnEnoughSureSpeech) {
   Captions captions({.previews = false}, [](const runtime::Request& request, size_t number) {
     return answer(request, {{0, " ja"}}, "de", number == 1 ? 0.5 : 0.9);
   });

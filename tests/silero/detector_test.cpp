@@ -62,7 +62,7 @@ TEST(Silero, DoesNotDependOnHowTheAudioIsDivided) {
   EXPECT_EQ(join({first, rest}), silero::SileroVad().run(signal));
 }
 
-TEST(audio::SpeechDetector, HearsSpeechAtAnyLevelAndNotNoise) {
+TEST(SpeechDetector, HearsSpeechAtAnyLevelAndNotNoise) {
   for (const float gain : {1.0F, 0.01F, 0.002F, 32768.0F}) {
     EXPECT_GT(share_heard(mix({}, gain, sentence())), 0.85) << gain;
     EXPECT_EQ(share_heard(hiss(5, gain / 4)), 0) << gain;
@@ -70,7 +70,7 @@ TEST(audio::SpeechDetector, HearsSpeechAtAnyLevelAndNotNoise) {
   EXPECT_EQ(share_heard(zeros(5)), 0);
 }
 
-TEST(audio::SpeechDetector, GoesOnHearingAWordThatIsRepeated) {
+TEST(SpeechDetector, GoesOnHearingAWordThatIsRepeated) {
   EXPECT_GT(pipeline::speech_when_repeated(*silero::make_detector(),
                                            join({zeros(0.4), say("yes"), zeros(0.4)})),
             0.9);

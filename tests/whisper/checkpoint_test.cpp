@@ -69,7 +69,7 @@ class Folder : public InFolder {
     add_halves(writer, "model.", "");
     writer.commit({});
   }
-  [[nodiscard]] std::unique_ptr<Checkpoint> open() const {
+  [[nodiscard]] std::shared_ptr<const Checkpoint> open() const {
     return open_checkpoint(base::path_text(folder));
   }
 };

@@ -15,8 +15,8 @@
 namespace harken::whisper {
 
 // Succeeds when `work` throws an Error with this code and a one-line message that holds `words`.
-template <class runtime::Work>
-testing::AssertionResult refuses(runtime::Work work, std::string_view words,
+template <class Work>
+testing::AssertionResult refuses(Work work, std::string_view words,
                                  ErrorCode code = ErrorCode::bad_model) {
   try {
     work();

@@ -21,7 +21,7 @@ std::string three_tensors() {
                  raw(1.5F) + raw(uint16_t{0xc100}) + raw(uint16_t{0x4040}));
 }
 
-TEST(checkpoint::Safetensors, ReadsEachFloatType) {
+TEST(Safetensors, ReadsEachFloatType) {
   const std::string bytes = three_tensors();
   const checkpoint::Safetensors file = parse(bytes);
   EXPECT_EQ(file.floats("a", 1), std::vector{1.5F});
@@ -32,14 +32,14 @@ TEST(checkpoint::Safetensors, ReadsEachFloatType) {
   EXPECT_TRUE(refuses([&] { return file.floats("d", 1); }, "lacks the tensor d"));
 }
 
-TEST(checkpoint::Safetensors, NamesTruncationAtEveryLength) {
+TEST(Safetensors, NamesTruncationAtEveryLength) {
   const std::string bytes = three_tensors();
   for (size_t length = 0; length < bytes.size(); ++length) {
     EXPECT_TRUE(refuses([&] { parse(bytes.substr(0, length)); }, "truncated")) << length;
   }
 }
 
-TEST(checkpoint::Safetensors, RefusesSizesThatDoNotAddUp) {
+TEST(Safetensors, RefusesSizesThatDoNotAddUp) {
   for (const std::string entry : {
            R"("shape": [2], "data_offsets": [0, 4])",
            R"("shape": [-1, -1], "data_offsets": [0, 4])",

@@ -58,7 +58,7 @@ ErrorCode failure_of(const runtime::Ticket& ticket) {
   return {};
 }
 
-TEST(runtime::Scheduler, AWindowDoesNotDependOnItsBatchMates) {
+TEST(Scheduler, AWindowDoesNotDependOnItsBatchMates) {
   ToyScheduler alone(1);
   ToyScheduler together(4);
   std::vector<WindowResult> results(12);
@@ -85,7 +85,7 @@ TEST(runtime::Scheduler, AWindowDoesNotDependOnItsBatchMates) {
   EXPECT_EQ(together.unfinished(), 0);
 }
 
-TEST(runtime::Scheduler, WindowsShareSteps) {
+TEST(Scheduler, WindowsShareSteps) {
   ToyScheduler scheduler(4);
   const runtime::Request window{.language = "en", .search = {.beam_size = 2}, .length = 10};
   for (const runtime::Ticket& ticket : scheduler.start({window, window, window, window}))
@@ -93,7 +93,7 @@ TEST(runtime::Scheduler, WindowsShareSteps) {
   EXPECT_EQ(scheduler.take_times().steps, 10);
 }
 
-TEST(runtime::Scheduler, UrgentWorkOvertakesAndDroppedWorkLeaves) {
+TEST(Scheduler, UrgentWorkOvertakesAndDroppedWorkLeaves) {
   ToyScheduler scheduler(2);
   auto backlog = scheduler.start(
       std::vector<runtime::Request>(500, {.search = {.beam_size = 2}, .length = 224}));
@@ -105,7 +105,7 @@ TEST(runtime::Scheduler, UrgentWorkOvertakesAndDroppedWorkLeaves) {
   EXPECT_LT(scheduler.take_times().windows, 400);
 }
 
-TEST(runtime::Scheduler, RingsTheBellOfAWindowThatIsReady) {
+TEST(Scheduler, RingsTheBellOfAWindowThatIsReady) {
   ToyScheduler scheduler(1);
   const std::shared_ptr<runtime::Work> window = scheduler.model().begin({.length = 20});
   window->bell = std::make_shared<base::Bell>();
@@ -114,7 +114,7 @@ TEST(runtime::Scheduler, RingsTheBellOfAWindowThatIsReady) {
   EXPECT_TRUE(tickets.front().ready());
 }
 
-TEST(runtime::Scheduler, OrdinaryWorkDoesNotStarve) {
+TEST(Scheduler, OrdinaryWorkDoesNotStarve) {
   ToyScheduler scheduler(1);
   std::vector<runtime::Request> windows(500, {.length = 20, .urgent = true});
   windows.push_back({.length = 3});
@@ -123,13 +123,13 @@ TEST(runtime::Scheduler, OrdinaryWorkDoesNotStarve) {
   EXPECT_FALSE(tickets[499].ready());
 }
 
-TEST(runtime::Scheduler, DestroyingItAnswersEveryCaller) {
+TEST(Scheduler, DestroyingItAnswersEveryCaller) {
   const auto tickets = ToyScheduler(2).start(std::vector<runtime::Request>(50, {.length = 224}));
   EXPECT_TRUE(std::ranges::all_of(tickets, &runtime::Ticket::ready));
   EXPECT_EQ(failure_of(tickets.back()), ErrorCode::cancelled);
 }
 
-TEST(runtime::Scheduler, NaNLogitsAreAnErrorAndNeverText) {
+TEST(Scheduler, NaNLogitsAreAnErrorAndNeverText) {
   ToyCheckpoint toy;
   toy.poisoned = "decoder.layers.1.fc2.bias";
   ToyScheduler scheduler(2, toy);
@@ -138,7 +138,7 @@ TEST(runtime::Scheduler, NaNLogitsAreAnErrorAndNeverText) {
   }
 }
 
-TEST(runtime::Scheduler, BadRequestsAreRefusedAtOnce) {
+TEST(Scheduler, BadRequestsAreRefusedAtOnce) {
   ToyScheduler scheduler(1);
   EXPECT_THROW(scheduler.start({{.language = "yue"}}), Error);
   EXPECT_THROW(scheduler.start({{.prompt = {1 << 20}}}), Error);

@@ -11,12 +11,12 @@ namespace {
 std::filesystem::path save_weights() {
   std::filesystem::path path = scratch() / "weights.safetensors";
   checkpoint::SafetensorsWriter writer(path, 8192);
-  for (const auto& [name, rows, columns] : tensor_shapes({.width = 64,
-                                                          .hidden = 64,
-                                                          .encoder_layers = 1,
-                                                          .decoder_layers = 1,
-                                                          .mel_bins = 80,
-                                                          .vocabulary = 1868})) {
+  for (const auto& [name, rows, columns] : whisper::tensor_shapes({.width = 64,
+                                                                   .hidden = 64,
+                                                                   .encoder_layers = 1,
+                                                                   .decoder_layers = 1,
+                                                                   .mel_bins = 80,
+                                                                   .vocabulary = 1868})) {
     const std::vector<int64_t> shape{std::max<int64_t>(rows, 1), columns};
     const std::vector<std::byte> zeros(shape[0] * shape[1] * 2);
     writer.add(name, {"F16", shape, zeros});
@@ -43,8 +43,7 @@ void run(std::string_view input) {
   }
   may_refuse(ErrorCode::bad_model, [&] {
     const bool sharded = std::filesystem::exists(scratch() / whisper::folder_files::index);
-    const auto model =
-        whisper::open_folder(scratch(), "m", sharded ? "" : whisper::weights.filename());
+    const auto model = whisper::open_folder(scratch(), "m", sharded ? "" : weights.filename());
     use(*model);
     check_round_trip(*model->tokenizer(), input);
   });

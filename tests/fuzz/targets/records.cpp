@@ -32,7 +32,7 @@ void read_resume_log(std::string_view bytes) {
   const cli::ResumeKey key{.recording = 2, .recipe = 3, .of_version_1 = 1};
   const Observer observer{.on_segment = [](const Segment&) {},
                           .on_warning = [](const std::string&) {}};
-  save(fmt::format(".harken-resume-{:016x}", cli::fingerprint("a")), bytes);
+  save(fmt::format(".harken-resume-{:016x}", base::fingerprint("a")), bytes);
   {
     cli::ResumeLog log(placement);
     const auto progress = log.replay(key, observer);

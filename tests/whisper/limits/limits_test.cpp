@@ -8,7 +8,7 @@
 namespace harken::whisper {
 namespace {
 
-TEST(runtime::Limits, LargeV3CompilesUnderVulkansMinimums) {
+TEST(Limits, LargeV3CompilesUnderVulkansMinimums) {
   const kernels::Device device("vulkan");
   ASSERT_EQ(device.info().max_buffer_bytes, size_t{128} << 20);
   const auto weights =

@@ -25,7 +25,7 @@ int main(int argc, char** argv) try {
   }
   const auto checkpoint = harken::whisper::open_checkpoint(argv[1]);
   const auto tokenizer = checkpoint->tokenizer();
-  const harken::SpecialTokens& ids = tokenizer->special();
+  const harken::whisper::SpecialTokens& ids = tokenizer->special();
   print({ids.end, ids.start, ids.first_language, ids.language_count, ids.translate, ids.transcribe,
          ids.start_of_lm, ids.previous, ids.no_speech, ids.no_timestamps, ids.first_timestamp});
   print(checkpoint->config().suppressed);

@@ -111,7 +111,7 @@ int main(int argc, char** argv) try {
     std::cerr << "usage: network_probe MODEL DEVICE WEIGHTS all|top (SAMPLES TOKENS OUT)...\n";
     return 2;
   }
-  harken::probe({argv + 1, argv + argc});
+  harken::whisper::probe({argv + 1, argv + argc});
 } catch (const std::exception& error) {
   std::cerr << "network_probe: " << error.what() << '\n';
   return 1;
