@@ -63,4 +63,5 @@ def test_what_it_cannot_do_is_refused(command, model, flags, reason):
 
 
 def test_the_usual_command_does_not_know_it(harken, model):
-    assert "is not a model" in harken("-", *model, stdin=wav(talk(1)), check=False).err
+    result = harken("-", *model, stdin=wav(talk(1)), check=False)
+    assert (result.code, "duck.toy" in result.err) == (1, True)
