@@ -12,7 +12,7 @@ foreach(part base audio silero whisper pipeline output)
   endif()
 endforeach()
 
-harken_add_parts(faults formats toy_family)
+harken_add_parts(faults formats options toy_family)
 
 foreach(probe model network)
   add_executable(${probe}_probe whisper/probes/${probe}.cpp)

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "option_flags.h"
 #include "paths.h"
 #include "terminal.h"
 #include "values.h"
@@ -23,35 +24,29 @@ std::string rate_text(double flops, double bytes, double seconds) {
 }  // namespace
 
 void add_model_flags(Flags& flags, EngineOptions& options, std::vector<std::string>* every_model) {
-  flags.value("-m,--model", "MODEL",
-              "tiny, base, small, medium, large-v3, turbo or another name from\n"
-              "'harken models'; a Hugging Face id; a folder; or a file",
+  const options::Table rows = options::table(options);
+  flags.value("-m,--model", "MODEL", std::string(find(rows, "model").help),
               [&options, every_model](const std::string& typed) {
                 options.model = base::path_text(typed_path(typed));
                 if (every_model) every_model->push_back(options.model);
               });
   flags.toggle("--fp16", "", [&](bool on) { options.weights = on ? Weights::f16 : Weights::f32; });
-  flags.value("--weights", "TYPE", "auto, f32, f16, int8 or int4", [&](const std::string& typed) {
-    options.weights =
-        static_cast<Weights>(parse_choice(typed, {"auto", "f32", "f16", "int8", "int4"}));
-  });
+  add_option(flags, find(rows, "weights"));
 }
 
 void add_device_flags(Flags& flags, EngineOptions& options) {
-  flags.value("-d,--device", "DEVICE",
-              "auto (the fastest), cpu, cuda[:N], vulkan[:N], opencl[:N] or part\n"
-              "of a name from 'harken devices'",
+  const options::Table rows = options::table(options);
+  flags.value("-d,--device", "DEVICE", std::string(find(rows, "device").help),
               [&](const std::string& typed) { options.device = trimmed(typed); });
-  flags.count("--threads", "CPU threads (default: one a core)", options.threads, 0, 1024);
+  add_option(flags, find(rows, "threads"));
 }
 
 void add_engine_flags(Flags& flags, EngineOptions& options, std::vector<std::string>* every_model) {
   add_model_flags(flags, options, every_model);
   add_device_flags(flags, options);
-  flags.count("--batch", "30-second windows in flight on each device", options.batch, 0, 1024);
-  flags.value("--max-memory", "SIZE", "Memory to use on each device, such as 800M or 4G",
-              [&](const std::string& typed) { options.max_memory = parse_size(typed); });
-  flags.toggle("--profile", "Print the time taken by each stage and kernel", options.profile);
+  for (const char* name : {"batch", "max_memory", "profile"}) {
+    add_option(flags, find(options::table(options), name));
+  }
 }
 
 Engine open_engine(EngineOptions options) {

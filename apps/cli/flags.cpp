@@ -45,6 +45,10 @@ class HelpFormatter final : public CLI::Formatter {
   std::string usage_;
 };
 
+bool is_truth_value(std::string_view typed) {
+  return base::folded(typed) == "true" || base::folded(typed) == "false";
+}
+
 }  // namespace
 
 struct Flags::State {

@@ -4,7 +4,7 @@
 #include "live_captions.h"
 #include "live_input.h"
 #include "live_outputs.h"
-#include "settings.h"
+#include "option_flags.h"
 #include "terminal.h"
 #include "values.h"
 
@@ -34,24 +34,22 @@ void add_live_output_flags(Flags& flags, LiveSettings& settings) {
   flags.value("--osc", "HOST:PORT", "Also write in VRChat's chat box, at 127.0.0.1:9000",
               [&](const std::string& typed) { output.osc = parse_endpoint(typed, 1); });
   add_caption_flags(flags, settings.captions);
-  flags.toggle("--no-previews", "Give only final text, for less work",
-               [&](bool on) { settings.live.previews = !on; });
+  add_option(flags, find(options::table(settings.live), "previews"));
 }
 
 LiveSettings parse_live_settings(Arguments arguments) {
   LiveSettings settings;
   LiveOptions& live = settings.live;
-  TranscribeOptions speech;
+  const options::Table rows = options::table(live);
   Flags flags("live [OPTIONS] [-]",
               "Captions a microphone, or with -, WAV or raw 16 kHz mono s16le on standard input.",
               "Example:\n  harken live --mic headset --file talk.srt --captions 8080");
   flags.heading("Model and device");
   add_engine_flags(flags, settings.engine);
   add_live_input_flags(flags, settings.input);
-  add_speech_flags(flags, speech);
-  flags.count("--beam-size", "Beams for final text (5)", live.search.beam_size, 1, max_beam_size);
-  flags.value("--vad-threshold", "P", "How sure the speech detector must be, 0 to 1 (0.5)",
-              [&](const std::string& typed) { live.vad_threshold = parse_number(typed, 0, 1); });
+  add_speech_flags(flags, rows);
+  add_option(flags, find(rows, "beam_size"));
+  add_option(flags, find(rows, "vad_threshold"));
   add_live_output_flags(flags, settings);
 
   const std::vector<std::string> inputs = flags.parse(arguments);
@@ -67,10 +65,7 @@ LiveSettings parse_live_settings(Arguments arguments) {
       readers = readers & readers_from_standard_input(path.parent_path());
     }
   }
-  live.language = speech.language;
-  live.prompt = speech.prompt;
-  live.hotwords = speech.hotwords;
-  settings.engine.task = live.task = speech.task;
+  settings.engine.task = live.task;
   settings.engine.beam_size = live.search.beam_size;
   return settings;
 }

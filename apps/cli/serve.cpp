@@ -10,9 +10,9 @@
 #include "base/daemon.h"
 #include "base/desktop.h"
 #include "engine_flags.h"
+#include "option_flags.h"
 #include "server/net/socket.h"
 #include "server/server.h"
-#include "settings.h"
 #include "terminal.h"
 #include "values.h"
 
@@ -79,8 +79,9 @@ int serve(Arguments arguments, bool shows_page) {
               "Repeat -m to serve several models. The speech options are defaults for requests.");
   flags.heading("Models and device");
   add_engine_flags(flags, options.engine, &options.models);
-  add_speech_flags(flags, options.defaults);
-  flags.count("--beam-size", "Beams (5)", options.defaults.search.beam_size, 1, max_beam_size);
+  const options::Table defaults = options::table(options.defaults);
+  add_speech_flags(flags, defaults);
+  add_option(flags, find(defaults, "beam_size"));
   add_network_flags(flags, options, access);
   add_limit_flags(flags, options);
   flags.parse_options_only(arguments);

@@ -1,73 +1,43 @@
 #include "server/audio_form.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <limits>
-#include <locale>
-#include <map>
-#include <sstream>
-#include <vector>
 
-#include "harken/languages.h"
 #include "server/limits.h"
 #include "server/net/multipart.h"
+#include "server/set_option.h"
 
 namespace harken::server {
 namespace {
 
-class Fields {
- public:
-  // Lists arrive as "name[]", or from some clients as plain repeats.
-  std::string& add(const std::string& name) {
-    return values_[name.ends_with("[]") ? name.substr(0, name.size() - 2) : name].emplace_back();
-  }
-
-  [[nodiscard]] std::vector<std::string> list(const std::string& name) const {
-    std::vector<std::string> list;
-    if (const auto found = values_.find(name); found != values_.end()) {
-      for (const std::string& value : found->second) {
-        if (const auto bare = base::without_margins(value); !bare.empty()) list.emplace_back(bare);
-      }
+std::vector<std::string> values_of(const FormFields& fields, const std::string& name) {
+  std::vector<std::string> values;
+  for (auto [field, end] = fields.equal_range(name); field != end; ++field) {
+    if (const auto bare = base::without_margins(field->second); !bare.empty()) {
+      values.emplace_back(bare);
     }
-    return list;
   }
+  return values;
+}
 
-  [[nodiscard]] std::optional<std::string> text(const std::string& name) const {
-    const auto values = list(name);
-    return values.empty() ? std::nullopt : std::optional(values.back());
+std::string last_of(const FormFields& fields, const std::string& name, const char* otherwise) {
+  const auto values = values_of(fields, name);
+  return values.empty() ? otherwise : values.back();
+}
+
+// Takes the field `name`, if the form has it. Repeats make a list; otherwise the last counts.
+void read_field(const FormFields& fields, const std::string& name, const options::Option& option) {
+  const bool list = std::holds_alternative<std::vector<double>*>(option.field);
+  std::string typed;
+  for (const std::string& value : values_of(fields, name)) {
+    if (!list) typed.clear();
+    typed += typed.empty() ? value : "," + value;
   }
+  if (!typed.empty()) set_option(option, std::move(typed), name);
+}
 
-  [[nodiscard]] std::optional<bool> flag(const std::string& name) const {
-    const auto given = text(name);
-    if (!given) return std::nullopt;
-    const std::string value = base::lower_case(*given);
-    if (value == "true" || value == "1") return true;
-    if (value == "false" || value == "0") return false;
-    throw HttpError(400, name + " must be true or false", name);
-  }
-
-  template <class T>
-  [[nodiscard]] std::optional<T> number(const std::string& name, T least, T most) const {
-    const auto given = text(name);
-    if (!given) return std::nullopt;
-    std::istringstream stream(*given);
-    stream.imbue(std::locale::classic());
-    T value{};
-    if (!(stream >> value) || !stream.eof() || value < least || value > most) {
-      throw HttpError(400, fmt::format("{} must be a number from {} to {}", name, least, most),
-                      name);
-    }
-    return value;
-  }
-
- private:
-  std::map<std::string, std::vector<std::string>> values_;
-};
-
-Fields read_fields(const ServerOptions& server, HttpConnection& connection, const Request& request,
-                   Spool& upload) {
-  Fields fields;
+FormFields read_fields(const ServerOptions& server, HttpConnection& connection,
+                       const Request& request, Spool& upload) {
+  FormFields fields;
   std::string* field = nullptr;  // Null while the file is arriving.
   size_t text_bytes = 0;
   int files = 0;
@@ -75,11 +45,16 @@ Fields read_fields(const ServerOptions& server, HttpConnection& connection, cons
     text_bytes += bytes;
     if (text_bytes > max_form_text_bytes) throw HttpError(413, "the form's fields are too long");
   };
+  // Lists arrive as "name[]", or from some clients as plain repeats.
+  const auto add = [&](const std::string& name) {
+    const size_t length = name.size() - (name.ends_with("[]") ? 2 : 0);
+    return &fields.emplace(name.substr(0, length), "")->second;
+  };
   MultipartReader reader(request.header("content-type"),
                          {.begin_part =
                               [&](const std::string& name) {
                                 count_text(name.size());
-                                field = name == "file" ? nullptr : &fields.add(name);
+                                field = name == "file" ? nullptr : add(name);
                                 if (field == nullptr && ++files > 1) {
                                   throw HttpError(400, "a request takes one file", "file");
                                 }
@@ -97,50 +72,35 @@ Fields read_fields(const ServerOptions& server, HttpConnection& connection, cons
   return fields;
 }
 
-void read_language(const Fields& fields, TranscribeOptions& options) {
-  const auto candidates = fields.list("languages");
-  auto language = fields.text("language");
-  if (!language && !candidates.empty()) language = candidates.size() == 1 ? candidates[0] : "multi";
-  if (!language) return;
-  const std::string typed = base::lower_case(*language);
-  try {
-    options.language = typed == "auto" ? "" : typed == "multi" ? typed : language_code(typed);
-  } catch (const Error& error) {
-    throw HttpError(400, error.what(), "language");
+void read_options(const FormFields& fields, TranscribeOptions& options) {
+  const std::vector<double> ladder = options.search.temperatures;
+  const options::Table rows = options::table(options);
+  if (const auto languages = values_of(fields, "languages"); !languages.empty()) {
+    set_option(find(rows, "language"), languages.size() == 1 ? languages[0] : "multi", "language");
   }
-}
-
-void read_options(const Fields& fields, TranscribeOptions& options) {
-  read_language(fields, options);
-  options.prompt = fields.text("prompt").value_or(options.prompt);
-  options.hotwords = fields.text("hotwords").value_or(options.hotwords);
-  for (const std::string& keyword : fields.list("keywords")) {
+  read_field(fields, "vad_filter", find(rows, "vad"));
+  read_field(fields, "chunking_strategy[threshold]", find(rows, "vad_threshold"));
+  for (const options::Option& option : rows) {
+    if (!option.for_programs) read_field(fields, std::string(option.name), option);
+  }
+  for (const std::string& keyword : values_of(fields, "keywords")) {
     options.hotwords += options.hotwords.empty() ? keyword : ", " + keyword;
   }
-  if (const double temperature = fields.number("temperature", 0.0, 1.0).value_or(0);
-      temperature > 0) {
-    options.search.temperatures = {temperature};
-  }
-  options.search.beam_size =
-      fields.number("beam_size", 1, max_beam_size).value_or(options.search.beam_size);
-  options.vad = fields.flag("vad_filter").value_or(options.vad);
-  options.vad_threshold =
-      fields.number("chunking_strategy[threshold]", 0.0, 1.0).value_or(options.vad_threshold);
-  constexpr int most = std::numeric_limits<int>::max();
-  if (const auto track = fields.number("track", 0, most)) options.track = track;
-  if (const auto channel = fields.number("channel", 0, most)) options.channel = channel;
+  // To OpenAI's clients, 0 means the usual fallback.
+  if (options.search.temperatures == std::vector{0.0}) options.search.temperatures = ladder;
 }
 
-void read_response(const Fields& fields, AudioForm& form) {
-  form.response_format = base::lower_case(fields.text("response_format").value_or("json"));
+void read_response(const FormFields& fields, AudioForm& form) {
+  form.response_format = base::lower_case(last_of(fields, "response_format", "json"));
   const std::vector<std::string> served{"json", "verbose_json", "text", "srt", "vtt"};
   if (std::ranges::find(served, form.response_format) == served.end()) {
     throw HttpError(400, "response_format must be json, verbose_json, text, srt or vtt",
                     "response_format");
   }
-  form.stream = fields.flag("stream").value_or(false);
-  const auto granularities = fields.list("timestamp_granularities");
+  read_field(fields, "stream", {.field = &form.stream});
+  const auto granularities = values_of(fields, "timestamp_granularities");
   form.list_segments = granularities.empty();
+  form.list_words = form.job.options.word_timestamps;
   for (const std::string& typed : granularities) {
     const std::string granularity = base::lower_case(typed);
     if (granularity != "word" && granularity != "segment") {
@@ -148,7 +108,7 @@ void read_response(const Fields& fields, AudioForm& form) {
     }
     (granularity == "word" ? form.list_words : form.list_segments) = true;
   }
-  for (const std::string& extra : fields.list("include")) {
+  for (const std::string& extra : values_of(fields, "include")) {
     if (extra != "segments") {
       throw HttpError(400, "only 'segments' can be included; verbose_json has the probabilities",
                       "include");
@@ -161,15 +121,17 @@ void read_response(const Fields& fields, AudioForm& form) {
 
 }  // namespace
 
-AudioForm read_audio_form(const ServerOptions& server, HttpConnection& connection,
-                          const Request& request, Spool& upload) {
-  const Fields fields = read_fields(server, connection, request, upload);
-  AudioForm form{
-      .job = {.model = clipped(fields.text("model").value_or("")), .options = server.defaults}};
+AudioForm parse_audio_form(const FormFields& fields, const TranscribeOptions& defaults) {
+  AudioForm form{.job = {.model = clipped(last_of(fields, "model", "")), .options = defaults}};
   read_options(fields, form.job.options);
   trim_context(form.job.options.prompt, form.job.options.hotwords, form.job.warnings);
   read_response(fields, form);
   return form;
+}
+
+AudioForm read_audio_form(const ServerOptions& server, HttpConnection& connection,
+                          const Request& request, Spool& upload) {
+  return parse_audio_form(read_fields(server, connection, request, upload), server.defaults);
 }
 
 }  // namespace harken::server

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <map>
 #include <string>
 
 #include "server/job.h"
@@ -16,6 +16,11 @@ struct AudioForm {
   bool list_segments = true;
   bool stream_segments = false;  // Our own events, beside the deltas.
 };
+
+using FormFields = std::multimap<std::string, std::string>;
+
+// Takes each option of the table by its name, and OpenAI's names for some of them.
+AudioForm parse_audio_form(const FormFields& fields, const TranscribeOptions& defaults);
 
 // Reads the request's body: the file into `upload`, the rest into the result.
 AudioForm read_audio_form(const ServerOptions& server, HttpConnection& connection,

@@ -89,6 +89,7 @@ class Run {
                   deliver();
                   turn.position = progress.position;
                   reached_.position = progress.position;
+                  reached_.context = progress.context;
                   if (!progress.language.empty()) reached_.language = progress.language;
                   client_.advance(progress);
                 },

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <future>
 
+#include "harken/option_table.h"
 #include "server/mailbox.h"
 #include "server/net/base64.h"
 #include "server/net/websocket.h"
@@ -44,11 +45,8 @@ class RealtimeSession {
         items_([&socket](const std::string& text) { socket.send(text); }) {
     const TranscribeOptions& defaults = service.options.defaults;
     settings_.model = request.parameter("model");
-    settings_.live.language = defaults.language;
-    settings_.live.search = defaults.search;
-    settings_.live.prompt = defaults.prompt;
-    settings_.live.hotwords = defaults.hotwords;
-    settings_.live.vad_threshold = defaults.vad_threshold;
+    settings_.live = options::for_live(defaults, settings_.live);
+    settings_.live.task = Task::transcribe;  // As at the route for files.
   }
 
   void run() {

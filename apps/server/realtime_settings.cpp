@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "server/set_option.h"
+
 namespace harken::server {
 namespace {
 
@@ -35,13 +37,32 @@ void read_format(const Json& format, RealtimeSettings& settings) {
   settings.live.input_rate = static_cast<int>(rate);
 }
 
+// A member as it would be typed: a list is its items, with commas.
+std::string as_typed(const Json& object, const options::Option& option) {
+  const std::string name(option.name);
+  const bool is_text = std::holds_alternative<std::string*>(option.field);
+  if (is_text || object[name].is_string()) {
+    std::string text = member<std::string>(object, name.c_str(), "");
+    if (is_text && option.form == options::Form::plain) return text;
+    return clipped(text);
+  }
+  const std::string text = dump(object[name]);
+  return clipped(object[name].is_array() ? text.substr(1, text.size() - 2) : text);
+}
+
 void read_transcription(const Json& transcription, RealtimeSettings& settings) {
   LiveOptions& live = settings.live;
   settings.model = clipped(member(transcription, "model", settings.model));
   const auto candidates = member<std::vector<std::string>>(transcription, "languages", {});
-  if (!candidates.empty()) live.language = candidates.size() == 1 ? candidates[0] : "multi";
-  live.language = clipped(member(transcription, "language", live.language));
-  live.prompt = member(transcription, "prompt", live.prompt);
+  if (!candidates.empty())
+    live.language = candidates.size() == 1 ? clipped(candidates[0]) : "multi";
+  for (const options::Option& option : options::table(live)) {
+    const std::string name(option.name);
+    if (option.for_programs || !transcription.contains(name) || transcription[name].is_null()) {
+      continue;
+    }
+    set_option(option, as_typed(transcription, option), name);
+  }
   const auto keywords = member<std::vector<std::string>>(transcription, "keywords", {});
   if (!keywords.empty()) live.hotwords.clear();
   for (const std::string& keyword : keywords) {

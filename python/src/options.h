@@ -1,15 +1,20 @@
-// The engine's options from keyword arguments. What is left out keeps the engine's default. A name
-// that is unknown, or a value of the wrong type, raises TypeError.
+// The engine's options from keyword arguments. What is left out keeps the engine's default, and so
+// does None, except where the option itself can be absent. A name that is unknown, or a value of
+// the wrong type, raises TypeError.
 #pragma once
 
 #include "bindings.h"
-#include "harken/live.h"
-#include "harken/options.h"
+#include "harken/option_table.h"
 
 namespace harken::python {
 
-EngineOptions engine_options(const nb::dict& given);
-TranscribeOptions transcribe_options(const nb::dict& given);
-LiveOptions live_options(const nb::dict& given);
+void take_keywords(const nb::dict& given, const options::Table& rows);
+
+template <class Options>
+Options from_keywords(const nb::dict& given) {
+  Options result;
+  take_keywords(given, options::table(result));
+  return result;
+}
 
 }  // namespace harken::python

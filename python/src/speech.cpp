@@ -56,7 +56,7 @@ nb::list to_texts(const std::vector<std::string>& texts) {
 }
 
 void load(Job& job, const nb::dict& given) {
-  EngineOptions options = engine_options(given);
+  auto options = from_keywords<EngineOptions>(given);
   options.on_download = download_observer(job);
   job.start([options] {
     const SharedEngine loaded{std::make_shared<const Engine>(options)};
@@ -80,7 +80,8 @@ nb::dict describe(const SharedEngine& shared) {
 
 void transcribe(const SharedEngine& shared, Job& job, const nb::object& source,
                 const nb::dict& given) {
-  job.start([shared, &job, held = HeldInput(source), options = transcribe_options(given)] {
+  job.start([shared, &job, held = HeldInput(source),
+             options = from_keywords<TranscribeOptions>(given)] {
     const Transcript summary = shared.engine->transcribe(
         held.input, options,
         {.on_segment = [&](const Segment& found) { job.post({"segment", segment_json(found)}); },
@@ -146,12 +147,13 @@ nb::list known_models() {
 struct Live {
   Live(const SharedEngine& its_engine, const Mailbox& mailbox, const nb::dict& given)
       : shared(its_engine),
-        stream(*shared.engine, live_options(given), [mailbox](const LiveEvent& event) {
-          constexpr std::array names{"speech_started", "speech_stopped", "partial", "final",
-                                     "turn_ended",     "flushed",        "behind"};
-          mailbox.post(0, {names.at(static_cast<size_t>(event.type)), event.text, event.start,
-                           event.end, event.language});
-        }) {}
+        stream(*shared.engine, from_keywords<LiveOptions>(given),
+               [mailbox](const LiveEvent& event) {
+                 constexpr std::array names{"speech_started", "speech_stopped", "partial", "final",
+                                            "turn_ended",     "flushed",        "behind"};
+                 mailbox.post(0, {names.at(static_cast<size_t>(event.type)), event.text,
+                                  event.start, event.end, event.language});
+               }) {}
 
   SharedEngine shared;
   LiveStream stream;
@@ -181,8 +183,10 @@ void bind_live(nb::module_& module) {
 void bind_speech(nb::module_& module) {
   nb::class_<SharedEngine>(module, "Engine", nb::is_weak_referenceable())
       .def("describe", describe)
-      .def("check", [](const SharedEngine& shared,
-                       const nb::dict& given) { shared.engine->check(transcribe_options(given)); })
+      .def("check",
+           [](const SharedEngine& shared, const nb::dict& given) {
+             shared.engine->check(from_keywords<TranscribeOptions>(given));
+           })
       .def("transcribe", transcribe)
       .def("detect_language", start_detecting_language);
   module.def("load", load);

@@ -5,6 +5,7 @@
 #include "c_api/handles.h"
 #include "c_api/options.h"
 #include "c_api/status.h"
+#include "harken/option_table.h"
 
 using namespace harken;
 using namespace harken::c_api;
@@ -33,14 +34,7 @@ harken_status harken_live_open(const harken_engine* engine, int32_t rate,
                                const harken_options* options, const harken_callbacks* callbacks,
                                harken_live** live) {
   return produce(live, [&] {
-    const TranscribeOptions given = read(options);
-    const LiveOptions settings{.language = given.language,
-                               .task = given.task,
-                               .search = given.search,
-                               .prompt = given.prompt,
-                               .hotwords = given.hotwords,
-                               .vad_threshold = given.vad_threshold,
-                               .input_rate = rate};
+    const LiveOptions settings = options::for_live(read(options), {.input_rate = rate});
     const auto on_event = [calls = read(callbacks)](const LiveEvent& event) {
       deliver(event, calls);
     };

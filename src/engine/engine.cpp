@@ -7,22 +7,13 @@
 
 #include "engine/core.h"
 #include "engine/families.h"
+#include "harken/option_table.h"
 #include "models/silero/detector.h"
 #include "pipeline/transcribe.h"
 #include "runtime/placement.h"
 
 namespace harken {
 namespace {
-
-constexpr int max_batch = 1024;
-constexpr int max_threads = 1024;
-
-void check_range(const char* what, int value, int least, int most) {
-  if (value < least || value > most) {
-    throw Error(ErrorCode::invalid_argument,
-                fmt::format("the {} must be from {} to {}, not {}", what, least, most, value));
-  }
-}
 
 void append_listed(std::string& list, const std::string& item) {
   list += list.empty() ? item : ", " + item;
@@ -44,9 +35,7 @@ runtime::Ticket Engine::Core::submit(runtime::Request request, std::shared_ptr<b
 }
 
 Engine::Engine(const EngineOptions& options) : core_(std::make_unique<Core>()) {
-  check_range("batch", options.batch, 0, max_batch);
-  check_range("thread count", options.threads, 0, max_threads);
-  check_range("beam size", options.beam_size, 1, max_beam_size);
+  options::check(options);
 
   const std::vector<kernels::Device> devices = runtime::open_devices(options);
   EngineInfo& info = core_->info;

@@ -9,6 +9,7 @@
 
 #include "audio/resampler.h"
 #include "engine/core.h"
+#include "harken/option_table.h"
 #include "models/silero/detector.h"
 #include "pipeline/captioner.h"
 
@@ -26,14 +27,7 @@ int checked_rate(const Engine& engine, const LiveOptions& options) {
                 .prompt = options.prompt,
                 .hotwords = options.hotwords,
                 .vad_threshold = options.vad_threshold});
-  if (std::isnan(options.pause) || options.pause < 0 || options.pause > 60) {
-    throw Error(ErrorCode::invalid_argument, "a pause must be from 0 to 60 seconds");
-  }
-  if (options.input_rate < 1000 || options.input_rate > 384000) {
-    throw Error(
-        ErrorCode::invalid_argument,
-        fmt::format("the sample rate must be from 1000 to 384000, not {}", options.input_rate));
-  }
+  options::check(options);
   return options.input_rate;
 }
 

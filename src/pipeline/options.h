@@ -9,7 +9,6 @@
 namespace harken::pipeline {
 
 inline constexpr std::string_view many_languages = "multi";
-inline constexpr size_t max_prompt_bytes = size_t{1} << 20;
 
 // A code that the model knows, `many_languages`, or nothing when it is to be detected.
 std::string chosen_language(const runtime::Traits& model, const TranscribeOptions& options);

@@ -192,6 +192,12 @@ def test_the_annotations_list_the_options_that_there_are(model):
         assert set(taken) == typed.__optional_keys__
 
 
+@pytest.mark.parametrize("name", sorted(harken.Options.__optional_keys__))
+def test_every_option_reaches_the_engine(model, name):
+    with pytest.raises(TypeError, match=f"{name} cannot be"):
+        model.stream(pause(1), **{name: object()})
+
+
 def test_bad_models_and_devices_get_typed_errors():
     with pytest.raises(harken.BadModelError, match="unknown model 'enormous'"):
         harken.Model("enormous", device="cpu")

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "harken/option_table.h"
+#include "server/net/http.h"
+
+namespace harken::server {
+
+// A bad value is a 400 that names `param`, the client's word for the option.
+inline void set_option(const options::Option& option, std::string typed, const std::string& param) {
+  try {
+    options::set(option, std::move(typed));
+  } catch (const Error& error) {
+    throw HttpError(400, param + ": " + error.what(), param);
+  }
+}
+
+}  // namespace harken::server

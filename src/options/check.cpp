@@ -1,0 +1,64 @@
+// The checks that need no model: each row's range, and the options that exclude each other.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harken/option_table.h"
+
+namespace harken::options {
+namespace {
+
+constexpr size_t most_temperatures = 32;
+
+void require(bool holds, const std::string& message, ErrorCode code = ErrorCode::invalid_argument) {
+  if (!holds) throw Error(code, message);
+}
+
+template <class T>
+void check_value(const Option& option, const T& value) {
+  std::string name(option.name);
+  std::ranges::replace(name, '_', ' ');
+  if constexpr (std::is_arithmetic_v<T>) {
+    const auto number = static_cast<double>(value);
+    require(number >= option.least && number <= option.most,  // NaN is neither.
+            fmt::format("{} must be between {} and {}, not {}", name, option.least, option.most,
+                        value));
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    require(static_cast<double>(value.size()) <= option.most,
+            fmt::format("the {} may have at most {} bytes", name, option.most),
+            ErrorCode::too_large);
+  } else if constexpr (std::is_same_v<T, std::vector<double>>) {
+    require(!value.empty() && value.size() <= most_temperatures,
+            fmt::format("{} takes between 1 and {} values, not {}", name, most_temperatures,
+                        value.size()));
+    for (const double item : value) check_value(option, item);
+  } else if constexpr (!std::is_enum_v<T>) {
+    if (value) check_value(option, *value);
+  }
+}
+
+void check_rows(const Table& rows) {
+  for (const Option& option : rows) {
+    std::visit([&](const auto* field) { check_value(option, *field); }, option.field);
+  }
+}
+
+}  // namespace
+
+void check(TranscribeOptions options) {
+  check_rows(table(options));
+  require(!options.end || *options.end > options.start,
+          fmt::format("the end, {} s, must come after the start, {} s", options.end.value_or(0),
+                      options.start));
+  require(!(options.channel && options.speakers_by_channel),
+          "speakers cannot be labelled by channel when one channel is chosen; leave out one of "
+          "the two");
+  require(!(options.sequential && options.speakers_by_channel),
+          "speakers cannot be labelled in sequential mode; leave out one of the two");
+}
+
+void check(LiveOptions options) { check_rows(table(options)); }
+
+void check(EngineOptions options) { check_rows(table(options)); }
+
+}  // namespace harken::options
