@@ -3,7 +3,7 @@ if(NOT HARKEN_TESTS)
   return()
 endif()
 
-foreach(part base audio silero whisper pipeline output)
+foreach(part base audio silero whisper pipeline output engine)
   file(GLOB sources CONFIGURE_DEPENDS ${part}/*.cpp)
   if(sources)
     harken_test_program(${part}_tests ${sources} LIBRARIES harken::harken fmt::fmt)

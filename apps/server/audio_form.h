@@ -9,7 +9,7 @@ namespace harken::server {
 
 // The fields of OpenAI's transcription and translation routes, and our additions to them.
 struct AudioForm {
-  Job job;
+  UploadJob job;
   std::string response_format = "json";
   bool stream = false;
   bool list_words = false;

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <future>
 
+#include "harken/background_job.h"
 #include "server/large_index.h"
 
 namespace harken::server {
@@ -18,7 +18,8 @@ constexpr double short_recording_seconds = 60;
 // Runs a job to its end, in two goes if the rota interrupts it.
 class Run {
  public:
-  Run(Service& service, const Socket& socket, Spool& upload, const Job& job, JobClient& client)
+  Run(Service& service, const Socket& socket, Spool& upload, const UploadJob& job,
+      JobClient& client)
       : service_(service),
         peer_(socket.peer()),
         client_(client),
@@ -169,18 +170,20 @@ Gate::Pass join_queue(Service& service) {
   return pass;
 }
 
-Transcript run_job(Service& service, const Socket& socket, Spool& upload, const Job& job,
+Transcript run_job(Service& service, const Socket& socket, Spool& upload, const UploadJob& job,
                    JobClient& client) {
   Run run(service, socket, upload, job, client);
-  auto work = std::async(std::launch::async, [&] { return run.transcribe(); });
+  // Text goes to the client's spool from the job's thread, and not as events through this one,
+  // so that a slow reader never keeps a place in the rota.
+  BackgroundJob work([&](const Observer&) { return run.transcribe(); });
   try {
-    while (work.wait_for(50ms) == std::future_status::timeout) client.attend();
-    Transcript summary = work.get();
+    while (!work.wait(50ms).ended) client.attend();
+    Transcript summary = work.result();
     service.metrics.count_audio(summary.duration);
     return summary;
   } catch (const std::exception& failure) {
     run.abandon();
-    if (work.valid()) work.wait();
+    work.join();
     if (dynamic_cast<const Disconnected*>(&failure) != nullptr) throw;
     throw run.refusal(failure);
   }

@@ -7,7 +7,7 @@
 
 namespace harken::server {
 
-struct Job {
+struct UploadJob {
   std::string model;
   TranscribeOptions options;
   Warnings warnings;  // From reading the request.
@@ -26,7 +26,7 @@ class JobClient {
 
 // Waits its turn and transcribes, and logs each warning. The result has no segments. A failure is
 // thrown as an HttpError that holds the warnings so far, or as Disconnected.
-Transcript run_job(Service& service, const Socket& socket, Spool& upload, const Job& job,
+Transcript run_job(Service& service, const Socket& socket, Spool& upload, const UploadJob& job,
                    JobClient& client);
 
 // A place among the uploads; throws 429 when there is none.

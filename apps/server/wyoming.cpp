@@ -52,11 +52,11 @@ struct Event {
   size_t payload_bytes = 0;
   AudioFormat format;  // Of a chunk.
   Json text;           // Of a ping.
-  Job job;             // Of a request to transcribe.
+  UploadJob job;       // Of a request to transcribe.
 };
 
-Job read_request(const Json& request, const TranscribeOptions& defaults) {
-  Job job{clipped(member<std::string>(request, "name", "")), defaults};
+UploadJob read_request(const Json& request, const TranscribeOptions& defaults) {
+  UploadJob job{clipped(member<std::string>(request, "name", "")), defaults};
   job.options.language = clipped(member(request, "language", defaults.language));
   std::string& hotwords = job.options.hotwords;
   for (const char* list : {"transcript_names", "transcript_terms"}) {
@@ -258,7 +258,7 @@ class WyomingSession final : JobClient {
   Socket& socket_;
   std::string unread_;
   std::optional<Event> deferred_;
-  Job job_;
+  UploadJob job_;
   JoinedText text_{true};
   AudioFormat format_;
   Gate::Pass place_;

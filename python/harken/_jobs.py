@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import itertools
 import logging
 import os
 import threading
@@ -46,7 +45,7 @@ if hasattr(os, "register_at_fork"):
 def _stop_all() -> None:
     """No job may still run when the process destroys its libraries."""
     _exiting.set()
-    jobs = [held for held in _tracked() if isinstance(held, _core.Job)]
+    jobs = [held for held in _tracked() if isinstance(held, _core.Call)]
     for job in jobs:
         job.cancel()
     for job in jobs:
@@ -59,15 +58,14 @@ class Message(NamedTuple):
     text: str
     first: float
     second: float | None
-    language: str
 
 
 class Jobs:
-    """A group of jobs with one mailbox. Leaving its `with` block cancels those that are left."""
+    """A group of jobs that ring one bell. Leaving its `with` block cancels those that are left."""
 
     def __init__(self) -> None:
-        self._mailbox = _core.Mailbox()
-        self._running: dict[int, _core.Job] = {}
+        self._bell = _core.Bell()
+        self._running: dict[int, _core.Call] = {}
 
     def __enter__(self) -> Jobs:
         return self
@@ -82,15 +80,17 @@ class Jobs:
         return len(self._running)
 
     def start(self, sender: int, begin: Callable[..., None], *arguments: object) -> None:
-        job = track(_core.Job(self._mailbox, sender))
+        job = track(_core.Call(self._bell))
         begin(job, *arguments)
         self._running[sender] = job
 
     def collect(self) -> list[Message]:
-        messages = self._mailbox.collect(WAIT_SECONDS)
+        self._bell.wait(WAIT_SECONDS)
         if _exiting.is_set() and threading.current_thread().daemon:
             raise SystemExit  # Which ends a thread without a word.
-        return list(itertools.starmap(Message, messages))
+        return [
+            Message(sender, *event) for sender, job in self._running.items() for event in job.take()
+        ]
 
     def finish(self, sender: int) -> Any:
         """The result of a job that has posted "done"."""

@@ -35,8 +35,7 @@ class LiveSession:
     """One stream of audio, from `Model.open_live`. Use it from one thread at a time."""
 
     def __init__(self, engine: _core.Engine, options: Mapping[str, Any]) -> None:
-        self._mailbox = _core.Mailbox()
-        live = _core.Live(engine, self._mailbox, for_engine(options))
+        live = _core.Live(engine, for_engine(options))
         self._live: _core.Live | None = _jobs.track(live)
         self._odd_byte = b""
         self._flushes = 0  # Asked for, and not yet done.
@@ -83,11 +82,11 @@ class LiveSession:
 
     def _collect(self, seconds: float) -> None:
         self._open().check()
-        for _, kind, text, start, end, language in self._mailbox.collect(seconds):
+        for kind, text, start, end, language in self._open().take(seconds):
             if kind == "flushed":
                 self._flushes -= 1
             else:
-                self._events.append(LiveEvent(kind, text, start, end or 0.0, language or None))
+                self._events.append(LiveEvent(kind, text, start, end, language or None))
 
     def _samples(self, chunk: Chunk) -> Samples:
         import numpy as np

@@ -2,71 +2,75 @@
 
 #include <nanobind/stl/optional.h>
 
-#include <chrono>
-#include <stdexcept>
+#include <cmath>
+
+#include "harken/output.h"
 
 namespace harken::python {
+namespace {
 
-void Mailbox::post(int sender, Message message) const {
-  const std::lock_guard lock(state_->mutex);
-  state_->messages.emplace_back(sender, std::move(message));
-  state_->arrived.notify_one();
+nb::tuple message(const char* kind, std::string_view text = {}, double first = 0,
+                  std::optional<double> second = {}) {
+  return nb::make_tuple(kind, to_text(text), first, second);
 }
 
-nb::list Mailbox::collect(double seconds) const {
-  std::vector<std::pair<int, Message>> messages;
-  without_gil([&] {
-    std::unique_lock lock(state_->mutex);
-    state_->arrived.wait_for(lock, std::chrono::duration<double>(seconds),
-                             [&] { return !state_->messages.empty(); });
-    messages.swap(state_->messages);
-  });
-  nb::list list;
-  for (const auto& [sender, message] : messages) {
-    list.append(nb::make_tuple(sender, message.kind, to_text(message.text), message.first,
-                               message.second, to_text(message.language)));
+struct ToMessage {
+  nb::tuple operator()(const Segment& segment) { return message("segment", segment_json(segment)); }
+  nb::tuple operator()(const Warning& warning) { return message("warning", warning.text); }
+  nb::tuple operator()(const Progress& progress) {
+    return message("progress", {}, progress.position, progress.duration);
   }
-  return list;
+  nb::tuple operator()(const Download& download) {
+    return message("download", download.file, static_cast<double>(download.done),
+                   static_cast<double>(download.total));
+  }
+};
+
+}  // namespace
+
+void SharedBell::wait(double seconds) const {
+  without_gil([&] { bell->wait(std::chrono::milliseconds(std::lround(seconds * 1000))); });
 }
 
-Job::~Job() {
-  cancel();
-  if (thread_.joinable()) thread_.join();
+void Call::start(std::function<Result(const JobObserver&)> work) {
+  job_.emplace(
+      [this, work = std::move(work)](const JobObserver& observer) {
+        result_ = work(observer);
+        return Transcript();
+      },
+      [this] { bell_.bell->ring(); });
 }
 
-void Job::start(std::function<Result()> work) {
-  if (work_) throw std::logic_error("a job runs only once");
-  work_ = std::move(work);
-  thread_ = std::thread([this] {
-    try {
-      result_ = work_();
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-    post({.kind = "done"});
-  });
+nb::list Call::take() {
+  const JobUpdate update = job_.value().wait({});
+  nb::list messages;
+  for (const JobEvent& event : update.events) messages.append(std::visit(ToMessage(), event));
+  if (update.ended) messages.append(message("done"));
+  return messages;
 }
 
-void Job::join() {
-  without_gil([this] {
-    const std::lock_guard lock(joining_);
-    if (thread_.joinable()) thread_.join();
-  });
+void Call::cancel() {
+  if (job_) job_->cancel();
 }
 
-nb::object Job::result() {
+void Call::join() {
+  if (job_) without_gil([this] { job_->join(); });
+}
+
+nb::object Call::result() {
   join();
-  if (failure_) std::rethrow_exception(failure_);
+  job_.value().result();
   return result_();
 }
 
 void bind_jobs(nb::module_& module) {
-  nb::class_<Mailbox>(module, "Mailbox").def(nb::init<>()).def("collect", &Mailbox::collect);
-  nb::class_<Job>(module, "Job", nb::is_weak_referenceable())
-      .def(nb::init<Mailbox, int>())
-      .def("cancel", &Job::cancel)
-      .def("join", &Job::join)
-      .def("result", &Job::result);
+  nb::class_<SharedBell>(module, "Bell").def(nb::init<>()).def("wait", &SharedBell::wait);
+  nb::class_<Call>(module, "Call", nb::is_weak_referenceable())
+      .def(nb::init<SharedBell>())
+      .def("take", &Call::take)
+      .def("cancel", &Call::cancel)
+      .def("join", &Call::join)
+      .def("result", &Call::result);
 }
 
 }  // namespace harken::python

@@ -1,10 +1,11 @@
-// Models, recordings and live streams. A function that takes a Job starts it and returns at once.
+// Models, recordings and live streams. A function that takes a Call starts it and returns at once.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <array>
+#include <utility>
 
 #include "harken/analysis.h"
 #include "harken/microphone.h"
@@ -41,24 +42,15 @@ struct HeldInput {
   AudioInput input;
 };
 
-DownloadObserver download_observer(const Job& job) {
-  return [&job](const Download& download) {
-    job.post({"download", download.file, static_cast<double>(download.done),
-              static_cast<double>(download.total)});
-    return !job.cancelled();
-  };
-}
-
 nb::list to_texts(const std::vector<std::string>& texts) {
   nb::list list;
   for (const std::string& text : texts) list.append(to_text(text));
   return list;
 }
 
-void load(Job& job, const nb::dict& given) {
-  auto options = from_keywords<EngineOptions>(given);
-  options.on_download = download_observer(job);
-  job.start([options] {
+void load(Call& call, const nb::dict& given) {
+  call.start([options = from_keywords<EngineOptions>(given)](const JobObserver& observer) mutable {
+    options.on_download = observer.on_download;
     const SharedEngine loaded{std::make_shared<const Engine>(options)};
     return [loaded] { return nb::cast(loaded, nb::rv_policy::copy); };
   });
@@ -78,31 +70,22 @@ nb::dict describe(const SharedEngine& shared) {
   return about;
 }
 
-void transcribe(const SharedEngine& shared, Job& job, const nb::object& source,
+void transcribe(const SharedEngine& shared, Call& call, const nb::object& source,
                 const nb::dict& given) {
-  job.start([shared, &job, held = HeldInput(source),
-             options = from_keywords<TranscribeOptions>(given)] {
-    const Transcript summary = shared.engine->transcribe(
-        held.input, options,
-        {.on_segment = [&](const Segment& found) { job.post({"segment", segment_json(found)}); },
-         .on_progress =
-             [&](const Progress& progress) {
-               job.post({"progress", {}, progress.position, progress.duration, progress.language});
-             },
-         .on_warning = [&](const std::string& warning) { job.post({"warning", warning}); },
-         .cancel = &job.cancelled(),
-         .keep_segments = false});
+  call.start([shared, held = HeldInput(source),
+              options = from_keywords<TranscribeOptions>(given)](const Observer& observer) {
+    const Transcript summary = shared.engine->transcribe(held.input, options, observer);
     return [json = render(summary, Format::json), incomplete = summary.incomplete]() -> nb::object {
       return nb::make_tuple(to_text(json), incomplete);
     };
   });
 }
 
-void start_decoding(Job& job, const nb::object& source, bool separate_channels) {
-  job.start([&job, held = HeldInput(source), separate_channels] {
+void start_decoding(Call& call, const nb::object& source, bool separate_channels) {
+  call.start([held = HeldInput(source), separate_channels](const Observer& observer) {
     const auto audio = std::make_shared<DecodedAudio>(
-        decode_audio(held.input, separate_channels, &job.cancelled()));
-    for (const std::string& warning : audio->warnings) job.post({"warning", warning});
+        decode_audio(held.input, separate_channels, observer.cancel));
+    for (const std::string& warning : audio->warnings) observer.on_warning(warning);
     return [audio] {
       nb::list channels;
       for (std::vector<float>& channel : audio->channels) {
@@ -113,24 +96,24 @@ void start_decoding(Job& job, const nb::object& source, bool separate_channels) 
   });
 }
 
-void start_detecting_speech(Job& job, const Floats& samples) {
-  job.start([&job, samples] {
+void start_detecting_speech(Call& call, const Floats& samples) {
+  call.start([samples](const Observer& observer) {
     return
-        [speech = detect_speech(values_of(samples), &job.cancelled())] { return to_array(speech); };
+        [speech = detect_speech(values_of(samples), observer.cancel)] { return to_array(speech); };
   });
 }
 
-void start_detecting_language(const SharedEngine& shared, Job& job, const Floats& samples) {
-  job.start([shared, samples] {
+void start_detecting_language(const SharedEngine& shared, Call& call, const Floats& samples) {
+  call.start([shared, samples](const Observer&) {
     return [guesses = detect_language(*shared.engine, values_of(samples))] {
       return nb::cast(guesses);
     };
   });
 }
 
-void start_pulling(Job& job, const std::string& model) {
-  job.start([&job, model] {
-    return [path = pull_model(model, download_observer(job)).path] { return nb::cast(path); };
+void start_pulling(Call& call, const std::string& model) {
+  call.start([model](const JobObserver& observer) {
+    return [path = pull_model(model, observer.on_download).path] { return nb::cast(path); };
   });
 }
 
@@ -143,25 +126,42 @@ nb::list known_models() {
   return list;
 }
 
-// Posts each event under the name of its type.
+// The stream's thread leaves its events here, and Python takes them.
 struct Live {
-  Live(const SharedEngine& its_engine, const Mailbox& mailbox, const nb::dict& given)
-      : shared(its_engine),
-        stream(*shared.engine, from_keywords<LiveOptions>(given),
-               [mailbox](const LiveEvent& event) {
-                 constexpr std::array names{"speech_started", "speech_stopped", "partial", "final",
-                                            "turn_ended",     "flushed",        "behind"};
-                 mailbox.post(0, {names.at(static_cast<size_t>(event.type)), event.text,
-                                  event.start, event.end, event.language});
-               }) {}
+  Live(SharedEngine its_engine, const nb::dict& given)
+      : shared(std::move(its_engine)),
+        stream(*shared.engine, from_keywords<LiveOptions>(given), [this](const LiveEvent& event) {
+          const std::lock_guard lock(mutex);
+          events.push_back(event);
+          arrival.bell->ring();
+        }) {}
+
+  nb::list take(double seconds) {
+    constexpr std::array names{"speech_started", "speech_stopped", "partial", "final",
+                               "turn_ended",     "flushed",        "behind"};
+    arrival.wait(seconds);
+    std::unique_lock lock(mutex);
+    const std::vector<LiveEvent> arrived = std::exchange(events, {});
+    lock.unlock();
+    nb::list list;
+    for (const LiveEvent& event : arrived) {
+      list.append(nb::make_tuple(names.at(static_cast<size_t>(event.type)), to_text(event.text),
+                                 event.start, event.end, event.language));
+    }
+    return list;
+  }
 
   SharedEngine shared;
+  SharedBell arrival;
+  std::mutex mutex;
+  std::vector<LiveEvent> events;
   LiveStream stream;
 };
 
 void bind_live(nb::module_& module) {
   nb::class_<Live>(module, "Live", nb::is_weak_referenceable())
-      .def(nb::init<const SharedEngine&, const Mailbox&, const nb::dict&>())
+      .def(nb::init<SharedEngine, const nb::dict&>())
+      .def("take", &Live::take)
       .def("push",
            [](Live& live, const Floats& samples) {
              without_gil([&] { live.stream.push(values_of(samples)); });

@@ -1,60 +1,47 @@
-#include <atomic>
-#include <chrono>
-#include <future>
-
 #include "base/files.h"
 #include "c_api/handles.h"
 #include "c_api/options.h"
 #include "c_api/status.h"
+#include "harken/background_job.h"
 
 using namespace harken;
 using namespace harken::c_api;
 
 namespace {
 
-// Turns should_cancel into the engine's flag. It has a thread because the caller's is blocked.
-class CancelWatch {
- public:
-  explicit CancelWatch(const harken_callbacks& calls) {
-    if (calls.should_cancel == nullptr) return;
-    cancelled_ = calls.should_cancel(calls.user) != 0;
-    watcher_ = std::async(std::launch::async, [this, calls, ended = ended_.get_future()] {
-      constexpr std::chrono::milliseconds period(10);
-      while (!cancelled_ && ended.wait_for(period) == std::future_status::timeout) {
-        cancelled_ = calls.should_cancel(calls.user) != 0;
-      }
-    });
+void deliver(const JobEvent& event, const harken_callbacks& calls) {
+  if (const auto* segment = std::get_if<Segment>(&event); segment && calls.on_segment) {
+    calls.on_segment(calls.user, SegmentView(*segment).get());
   }
-  CancelWatch(const CancelWatch&) = delete;
-  CancelWatch& operator=(const CancelWatch&) = delete;
-  ~CancelWatch() { ended_.set_value(); }
+  if (const auto* progress = std::get_if<Progress>(&event); progress && calls.on_progress) {
+    calls.on_progress(calls.user, progress->position, progress->duration.value_or(0));
+  }
+  if (const auto* warning = std::get_if<Warning>(&event); warning && calls.on_log) {
+    calls.on_log(calls.user, HARKEN_LOG_WARNING, warning->text.c_str());
+  }
+}
 
-  [[nodiscard]] const std::atomic<bool>* flag() const { return &cancelled_; }
-
- private:
-  std::atomic<bool> cancelled_{false};
-  std::promise<void> ended_;
-  std::future<void> watcher_;  // Waits for the thread when it is destroyed.
-};
-
-Observer observer_for(const harken_callbacks& calls) {
-  Observer observer;
-  if (calls.on_segment != nullptr) {
-    observer.on_segment = [calls](const Segment& segment) {
-      calls.on_segment(calls.user, SegmentView(segment).get());
-    };
+// Makes every callback on this thread, until the job has ended.
+Transcript follow(BackgroundJob& job, const harken_callbacks& calls, bool keep_segments) {
+  const auto stop_if_asked = [&] {
+    if (calls.should_cancel != nullptr && calls.should_cancel(calls.user) != 0) {
+      throw Error(ErrorCode::cancelled, "cancelled");
+    }
+  };
+  std::vector<Segment> segments;
+  for (JobUpdate update; !update.ended;) {
+    stop_if_asked();
+    update = job.wait(std::chrono::milliseconds(10));
+    for (JobEvent& event : update.events) {
+      stop_if_asked();
+      deliver(event, calls);
+      auto* segment = std::get_if<Segment>(&event);
+      if (segment != nullptr && keep_segments) segments.push_back(std::move(*segment));
+    }
   }
-  if (calls.on_progress != nullptr) {
-    observer.on_progress = [calls](const Progress& progress) {
-      calls.on_progress(calls.user, progress.position, progress.duration.value_or(0));
-    };
-  }
-  if (calls.on_log != nullptr) {
-    observer.on_warning = [calls](const std::string& warning) {
-      calls.on_log(calls.user, HARKEN_LOG_WARNING, warning.c_str());
-    };
-  }
-  return observer;
+  Transcript transcript = job.result();
+  transcript.segments = std::move(segments);
+  return transcript;
 }
 
 // `input` is a function, so that what it throws becomes a status too.
@@ -63,11 +50,8 @@ harken_status transcribe(const harken_engine* engine, Input input, const harken_
                          const harken_callbacks* callbacks, harken_transcript** transcript) {
   const auto run = [&] {
     const harken_callbacks calls = read(callbacks);
-    const CancelWatch watch(calls);
-    Observer observer = observer_for(calls);
-    observer.cancel = watch.flag();
-    observer.keep_segments = transcript != nullptr;
-    return required(engine, "the engine")->engine.transcribe(input(), read(options), observer);
+    BackgroundJob job(required(engine, "the engine")->engine, input(), read(options));
+    return follow(job, calls, transcript != nullptr);
   };
   if (transcript == nullptr) return guarded(run);
   return produce(transcript, [&] { return new harken_transcript(run()); });

@@ -42,6 +42,7 @@ sources(src/checkpoint *)
 sources(src/models/whisper/files catalogue converted ctranslate2 description folder ggml stored
         tokenizer vocabulary)
 sources(src/options *)
+sources(src/engine background_job)
 sources(src/audio levels reader)
 sources(src/output *)
 sources(src/pipeline options turn_finder)
