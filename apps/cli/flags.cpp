@@ -1,10 +1,12 @@
 #include "flags.h"
 
+#include <fmt/core.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
-#include "glued_flags.h"
 #include "harken/error.h"
+#include "harken/output.h"
 #include "paths.h"
 #include "terminal.h"
 #include "values.h"
@@ -16,7 +18,9 @@ constexpr size_t help_indent = 30;
 
 class HelpFormatter final : public CLI::Formatter {
  public:
-  explicit HelpFormatter(std::string usage) : usage_(std::move(usage)) {}
+  explicit HelpFormatter(std::string usage) : usage_(std::move(usage)) {
+    column_width(help_indent);
+  }
 
   std::string make_help(const CLI::App* app, std::string, CLI::AppFormatMode) const override {
     std::string text = app->get_description() + "\n\nUsage: harken " + usage_ + '\n';
@@ -28,22 +32,45 @@ class HelpFormatter final : public CLI::Formatter {
     return app->get_footer().empty() ? text : text + '\n' + app->get_footer() + '\n';
   }
 
-  std::string make_option(const CLI::Option* option, bool) const override {
-    const auto& letters = option->get_snames();
-    std::string line = letters.empty() ? "      " : "  -" + letters.front() + ", ";
-    line += "--" + option->get_lnames().front();
-    if (option->get_expected_min() > 0) line += " " + option->get_type_name();
-    line.resize(std::max(line.size() + 2, help_indent), ' ');
-    for (const char c : option->get_description()) {
-      line += c;
-      if (c == '\n') line.append(help_indent, ' ');
-    }
-    return line + '\n';
-  }
-
  private:
   std::string usage_;
 };
+
+// whisper.cpp has long options with one dash, which would be read here as a letter and its value:
+// -osrt as the folder "srt", and -mc as the model "c". Each is beside our spelling.
+constexpr std::pair<std::string_view, std::string_view> glued_flags[]{
+    {"oj", "-f json"},
+    {"ojf", "-f json --word-timestamps"},
+    {"owts", "-f srt --highlight-words"},
+    {"of", "-o DIR, or redirect the output with > FILE"},
+    {"ot", "--start SECONDS"},
+    {"oved", "-d DEVICE"},
+    {"ml", "--max-line-width N"},
+    {"mc", "--condition-on-previous-text"},
+    {"di", "--diarize channels"},
+    {"dl", "-f json, which names the language"},
+    {"dtw", "--word-timestamps"},
+    {"lpt", "--logprob-threshold X"},
+};
+
+// Throws a usage error for one of those, and for anything else glued to -o.
+void refuse_glued_flag(const std::string& word) {
+  if (word.starts_with("--")) return;
+  // Switches may come first, as in -qosrt.
+  const std::string letters = word.substr(std::min(word.find_first_not_of("-q"), word.size()));
+  const std::string name = base::lower_case(letters.substr(0, letters.find('=')));
+  const auto refuse = [&](std::string_view ours) {
+    usage_error(fmt::format("unknown option {}; write {}", word, ours));
+  };
+  for (const auto& [theirs, ours] : glued_flags) {
+    if (name == theirs) refuse(ours);
+  }
+  if (!letters.starts_with('o') || letters.size() == 1) return;
+  for (const Format format : all_formats()) {
+    if (name.substr(1) == format_name(format)) refuse("-f " + name.substr(1));
+  }
+  refuse("-o, a space and the path");
+}
 
 bool is_truth_value(std::string_view typed) {
   return base::folded(typed) == "true" || base::folded(typed) == "false";

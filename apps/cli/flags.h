@@ -13,7 +13,7 @@ namespace harken::cli {
 struct HelpShown {};
 
 // Long names also work with underscores. `names` is like "-m,--model"; any further long name is an
-// alias that the help leaves out, as it does an option with no `help`.
+// alias. The help leaves out an option with no `help`.
 class Flags {
  public:
   using Setter = std::function<void(const std::string&)>;

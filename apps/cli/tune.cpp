@@ -3,6 +3,7 @@
 
 #include "engine_flags.h"
 #include "harken/tuning.h"
+#include "option_flags.h"
 #include "terminal.h"
 #include "values.h"
 
@@ -16,7 +17,7 @@ int run_tune(Arguments arguments) {
               "Example:\n  harken tune -m turbo -d vulkan");
   add_model_flags(flags, options);
   add_device_flags(flags, options);
-  flags.count("--batch", "The batch size to tune for", options.batch, 0, 4096);
+  add_option(flags, find(options::table(options), "batch"));
   flags.parse_options_only(arguments);
   options.on_download = download_observer();
 

@@ -1,8 +1,8 @@
 #include "server/access.h"
 
 #include <algorithm>
-#include <sstream>
 
+#include "harken/option_values.h"
 #include "server/net/http.h"
 
 namespace harken::server {
@@ -58,10 +58,7 @@ void check_sender(const AccessOptions& options, const Request& request,
 }
 
 std::vector<std::string> offered_protocols(const Request& request) {
-  std::vector<std::string> protocols;
-  std::istringstream list(request.header("sec-websocket-protocol"));
-  for (std::string item; std::getline(list, item, ',');) protocols.emplace_back(trimmed(item));
-  return protocols;
+  return options::split(request.header("sec-websocket-protocol"), ',');
 }
 
 void check_key(const AccessOptions& options, const Request& request) {

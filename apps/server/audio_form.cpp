@@ -83,9 +83,7 @@ void read_options(const FormFields& fields, TranscribeOptions& options) {
   for (const options::Option& option : rows) {
     if (!option.for_programs) read_field(fields, std::string(option.name), option);
   }
-  for (const std::string& keyword : values_of(fields, "keywords")) {
-    options.hotwords += options.hotwords.empty() ? keyword : ", " + keyword;
-  }
+  add_hotwords(options.hotwords, values_of(fields, "keywords"));
   // To OpenAI's clients, 0 means the usual fallback.
   if (options.search.temperatures == std::vector{0.0}) options.search.temperatures = ladder;
 }

@@ -31,34 +31,29 @@ class Run {
     for (const std::string& warning : job.warnings) warn(warning);
   }
 
-  Transcript transcribe() {
-    Rota::Turn& turn = take_turn();
-    // The socket's thread may be held up by a slow reader, so this one gives the place back.
-    const std::shared_ptr<void> at_exit(nullptr, [this](void*) {
-      const std::lock_guard lock(mutex_);
-      turn_.reset();
-    });
+  // `abandoned` is the job's flag, which `stop` must follow.
+  Transcript transcribe(const std::atomic<bool>& abandoned) {
+    const auto throw_if_abandoned = [&] {
+      if (abandoned) throw Disconnected();
+    };
+    const std::shared_ptr<LoadedModel> model = service_.models.acquire(model_name_);
+    model->engine.check(options_);
+    Rota::Turn turn(model->rota, bytes_, has_large_index(file_), stop);
     while (true) {
-      turn.wait([this] { throw_if_abandoned(); });
+      turn.wait(throw_if_abandoned);
+      throw_if_abandoned();  // Waiting has cleared `stop`.
       try {
-        Transcript summary = model_->engine.transcribe(file_, options_, observer(turn));
+        Transcript summary = model->engine.transcribe(file_, options_, observer(turn));
         deliver();
         summary.warnings = warnings_;
         if (summary.language.empty()) summary.language = reached_.language;
         return summary;
       } catch (const Error& error) {
-        if (error.code() != ErrorCode::cancelled || !turn.stop()) throw;
+        if (error.code() != ErrorCode::cancelled || !stop) throw;
       }
       throw_if_abandoned();
       prepare_to_resume();
     }
-  }
-
-  // From another thread.
-  void abandon() {
-    const std::lock_guard lock(mutex_);
-    abandoned_ = true;
-    if (turn_) turn_->abandon();
   }
 
   [[nodiscard]] HttpError refusal(const std::exception& failure) const {
@@ -68,20 +63,9 @@ class Run {
     return error;
   }
 
+  std::atomic<bool> stop = false;  // Ends the go that is under way.
+
  private:
-  Rota::Turn& take_turn() {
-    model_ = service_.models.acquire(model_name_);
-    model_->engine.check(options_);
-    const bool heavy = has_large_index(file_);
-    const std::lock_guard lock(mutex_);
-    if (abandoned_) throw Disconnected();
-    return turn_.emplace(model_->rota, bytes_, heavy);
-  }
-
-  void throw_if_abandoned() const {
-    if (abandoned_) throw Disconnected();
-  }
-
   Observer observer(Rota::Turn& turn) {
     return {.on_segment = [this](const Segment& segment) { undelivered_.push_back(segment); },
             .on_progress =
@@ -95,7 +79,7 @@ class Run {
                   client_.advance(progress);
                 },
             .on_warning = [this](const std::string& warning) { warn(warning); },
-            .cancel = &turn.stop(),
+            .cancel = &stop,
             .keep_segments = false};
   }
 
@@ -150,11 +134,6 @@ class Run {
   TranscribeOptions options_;
   uint64_t bytes_;
   fs::path file_;
-  std::shared_ptr<LoadedModel> model_;
-
-  std::mutex mutex_;  // Guards whether there is a `turn_`.
-  std::atomic<bool> abandoned_ = false;
-  std::optional<Rota::Turn> turn_;
 
   Progress reached_;
   std::vector<Segment> undelivered_;
@@ -175,14 +154,15 @@ Transcript run_job(Service& service, const Socket& socket, Spool& upload, const 
   Run run(service, socket, upload, job, client);
   // Text goes to the client's spool from the job's thread, and not as events through this one,
   // so that a slow reader never keeps a place in the rota.
-  BackgroundJob work([&](const Observer&) { return run.transcribe(); });
+  BackgroundJob work([&](const Observer& observer) { return run.transcribe(*observer.cancel); });
   try {
     while (!work.wait(50ms).ended) client.attend();
     Transcript summary = work.result();
     service.metrics.count_audio(summary.duration);
     return summary;
   } catch (const std::exception& failure) {
-    run.abandon();
+    work.cancel();
+    run.stop = true;
     work.join();
     if (dynamic_cast<const Disconnected*>(&failure) != nullptr) throw;
     throw run.refusal(failure);

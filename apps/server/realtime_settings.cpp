@@ -65,9 +65,7 @@ void read_transcription(const Json& transcription, RealtimeSettings& settings) {
   }
   const auto keywords = member<std::vector<std::string>>(transcription, "keywords", {});
   if (!keywords.empty()) live.hotwords.clear();
-  for (const std::string& keyword : keywords) {
-    live.hotwords += live.hotwords.empty() ? keyword : ", " + keyword;
-  }
+  add_hotwords(live.hotwords, keywords);
 }
 
 void read_turn_detection(const Json& detection, RealtimeSettings& settings) {

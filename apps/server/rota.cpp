@@ -41,12 +41,13 @@ void Rota::make_room(const Gate& places) {
   }
 }
 
-Rota::Turn::Turn(Rota& rota, uint64_t bytes, bool heavy)
+Rota::Turn::Turn(Rota& rota, uint64_t bytes, bool heavy, std::atomic<bool>& stop)
     : rota_(rota),
       bytes_(bytes),
       first_places_(heavy                         ? rota.heavy_
                     : bytes <= small_upload_bytes ? rota.small_
-                                                  : rota.large_) {
+                                                  : rota.large_),
+      stop_(stop) {
   const std::lock_guard lock(rota_.mutex_);
   rota_.turns_.push_back(this);
 }
@@ -61,7 +62,7 @@ void Rota::Turn::wait(const std::function<void()>& meanwhile) {
   const bool first = stage_ == Stage::waiting;
   if (!first) stage_ = Stage::last;
   place_.reset();
-  stop_ = abandoned_;
+  stop_ = false;
   lock.unlock();
   // The places for long work go in order of arrival.
   Gate::Pass place = (first ? first_places_ : rota_.long_).enter(first ? bytes_ : 0, [&] {
@@ -71,11 +72,6 @@ void Rota::Turn::wait(const std::function<void()>& meanwhile) {
   lock.lock();
   place_ = std::move(place);
   if (first) stage_ = Stage::first;
-}
-
-void Rota::Turn::abandon() {
-  const std::lock_guard lock(rota_.mutex_);
-  stop_ = abandoned_ = true;
 }
 
 }  // namespace harken::server

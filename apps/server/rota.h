@@ -21,7 +21,8 @@ class Rota {
  public:
   class Turn {
    public:
-    Turn(Rota& rota, uint64_t bytes, bool heavy);
+    // `stop` is for the engine's `cancel`. An interruption sets it, and `wait` clears it.
+    Turn(Rota& rota, uint64_t bytes, bool heavy, std::atomic<bool>& stop);
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
     ~Turn();
@@ -31,10 +32,6 @@ class Rota {
 
     std::atomic<double> position = 0;  // Seconds of the recording that are done.
 
-    // Both are for the engine's `cancel`, which is set by an interruption and by `abandon`.
-    [[nodiscard]] const std::atomic<bool>& stop() const { return stop_; }
-    void abandon();
-
    private:
     friend class Rota;
     enum class Stage { waiting, first, interrupted, last };
@@ -42,10 +39,9 @@ class Rota {
     Rota& rota_;
     uint64_t bytes_;
     Gate& first_places_;
-    std::atomic<bool> stop_ = false;
+    std::atomic<bool>& stop_;
     // Guarded by the rota's mutex.
     Stage stage_ = Stage::waiting;
-    bool abandoned_ = false;
     Gate::Pass place_;
   };
 

@@ -14,4 +14,8 @@ inline void set_option(const options::Option& option, std::string typed, const s
   }
 }
 
+inline void add_hotwords(std::string& hotwords, const std::vector<std::string>& words) {
+  for (const std::string& word : words) hotwords += hotwords.empty() ? word : ", " + word;
+}
+
 }  // namespace harken::server

@@ -8,6 +8,7 @@
 #include "server/job.h"
 #include "server/joined_text.h"
 #include "server/json.h"
+#include "server/set_option.h"
 
 namespace harken::server {
 namespace {
@@ -60,9 +61,7 @@ UploadJob read_request(const Json& request, const TranscribeOptions& defaults) {
   job.options.language = clipped(member(request, "language", defaults.language));
   std::string& hotwords = job.options.hotwords;
   for (const char* list : {"transcript_names", "transcript_terms"}) {
-    for (const std::string& word : member<std::vector<std::string>>(request, list, {})) {
-      hotwords += hotwords.empty() ? word : ", " + word;
-    }
+    add_hotwords(hotwords, member<std::vector<std::string>>(request, list, {}));
   }
   trim_context(job.options.prompt, hotwords, job.warnings);
   return job;

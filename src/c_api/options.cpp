@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
 #include <span>
@@ -99,16 +98,15 @@ SearchOptions search_options(const harken_options& options) {
 }  // namespace
 
 EngineOptions read(const harken_engine_options* given) {
-  constexpr std::array weights{Weights::automatic, Weights::f32, Weights::f16, Weights::int8,
-                               Weights::int4};
+  static_assert(static_cast<int>(Weights::int4) == HARKEN_WEIGHTS_INT4);
   const harken_engine_options options = completed(given, {}, "harken_engine_options");
-  if (options.weights < 0 || options.weights >= std::ssize(weights)) {
+  if (options.weights < 0 || options.weights > HARKEN_WEIGHTS_INT4) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("weights must be a HARKEN_WEIGHTS_ value, not {}", options.weights));
   }
   return {.model = text(options.model),
           .device = options.device != nullptr ? options.device : "auto",
-          .weights = weights[options.weights],
+          .weights = static_cast<Weights>(options.weights),
           .task = task(options.translate),
           .threads = options.threads,
           .batch = options.batch,
