@@ -7,6 +7,7 @@ import json
 import re
 import sys
 from collections.abc import Callable
+from importlib import import_module, util
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,22 @@ RENAMES = [
 ]
 
 
+def openai_name(name: str) -> str:
+    for pattern, replacement in RENAMES:
+        name = re.sub(pattern, replacement, name)
+    return name
+
+
+def openai_module(name: str) -> Any:
+    """A part of openai-whisper, without the package's __init__, which imports PyTorch."""
+    package = util.find_spec("whisper")
+    if not package or not package.origin:
+        raise ModuleNotFoundError("openai-whisper is not installed")
+    # A module that is made but never run still shows where its parts are.
+    sys.modules.setdefault("whisper_parts", util.module_from_spec(package))
+    return import_module(f"whisper_parts.{name}")
+
+
 def checkpoint_folder(model: str) -> Path:
     """Asks for each file by name, since a mirror of the hub may be unable to list them."""
     from huggingface_hub import hf_hub_download
@@ -72,12 +89,8 @@ def openai_model(model: str) -> Any:
     network = Whisper(
         ModelDimensions(config["num_mel_bins"], *encoder, config["vocab_size"], *decoder)
     )
-    state = {}
-    for name, tensor in load_file(folder / "model.safetensors").items():
-        for pattern, replacement in RENAMES:
-            name = re.sub(pattern, replacement, name)
-        state[name] = tensor
-    network.load_state_dict(state)
+    state = load_file(folder / "model.safetensors")
+    network.load_state_dict({openai_name(name): tensor for name, tensor in state.items()})
     mask = torch.zeros(config["decoder_layers"], heads, dtype=torch.bool)
     generation = json.loads((folder / "generation_config.json").read_text())
     for layer, head in generation["alignment_heads"]:

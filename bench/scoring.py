@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
+from oracle import openai_module
 from speech_sets import Clip
 
 SCORED_BY_CHARACTERS = {"zh", "ja"}
@@ -17,10 +18,9 @@ RESAMPLES = 10_000
 
 @cache
 def normaliser(language: str) -> Callable[[str], str]:
-    from whisper.normalizers import BasicTextNormalizer, EnglishTextNormalizer
-
-    chosen: Callable[[str], str]
-    chosen = EnglishTextNormalizer() if language == "en" else BasicTextNormalizer()
+    module = openai_module("normalizers")
+    kind = module.EnglishTextNormalizer if language == "en" else module.BasicTextNormalizer
+    chosen: Callable[[str], str] = kind()
     return chosen
 
 
@@ -50,7 +50,8 @@ class Comparison:
     high: float
 
     def misses(self, margin: float) -> bool:
-        return self.low > margin
+        """By the measured difference: a small set's wide interval excuses nothing."""
+        return self.ours - self.oracle > margin
 
     def __str__(self) -> str:
         return (
@@ -59,12 +60,12 @@ class Comparison:
         )
 
 
+def errors(clip: Clip, text: str) -> NDArray[np.int64]:
+    return block_errors(units(clip.text, clip.language), units(text, clip.language))
+
+
 def compare(rows: Sequence[tuple[Clip, str, str]]) -> Comparison:
     """A paired bootstrap over rows of a clip, our text and the oracle's."""
-
-    def errors(clip: Clip, text: str) -> NDArray[np.int64]:
-        return block_errors(units(clip.text, clip.language), units(text, clip.language))
-
     sizes, ours = np.concatenate([errors(clip, text) for clip, text, _ in rows]).T
     _, oracle = np.concatenate([errors(clip, text) for clip, _, text in rows]).T
     picks = np.random.default_rng(0).integers(len(sizes), size=(RESAMPLES, len(sizes)))

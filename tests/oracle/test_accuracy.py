@@ -1,14 +1,18 @@
-"""Error rates on real speech against the oracles'. A margin is missed when the 90% interval of the
-difference lies wholly beyond it."""
+"""Error rates on real speech against the oracles'. A margin is met only when the measured
+difference is within it."""
 
 import os
 from pathlib import Path
 
 import pytest
 
+import ggml_files
+import stored
 from accuracy import GREEDY, Subject, agreeing_tokens, error_rates
-from scoring import block_errors, compare, start_errors, units
+from scoring import block_errors, compare, errors, start_errors, units
 from speech_sets import Clip, clips
+
+F16_MARGIN = 0.2
 
 
 def test_scoring_counts_edits_after_normalising():
@@ -21,12 +25,29 @@ def test_scoring_counts_edits_after_normalising():
     ]
 
 
-def test_the_interval_tells_one_slip_from_a_habit():
+def test_a_margin_goes_by_the_difference_and_not_by_its_interval():
     right, wrong = "red green blue black", "red green blue white"
     clip = Clip("clip", Path(), "en", right)
-    assert not compare([(clip, wrong, right)] + [(clip, right, right)] * 39).misses(0.2)
+    slip = compare([(clip, wrong, right)] + [(clip, right, right)] * 39)
+    assert slip.low == 0 and slip.misses(0.6) and not slip.misses(0.7)
     habit = compare([(clip, wrong, right), (clip, right, right)] * 20)
-    assert habit.misses(5) and (habit.ours, habit.oracle) == (12.5, 0)
+    assert habit.low > 5 and (habit.ours, habit.oracle) == (12.5, 0)
+    assert habit.misses(12) and not habit.misses(12.5)
+
+
+def test_tiny_has_the_stored_word_error_rate(harken, test_data):
+    chosen, theirs = stored.scored_clips(), stored.word_errors()
+    results = Subject(harken.path, "tiny", weights="f16").transcribe(chosen, GREEDY)
+    words, ours = sum(
+        errors(clip, result["text"]).sum(axis=0)
+        for clip, result in zip(chosen, results, strict=True)
+    )
+    assert 100 * (ours - sum(theirs[clip.name] for clip in chosen)) / words <= F16_MARGIN
+
+
+@pytest.mark.full
+def test_the_stored_errors_are_the_oracles(test_data):
+    assert stored.word_errors() == stored.transformers_word_errors()
 
 
 def assert_gives_the_words_of_jfk(subject):
@@ -43,11 +64,12 @@ def test_a_converted_file_gives_the_words(harken, test_data, tmp_path, weights):
     assert_gives_the_words_of_jfk(Subject(harken.path, "tiny", file=str(file)))
 
 
-def test_files_made_by_whisper_cpp_give_the_words(harken, test_data):
-    if not os.environ.get("HARKEN_GGML_MODELS"):
-        pytest.skip("HARKEN_GGML_MODELS does not name a folder of whisper.cpp's .bin files")
-    files = sorted(Path(os.environ["HARKEN_GGML_MODELS"]).glob("*.bin"))
-    assert files
+def test_ggml_files_give_the_words(harken, test_data, tmp_path):
+    """HARKEN_GGML_MODELS adds a folder of .bin files that whisper.cpp itself made."""
+    files = [ggml_files.save_tiny(tmp_path, kind) for kind in ["f16", "q8_0"]]
+    if folder := os.environ.get("HARKEN_GGML_MODELS"):
+        files += sorted(Path(folder).glob("*.bin"))
+        assert len(files) > 2, f"{folder} holds no .bin file"
     for file in files:
         assert_gives_the_words_of_jfk(Subject(harken.path, file.stem, file=str(file)))
 
@@ -63,9 +85,9 @@ def test_top_tokens_are_the_oracles(harken, test_data, model):
 @pytest.mark.parametrize(
     ("model", "weights", "margin"),
     [
-        ("tiny", "f16", 0.2),
+        ("tiny", "f16", F16_MARGIN),
         ("tiny", "int8", 0.5),
-        ("base", "f16", 0.2),
+        ("base", "f16", F16_MARGIN),
         ("base", "int8", 0.5),
         ("base", "int4", 1.0),
         ("small", "int4", 0.5),

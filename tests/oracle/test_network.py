@@ -1,6 +1,7 @@
 """Mel, encoder output and logits against transformers in fp32.
 
-docs/accuracy.md derives the tolerances.
+The ordinary tests hold them against its stored values, and the full ones against all that it
+computes now. docs/accuracy.md derives the tolerances.
 """
 
 import json
@@ -10,17 +11,12 @@ from math import sqrt
 import numpy as np
 import pytest
 
+import stored
 from oracle import checkpoint_folder
 from probe import Probe
-from speech_sets import clips
+from random_checkpoints import LAYOUTS
 
-# A software rasteriser stands in for the GPU in CI, and is slow.
-SETUPS = [
-    ("cpu", "f32"),
-    ("cpu", "f16"),
-    ("vulkan", "f16"),
-    pytest.param("vulkan", "f32", marks=pytest.mark.full),
-]
+SETUPS = [(device, weights) for device in ["cpu", "vulkan"] for weights in ["f32", "f16"]]
 MEL_TOLERANCE = 1e-3
 ROUNDINGS_PER_LAYER = {"encoder": 16, "decoder": 26}
 MARGIN = 2
@@ -34,70 +30,84 @@ def tolerance(config, part, weights):
     return MARGIN * each * sqrt(roundings)
 
 
-def relative_error(ours, theirs):
-    # Softmax and layer norm ignore a row's mean, so it does not count towards the values' size.
-    size = np.linalg.norm(theirs - theirs.mean(axis=1, keepdims=True))
-    return np.linalg.norm(ours - theirs) / size
-
-
-def transformers_insides(folder, window):
-    import torch
-    from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
-
-    model = WhisperForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
-    extract = WhisperFeatureExtractor(feature_size=model.config.num_mel_bins)
-    mel = extract(window[0], sampling_rate=16000, return_tensors="pt").input_features
-    with torch.no_grad():
-        result = model(mel, decoder_input_ids=torch.tensor([window[1]]))
-    parts = {"mel": mel.mT, "encoder": result.encoder_last_hidden_state, "logits": result.logits}
-    return {name: values[0].numpy() for name, values in parts.items()}
-
-
-@cache
-def speech_case(folder):
-    from whisper.tokenizer import get_tokenizer
-
-    (clip,) = [clip for clip in clips("longform") if clip.path.name == "jfk.flac"]
-    tokenizer = get_tokenizer(True, language="en", task="transcribe")
-    start = tokenizer.sot_sequence_including_notimestamps
-    window = (clip.samples(), [*start, *tokenizer.encode(" " + clip.text)])
-    return window, transformers_insides(folder, window)
-
-
-@cache
-def noise_case(folder):
-    rng = np.random.default_rng(0)
-    time = np.arange(400_003) / 16000
-    samples = 0.3 * np.sin(900 * time**2) + 0.1 * np.sin(time) * rng.standard_normal(len(time))
-    last = json.loads((folder / "config.json").read_text())["vocab_size"] - 1
-    window = (samples.astype(np.float32), [*rng.integers(last, size=35).tolist(), 0, last])
-    return window, transformers_insides(folder, window)
-
-
-def check(harken, folder, device, weights, case):
-    window, theirs = case(folder)
-    program = harken.path.with_stem("network_probe")
-    ours = Probe(program, str(folder), device, weights).insides(window)
+def compare(folder, weights, ours, theirs):
     config = json.loads((folder / "config.json").read_text())
     errors = {"mel": (np.abs(ours["mel"] - theirs["mel"]).max(), MEL_TOLERANCE)}
     for part in ["encoder", "logits"]:
-        errors[part] = relative_error(ours[part], theirs[part]), tolerance(config, part, weights)
+        error = np.sqrt(np.mean(np.square(ours[part] - theirs[part], dtype=np.float64)))
+        errors[part] = error / theirs[f"{part}_size"], tolerance(config, part, weights)
     print(*(f"{part} {error:.1e} of {limit:.1e};" for part, (error, limit) in errors.items()))
     assert all(error <= limit for error, limit in errors.values()), errors
 
 
+def insides(harken, folder, device, weights, window):
+    return Probe(harken.path.with_stem("network_probe"), str(folder), device, weights).insides(
+        window
+    )
+
+
+@pytest.fixture
+def case(request, random_checkpoint):
+    """A name, its model's folder, and the window for which its values are stored."""
+    if request.param in LAYOUTS:
+        folder = random_checkpoint(request.param)
+        return request.param, folder, stored.noise_window(folder)
+    request.getfixturevalue("test_data")
+    return request.param, checkpoint_folder(request.param), stored.speech_window()
+
+
+# A software rasteriser stands in for the GPU in CI, and is slow, so it gets the smallest model.
+@pytest.mark.parametrize(
+    ("case", "device", "weights"),
+    [(name, "cpu", weights) for name in stored.MODELS for weights in ["f32", "f16"]]
+    + [("distil", "vulkan", "f16")],
+    indirect=["case"],
+)
+def test_stored_values(harken, case, device, weights):
+    name, folder, window = case
+    ours = stored.sampled(insides(harken, folder, device, weights, window))
+    compare(folder, weights, ours, stored.network(name))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("case", stored.MODELS, indirect=True)
+def test_the_stored_values_are_the_oracles(case):
+    name, folder, window = case
+    live, kept = stored.sampled(stored.transformers_insides(folder, window)), stored.network(name)
+    compare(folder, "f32", kept, live)
+    for size in ["encoder_size", "logits_size"]:
+        assert kept[size] == pytest.approx(live[size], rel=1e-4)
+
+
+@cache
+def real_case(model):
+    folder, window = checkpoint_folder(model), stored.speech_window("longform", "jfk.flac")
+    return folder, window, stored.transformers_insides(folder, window)
+
+
+@pytest.mark.full
 @pytest.mark.parametrize(("device", "weights"), SETUPS)
-def test_real_tiny_on_speech(harken, test_data, device, weights):
-    check(harken, checkpoint_folder("tiny"), device, weights, speech_case)
+@pytest.mark.parametrize("model", ["tiny", "base"])
+def test_real_weights_on_speech(harken, test_data, model, device, weights):
+    folder, window, theirs = real_case(model)
+    compare(folder, weights, insides(harken, folder, device, weights, window), theirs)
 
 
-@pytest.mark.parametrize("weights", ["f32", "f16"])
-@pytest.mark.parametrize("device", ["cpu", pytest.param("vulkan", marks=pytest.mark.full)])
-def test_real_base_on_speech(harken, test_data, device, weights):
-    check(harken, checkpoint_folder("base"), device, weights, speech_case)
+@pytest.fixture(scope="module", params=LAYOUTS)
+def saved_by_transformers(request, random_checkpoint, tmp_path_factory):
+    from transformers import WhisperForConditionalGeneration
+
+    ours, folder = random_checkpoint(request.param), tmp_path_factory.mktemp("saved")
+    model = WhisperForConditionalGeneration.from_pretrained(ours, dtype="auto")
+    model.save_pretrained(folder, max_shard_size="1MB" if request.param == "sharded" else "1GB")
+    for file in [*ours.glob("vocab.json"), *ours.glob("tokenizer.json")]:
+        (folder / file.name).write_bytes(file.read_bytes())
+    window = stored.noise_window(folder)
+    return folder, window, stored.transformers_insides(folder, window)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("device", "weights"), SETUPS)
-@pytest.mark.parametrize("layout", ["turbo", "distil", "english", "sharded"])
-def test_random_weights_in_each_layout(harken, random_checkpoint, layout, device, weights):
-    check(harken, random_checkpoint(layout), device, weights, noise_case)
+def test_random_weights_in_each_layout(harken, saved_by_transformers, device, weights):
+    folder, window, theirs = saved_by_transformers
+    compare(folder, weights, insides(harken, folder, device, weights, window), theirs)

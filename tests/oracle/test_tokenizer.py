@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from random_checkpoints import openai_tokenizer
+
 AWKWARD = [
     "",
     " ",
@@ -29,8 +31,6 @@ def shuffled_texts():
 
 @pytest.mark.parametrize("layout", ["english", "sharded", "turbo"])
 def test_tokens_and_defaults_are_openais(harken, random_checkpoint, layout):
-    from random_checkpoints import openai_tokenizer
-
     folder = random_checkpoint(layout)
     theirs = openai_tokenizer(json.loads((folder / "config.json").read_text())["vocab_size"])
     texts = AWKWARD + shuffled_texts()
