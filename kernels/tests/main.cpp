@@ -1,8 +1,10 @@
 // Runs the table of cases, with every variant, on one device and on the reference back end.
 //
 //   HARKEN_TEST_DEVICE   the device; cpu when unset. One that is missing is a failure.
-//   HARKEN_TEST_TIER     text that the device's tier must contain
-//   HARKEN_TEST_VARIANT  only the variants whose names contain this, or with "default" the defaults
+//   HARKEN_TEST_TIER     a regular expression that the device's tier must contain
+//   HARKEN_TEST_VARIANT  only the variants whose names contain this, or with "default" the
+//                        defaults. A name that no case has is a failure.
+//   HARKEN_TEST_EVERY    N runs only one in N of each operation's cases
 //   HARKEN_TEST_LARGE    1 adds the shapes of real models, for real GPUs
 //   HARKEN_TEST_RANDOM   how many random cases each operation gets, from HARKEN_TEST_SEED
 //   HARKEN_TEST_VERBOSE  1 prints each variant's largest error as a share of its tolerance
@@ -10,6 +12,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/device_state.h"
@@ -22,6 +25,7 @@ namespace {
 
 std::shared_ptr<Backend> tested_backend;
 std::set<std::string> variants_run;  // Of operations that have a choice.
+bool compared_any = false;
 
 int number_from(const char* variable, int fallback) {
   const std::string text = base::environment(variable);
@@ -101,6 +105,7 @@ class CaseTest : public ::testing::Test {
       if (expected.empty()) expected = reference_images();
       const Verdict verdict = rig.judge(rig.run(executable, arena, queue), expected, precision);
       note_variants(*executable);
+      compared_any = true;
       if (!verdict.failure.empty()) ADD_FAILURE() << verdict.failure << "Kernels:" << kernels;
       if (number_from("HARKEN_TEST_VERBOSE", 0) != 0) {
         fmt::print("{:.2f} {}.{}{}\n", verdict.worst, case_.operation, case_.name, kernels);
@@ -119,7 +124,12 @@ void register_table() {
                          add_attention_cases, add_pick_cases, add_layer_cases}) {
     add(table);
   }
+  // Counted from the end, since an operation's first cases are its trivial ones.
+  const int every = std::max(1, number_from("HARKEN_TEST_EVERY", 1));
+  std::map<std::string, int> later;
+  for (const Case& entry : table.cases) ++later[entry.operation];
   for (const Case& entry : table.cases) {
+    if (--later[entry.operation] % every != 0) continue;
     ::testing::RegisterTest(entry.operation.c_str(), entry.name.c_str(), nullptr, nullptr, __FILE__,
                             __LINE__, [entry] { return new CaseTest(entry); });
   }
@@ -133,6 +143,17 @@ void open_tested_backend() {
   fmt::print("{}: {}, driver {}, tier {}\n", info.id, info.name, info.driver, info.tier);
 }
 
+// A mistyped filter or variant would otherwise pass, having checked nothing.
+void require_something_ran() {
+  if (::testing::UnitTest::GetInstance()->test_to_run_count() == 0) {
+    throw std::runtime_error("no test matches the filter");
+  }
+  const std::string wanted = base::environment("HARKEN_TEST_VARIANT");
+  if (!wanted.empty() && !compared_any) {
+    throw std::runtime_error(fmt::format("no case that ran has the variant '{}'", wanted));
+  }
+}
+
 }  // namespace
 
 Device tested_device(size_t max_buffer_bytes) {
@@ -143,7 +164,9 @@ Device tested_device(size_t max_buffer_bytes) {
 TEST(device, has_the_intended_tier) {
   const DeviceInfo& info = tested_backend->info();
   for (const std::string& warning : info.warnings) ADD_FAILURE() << warning;
-  EXPECT_NE(info.tier.find(base::environment("HARKEN_TEST_TIER")), std::string::npos) << info.tier;
+  const std::string wanted = base::environment("HARKEN_TEST_TIER");
+  const ::testing::Matcher<std::string> intended = ::testing::ContainsRegex(wanted);
+  EXPECT_TRUE(intended.Matches(info.tier)) << info.tier << " is not " << wanted;
 }
 
 }  // namespace harken::kernels::testing
@@ -151,14 +174,16 @@ TEST(device, has_the_intended_tier) {
 int main(int argc, char** argv) {
   namespace tests = harken::kernels::testing;
   ::testing::InitGoogleTest(&argc, argv);
+  int status = 1;
   try {
     tests::open_tested_backend();
     tests::register_table();
+    status = RUN_ALL_TESTS();
+    if (!::testing::GTEST_FLAG(list_tests)) tests::require_something_ran();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "kernel_tests: %s\n", error.what());
-    return 1;
+    status = 1;
   }
-  const int status = RUN_ALL_TESTS();
   fmt::print("{} variants ran: {}\n", tests::variants_run.size(),
              fmt::join(tests::variants_run, " "));
   tests::tested_backend.reset();  // Before drivers are torn down at exit.
