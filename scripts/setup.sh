@@ -41,6 +41,16 @@ quietly() {
   return 1
 }
 
+# timed STAGE COMMAND...
+timed() {
+  local stage=$1 start=$SECONDS status
+  shift
+  "$@"
+  status=$?
+  say "$stage took $((SECONDS - start)) s"
+  return $status
+}
+
 run_hooks() {
   local file hook
   for file in "$root"/scripts/setup.d/*.sh; do
@@ -136,22 +146,25 @@ exclusively() {
 }
 
 prepare_python() {
-  local requirements=$root/tests/requirements.txt
+  local name=requirements.txt install=(quietly "$venv/bin/python" -m pip install --no-compile)
+  if [ $full = 1 ]; then name=requirements-full.txt; fi
   if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
     rm -rf "$venv"
     create_venv "$venv" || die "cannot make a Python environment in $venv"
   fi
-  if cmp -s "$requirements" "$venv/requirements.txt"; then return; fi
+  if cat "$root"/tests/requirements*.txt | cmp -s - "$venv/$name"; then return; fi
   say "installing the Python packages for tests into $venv"
-  quietly "$venv/bin/python" -m pip install --no-compile -r "$requirements" || die "pip failed"
-  cp "$requirements" "$venv/requirements.txt"
+  "${install[@]}" -r "$root/tests/$name" || die "pip failed"
+  # Its tokenizer and text normalisers need none of the gigabytes that it asks for.
+  "${install[@]}" --no-deps openai-whisper || die "pip failed"
+  cat "$root"/tests/requirements*.txt >"$venv/$name"
 }
 
 prepare_for_development() {
-  prepare
+  timed set-up prepare
   prepare_python &
   say "building the library, the command and the tests"
-  (compile all) || { wait && exit 1; }
+  (timed "the build" compile all) || { wait && exit 1; }
   wait $!
 }
 

@@ -9,8 +9,11 @@ if(HARKEN_POCL_ICD)
   # Without the last setting PoCL compiles every kernel a second time, for its group size.
   set(on_pocl ${on_opencl} OCL_ICD_VENDORS=${HARKEN_POCL_ICD} POCL_CACHE_DIR=${cache}/pocl
               POCL_WORK_GROUP_SPECIALIZATION=0)
+  add_test(NAME kernels_opencl_defaults COMMAND kernel_tests --gtest_brief=1)
+  set_tests_properties(kernels_opencl_defaults PROPERTIES
+                       ENVIRONMENT "${on_pocl};HARKEN_TEST_VARIANT=default;HARKEN_TEST_EVERY=20")
   add_test(NAME kernels_opencl COMMAND kernel_tests --gtest_brief=1)
-  set_tests_properties(kernels_opencl PROPERTIES ENVIRONMENT "${on_pocl}")
+  set_tests_properties(kernels_opencl PROPERTIES ENVIRONMENT "${on_pocl}" LABELS sweep)
   add_test(NAME kernels_opencl_limits COMMAND kernel_tests --gtest_brief=1)
   set_tests_properties(kernels_opencl_limits PROPERTIES
                        ENVIRONMENT "${on_pocl};HARKEN_MASK=limits" LABELS full)

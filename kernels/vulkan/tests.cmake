@@ -1,6 +1,7 @@
 # kernel_tests on lavapipe, under the validation layers. Any message of theirs fails a test, and so
-# does their absence. lavapipe takes a third of a second to compile each kernel, so the ordinary runs
-# take every variant through each operation's cases once, and whole layers through the defaults.
+# does their absence. lavapipe takes a third of a second to compile each kernel, so only a sample of
+# the cases runs every time. The sweeps take every variant through each operation's cases once, and
+# whole layers through the defaults.
 file(GLOB candidates /usr/share/vulkan/icd.d/lvp_icd*${CMAKE_SYSTEM_PROCESSOR}.json
                      /usr/share/vulkan/icd.d/lvp_icd.json)
 set(system_driver "VK_DRIVER_FILES=")
@@ -31,7 +32,7 @@ function(harken_vulkan_test name filter label)
   set_tests_properties(kernels_vulkan_${name} PROPERTIES
     ENVIRONMENT "${environment}" LABELS "${label}" TIMEOUT 7200
     PASS_REGULAR_EXPRESSION "Insert instance layer .?VK_LAYER_KHRONOS_validation.*PASSED"
-    FAIL_REGULAR_EXPRESSION "FAILED;Validation (Error|Warning);VUID-")
+    FAIL_REGULAR_EXPRESSION "FAILED;kernel_tests: ;Validation (Error|Warning);VUID-")
 endfunction()
 
 string(JOIN : layers device.* encoder_layer.clips_f16_f16 decoder_layers.beams_int4*)
@@ -40,7 +41,7 @@ string(JOIN : products ${layers} decoder_layers.one_row_f16_f16 linear.primes_in
 
 # harken_vulkan_tier(NAME SAMPLE ENVIRONMENT...)
 function(harken_vulkan_tier name sample)
-  harken_vulkan_test(${name} ${sample} "" HARKEN_TEST_VARIANT=default ${ARGN})
+  harken_vulkan_test(${name} ${sample} sweep HARKEN_TEST_VARIANT=default ${ARGN})
   harken_vulkan_test(${name}_full * full ${ARGN})
 endfunction()
 
@@ -49,24 +50,20 @@ endfunction()
 set(best ${driver} HARKEN_MASK=software LP_NUM_THREADS=1 HARKEN_TEST_TIER=${best_tier})
 set(whole_layers encoder_layer.*:decoder_layers.*)
 
-# harken_vulkan_variants(NAME FILTER): these are the longest tests, so they start first.
-function(harken_vulkan_variants name filter)
-  harken_vulkan_test(variants_${name} ${filter} "" ${best})
-  set_tests_properties(kernels_vulkan_variants_${name} PROPERTIES COST 200)
-endfunction()
-
-harken_vulkan_variants(int8 device.*:linear.*int8*)
-harken_vulkan_variants(int4 device.*:linear.*int4*)
-harken_vulkan_variants(floats device.*:matmul.*:linear.*-linear.*int8*:linear.*int4*)
-harken_vulkan_variants(others -matmul.*:linear.*:${whole_layers})
-harken_vulkan_test(layers device.*:${whole_layers} "" ${best} HARKEN_TEST_VARIANT=default)
+harken_vulkan_test(defaults * "" ${best} HARKEN_TEST_VARIANT=default HARKEN_TEST_EVERY=20)
+harken_vulkan_test(variants_int8 device.*:linear.*int8* sweep ${best})
+harken_vulkan_test(variants_int4 device.*:linear.*int4* sweep ${best})
+harken_vulkan_test(variants_floats device.*:matmul.*:linear.*-linear.*int8*:linear.*int4* sweep
+                   ${best})
+harken_vulkan_test(variants_others -matmul.*:linear.*:${whole_layers} sweep ${best})
+harken_vulkan_test(layers device.*:${whole_layers} sweep ${best} HARKEN_TEST_VARIANT=default)
 harken_vulkan_test(layers_full device.*:${whole_layers} full ${best})
 harken_vulkan_tier(base ${products} ${driver} HARKEN_MASK=coopmat HARKEN_TEST_TIER=base)
 harken_vulkan_tier(limits ${layers}:queue.* ${driver} HARKEN_MASK=limits,unified
                    HARKEN_TEST_TIER=base)
 if(best_tier STREQUAL coopmat2)
-  harken_vulkan_test(plain_coopmat device.*:attention.primes_f16 "" ${driver} HARKEN_MASK=coopmat2
-                     HARKEN_TEST_VARIANT=default "HARKEN_TEST_TIER=coopmat 8x")
+  harken_vulkan_test(plain_coopmat device.*:attention.primes_f16 sweep ${driver}
+                     HARKEN_MASK=coopmat2 HARKEN_TEST_VARIANT=default "HARKEN_TEST_TIER=coopmat 8x")
   harken_vulkan_test(system_driver * full ${system_driver} HARKEN_TEST_VARIANT=default
                      HARKEN_MASK=coopmat)
 endif()

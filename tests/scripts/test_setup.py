@@ -88,5 +88,6 @@ def test_the_test_script_reaches_both_suites(home):
     result = run(home, "test")
     assert result.returncode == 0, result.stderr
     assert "ctest --test-dir" in result.stdout and "pytest -m not full" in result.stdout
+    assert "python scripts/sweeps.py" in result.stdout and "pytest took" in result.stderr
     assert "googletest" in (home / "brew.log").read_text()
     assert (venv / "requirements.txt").exists()
