@@ -38,6 +38,7 @@ ALLOWED = {
     "src/pipeline": [*PUBLIC, *RECOGNISER, "src/audio", "src/options"],
     "src/output": PUBLIC,
     "src/engine": [*PUBLIC, "src"],
+    "src/archive": PUBLIC,
     "src/c_api": PUBLIC,
     "apps": PUBLIC,
     "python": PUBLIC,

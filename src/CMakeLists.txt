@@ -51,7 +51,7 @@ harken_part_from(base_with_libraries "../base/digest.cpp;../base/text_file.cpp"
                  imported::nettle imported::utf8proc PkgConfig::icu)
 target_compile_definitions(harken_base_with_libraries PRIVATE U_SHOW_CPLUSPLUS_API=0)
 file(GLOB models CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} models/*)
-harken_add_parts(options audio hub checkpoint runtime ${models} pipeline output engine)
+harken_add_parts(options audio hub checkpoint runtime ${models} pipeline output engine archive)
 if(NOT SKBUILD)
   add_subdirectory(c_api)
 endif()

@@ -60,11 +60,8 @@ LiveSettings parse_live_settings(Arguments arguments) {
   for (const fs::path& path : settings.files) {
     live_file_format(path);
     settings.output.files.emplace_back(path, settings.overwrite);
-    if (settings.input.from_standard_input) {
-      base::Readers& readers = settings.output.readers;
-      readers = readers & readers_from_standard_input(path.parent_path());
-    }
   }
+  settings.output.of_standard_input = settings.input.from_standard_input;
   settings.engine.task = live.task;
   settings.engine.beam_size = live.search.beam_size;
   return settings;

@@ -21,9 +21,7 @@ Format live_file_format(const fs::path& path) {
 LiveOutputs::LiveOutputs(const LiveOutputSettings& settings) {
   if (settings.format != Format::json) writer_ = make_writer(settings.format);
   if (settings.osc) chat_box_.emplace(settings.osc->host, settings.osc->port);
-  for (const NamedOutput& file : settings.files) {
-    files_.emplace_back(file, live_file_format(file.path()), settings.readers);
-  }
+  files_ = archive::open_live_files(settings.files, settings.of_standard_input, warn_if_displaced);
 }
 
 // Returns whether it worked.
@@ -65,7 +63,7 @@ void LiveOutputs::add(const LiveEvent& event) {
     ++segments_;
     const std::lock_guard lock(mutex_);
     if (summary_.language.empty()) summary_.language = event.language;
-    files_.remove_if([&](LiveFile& file) { return !attempt([&] { file.add(segment); }); });
+    std::erase_if(files_, [&](const auto& file) { return !attempt([&] { file->add(segment); }); });
   }
   if (chat_box_) chat_box_->add(event);
   if (printing_) printing_ = attempt([&] { print_event(event, segment); });
@@ -86,7 +84,7 @@ void LiveOutputs::finish_files(double duration) {
   const std::lock_guard lock(mutex_);
   Transcript summary = summary_;
   summary.duration = duration;
-  for (LiveFile& file : files_) attempt([&] { file.finish(summary); });
+  for (const auto& file : files_) attempt([&] { file->finish(summary); });
   files_.clear();
 }
 

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <exception>
-#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -12,15 +11,15 @@
 
 #include "endpoint.h"
 #include "harken/live.h"
-#include "live_file.h"
+#include "paths.h"
 #include "server/captions.h"
 
 namespace harken::cli {
 
 struct LiveOutputSettings {
   Format format = Format::txt;  // Of standard output.
-  std::vector<NamedOutput> files;
-  base::Readers readers;  // Of the audio.
+  std::vector<archive::NamedOutput> files;
+  bool of_standard_input = false;
   std::optional<Endpoint> osc;
 };
 
@@ -56,7 +55,7 @@ class LiveOutputs {
 
   std::mutex mutex_;  // For what follows.
   Transcript summary_;
-  std::list<LiveFile> files_;
+  std::vector<std::unique_ptr<archive::LiveFile>> files_;
 };
 
 }  // namespace harken::cli

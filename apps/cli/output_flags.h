@@ -1,20 +1,12 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "flags.h"
-#include "harken/output.h"
+#include "harken/delivery.h"
 #include "paths.h"
 
 namespace harken::cli {
 
-struct OutputSettings {
-  std::vector<Format> formats{Format::txt};
-  std::optional<fs::path> folder;
-  bool overwrite = false;
-  OutputOptions options;
-
+struct OutputSettings : archive::Outputs {
   // Whether a lone input goes to standard output.
   [[nodiscard]] bool prints() const { return !folder && formats.size() == 1; }
 };

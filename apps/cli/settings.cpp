@@ -78,22 +78,7 @@ Settings parse_settings(Arguments arguments) {
   settings.engine.task = options.task;
   settings.engine.beam_size =
       options.search.temperatures.front() > 0 ? options.search.best_of : options.search.beam_size;
-  settings.output.options.speakers = options.speakers_by_channel;
   return settings;
-}
-
-TranscribeOptions Settings::options_for(std::span<const Format> formats) const {
-  TranscribeOptions options = transcribe;
-  options.word_timestamps |= std::ranges::any_of(formats, is_subtitle);
-  return options;
-}
-
-std::string Settings::recipe(const TranscribeOptions& options) const {
-  return options::recipe(engine.weights, options);
-}
-
-std::string Settings::recipe(Format format) const {
-  return options::recipe(engine.weights, transcribe, format, output.options);
 }
 
 }  // namespace harken::cli

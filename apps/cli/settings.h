@@ -11,12 +11,6 @@ struct Settings {
   EngineOptions engine;
   TranscribeOptions transcribe;
   OutputSettings output;
-
-  // `transcribe`, with word times when one of `formats` is better for them.
-  [[nodiscard]] TranscribeOptions options_for(std::span<const Format> formats) const;
-  // See options::recipe.
-  [[nodiscard]] std::string recipe(const TranscribeOptions& options) const;
-  [[nodiscard]] std::string recipe(Format format) const;
 };
 
 Settings parse_settings(Arguments arguments);

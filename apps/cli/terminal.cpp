@@ -7,11 +7,11 @@
 #include <cstdio>
 #include <memory>
 #include <mutex>
-#include <new>
 #include <optional>
 #include <system_error>
 
 #include "base/console.h"
+#include "base/files.h"
 #include "base/signals.h"
 #include "harken/error.h"
 #include "values.h"
@@ -69,21 +69,10 @@ void warn(std::string_view message) { put_line("harken: warning: ", message); }
 void report_error(std::string_view message) { put_line("harken: ", message); }
 void set_quiet(bool value) { quiet = value; }
 
-std::string failure_text(const std::exception& failure) {
-  if (dynamic_cast<const std::bad_alloc*>(&failure) != nullptr) {
-    return "out of memory; try a smaller --model or --batch";
-  }
-  const auto* system = dynamic_cast<const std::system_error*>(&failure);
-  if (system != nullptr && system->code() == std::errc::resource_unavailable_try_again) {
-    return "cannot start a thread; lower --threads or --batch, or raise the limits on processes "
-           "and memory";
-  }
-  return failure.what();
-}
-
-std::string about(const std::string& name, std::string_view message) {
-  const bool named = message.starts_with(name + ":") || message.starts_with(name + " ");
-  return named ? std::string(message) : fmt::format("{}: {}", name, message);
+void warn_if_displaced(const std::filesystem::path& wanted, const std::filesystem::path& written) {
+  if (written == wanted) return;
+  warn(fmt::format("{} is taken, so the output is {}", base::path_text(wanted),
+                   base::path_text(written)));
 }
 
 const std::atomic<bool>& interrupted() {
@@ -118,7 +107,7 @@ void ProgressBar::show(double fraction, std::string_view detail) {
     const std::string filled(static_cast<size_t>(fraction * bar_columns), '#');
     line = fmt::format("{:3.0f}% [{:.<{}}] {}", fraction * 100, filled, bar_columns, detail);
     if (const double gained = fraction - first_fraction_; gained > 0 && now > 1) {
-      line += ", " + time_text(now * (1 - fraction) / gained) + " left";
+      line += ", " + base::time_text(now * (1 - fraction) / gained) + " left";
     }
   }
   line.resize(std::min<size_t>(std::max(line.size(), bar.size()), columns - 1), ' ');

@@ -3,13 +3,16 @@
 
 #include <atomic>
 #include <chrono>
-#include <exception>
+#include <filesystem>
 #include <string>
 #include <string_view>
 
+#include "base/messages.h"
 #include "harken/options.h"
 
 namespace harken::cli {
+
+using base::failure_text;
 
 // Throws when standard output is closed or full.
 void print(std::string_view text);
@@ -18,12 +21,10 @@ void print(std::string_view text);
 void note(std::string_view message);
 void warn(std::string_view message);
 void report_error(std::string_view message);
-// What to tell the user, also where the standard library threw it.
-std::string failure_text(const std::exception& failure);
 void set_quiet(bool quiet);
 
-// "name: message", unless the message names it already.
-std::string about(const std::string& name, std::string_view message);
+// Warns if the two differ.
+void warn_if_displaced(const std::filesystem::path& wanted, const std::filesystem::path& written);
 
 // The first call starts catching Ctrl-C, SIGTERM and SIGHUP.
 const std::atomic<bool>& interrupted();

@@ -13,12 +13,6 @@ void usage_error(const std::string& message) { throw Error(ErrorCode::invalid_ar
 
 std::string trimmed(std::string_view text) { return std::string(base::without_margins(text)); }
 
-std::string time_text(double seconds) {
-  const int64_t whole = std::llround(std::clamp(seconds, 0.0, 1e12));
-  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
-  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
-}
-
 std::string size_text(uint64_t bytes) {
   const auto value = static_cast<double>(bytes);
   if (value >= 1e9) return fmt::format("{:.1f} GB", value / 1e9);

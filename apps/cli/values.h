@@ -18,7 +18,6 @@ std::string trimmed(std::string_view text);
 using options::is_none, options::parse_choice, options::parse_integer, options::parse_number,
     options::parse_size, options::parse_time, options::split;
 
-std::string time_text(double seconds);                     // "1:30", "2:01:30"
 std::string size_text(uint64_t bytes);                     // "151 MB"
 std::string counted(size_t count, std::string_view noun);  // "1 file", "2 files"
 

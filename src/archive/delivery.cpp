@@ -1,4 +1,4 @@
-#include "delivery.h"
+#include "archive/delivery.h"
 
 #include <fmt/core.h>
 
@@ -6,11 +6,7 @@
 #include <array>
 #include <fstream>
 
-#include "base/text.h"
-#include "harken/error.h"
-#include "terminal.h"
-
-namespace harken::cli {
+namespace harken::archive {
 namespace {
 
 constexpr size_t max_stem_bytes = 250;  // File systems allow names of 255.
@@ -65,12 +61,12 @@ fs::path deliver(const Delivery& delivery) {
 fs::path deliver_text(std::string_view text, Delivery delivery) {
   const fs::path wanted = delivery.draft;
   const Scratch draft(base::temporary_beside(wanted));
-  base::File file(draft.path(), base::File::Mode::create, wanted,
+  base::File file(draft.path, base::File::Mode::create, wanted,
                   delivery.readers & base::Readers::of(wanted));
   append(file, text);
   file.sync();
   file.close();
-  delivery.draft = draft.path();
+  delivery.draft = draft.path;
   return deliver(delivery);
 }
 
@@ -81,28 +77,23 @@ std::string stem_choice(const std::string& file_name, size_t choice) {
   return shortened(stem, max_stem_bytes - suffix.size()) + suffix;
 }
 
-NamedOutput::NamedOutput(fs::path path, bool overwrite)
-    : path_(std::move(path)), given_up_(overwrite ? file_stamp(path_) : "") {
-  if (std::error_code ignored; !path_.has_filename() || fs::is_directory(path_, ignored)) {
-    throw Error(ErrorCode::io, base::path_text(path_) + " is a folder; name a file");
+NamedOutput::NamedOutput(fs::path its_path, bool overwrite)
+    : path(std::move(its_path)), given_up(overwrite ? file_stamp(path) : "") {
+  if (std::error_code ignored; !path.has_filename() || fs::is_directory(path, ignored)) {
+    throw Error(ErrorCode::io, base::path_text(path) + " is a folder; name a file");
   }
-  if (is_taken(path_) && !fs::is_regular_file(fs::symlink_status(path_))) {
-    throw Error(ErrorCode::io, base::path_text(path_) + " is not a regular file; name another");
+  if (is_taken(path) && !fs::is_regular_file(fs::symlink_status(path))) {
+    throw Error(ErrorCode::io, base::path_text(path) + " is not a regular file; name another");
   }
 }
 
-Target NamedOutput::target(size_t choice) const {
-  if (choice == 0) return {.path = path_, .given_up = given_up_};
-  const std::string ending = fmt::format(".{}{}", choice + 1, base::path_text(path_.extension()));
+Target named_target(const NamedOutput& output, size_t choice) {
+  const fs::path& path = output.path;
+  if (choice == 0) return {.path = path, .given_up = output.given_up};
+  const std::string ending = fmt::format(".{}{}", choice + 1, base::path_text(path.extension()));
   const size_t room = max_stem_bytes - std::min(ending.size(), max_stem_bytes);
-  return {path_.parent_path() /
-          base::text_path(shortened(base::path_text(path_.stem()), room) + ending)};
-}
-
-void warn_if_displaced(const fs::path& wanted, const fs::path& written) {
-  if (written == wanted) return;
-  warn(fmt::format("{} is taken, so the output is {}", base::path_text(wanted),
-                   base::path_text(written)));
+  return {path.parent_path() /
+          base::text_path(shortened(base::path_text(path.stem()), room) + ending)};
 }
 
 uint64_t file_fingerprint(const fs::path& path) {
@@ -116,4 +107,4 @@ uint64_t file_fingerprint(const fs::path& path) {
   return file.eof() ? sum : 0;
 }
 
-}  // namespace harken::cli
+}  // namespace harken::archive

@@ -1,4 +1,4 @@
-// The one way in which a command puts a file where a person will find it. The file is made under
+// The one way in which a file is put where a person will find it. The file is made under
 // another name, and what it may replace is decided only when it is whole.
 #pragma once
 
@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "journal.h"
+#include "archive/journal.h"
 
-namespace harken::cli {
+namespace harken::archive {
 
 // A name that a file might take, and what it may replace there.
 struct Target {
@@ -40,25 +40,9 @@ fs::path deliver_text(std::string_view text, Delivery delivery);
 // The stem for the outputs of x.mp3: x, then x.mp3, x.mp3.2 and so on.
 std::string stem_choice(const std::string& file_name, size_t choice);
 
-// A file that the user names outright: x.srt, then x.2.srt and so on.
-class NamedOutput {
- public:
-  // Refuses what is no regular file. --overwrite covers the file that is there now, and none that
-  // is saved later.
-  NamedOutput(fs::path path, bool overwrite);
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-  [[nodiscard]] bool replaces() const { return !given_up_.empty(); }
-  [[nodiscard]] Target target(size_t choice) const;
-
- private:
-  fs::path path_;
-  std::string given_up_;
-};
-
-// Says so if the two differ.
-void warn_if_displaced(const fs::path& wanted, const fs::path& written);
+// x.srt, then x.2.srt and so on.
+Target named_target(const NamedOutput& output, size_t choice);
 
 uint64_t file_fingerprint(const fs::path& path);
 
-}  // namespace harken::cli
+}  // namespace harken::archive

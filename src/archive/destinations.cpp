@@ -1,14 +1,13 @@
-#include "destinations.h"
+#include "archive/destinations.h"
 
 #include <algorithm>
 #include <random>
 
+#include "archive/delivery.h"
+#include "archive/resume_log.h"
 #include "base/paths.h"
-#include "delivery.h"
-#include "resume_log.h"
-#include "values.h"
 
-namespace harken::cli {
+namespace harken::archive {
 namespace {
 
 std::string stem_of(const Record& record) {
@@ -23,12 +22,13 @@ bool has_format(const Record& record, Format format) {
 
 class Destinations::Folder {
  public:
-  Folder(const fs::path& real, const Settings& settings, const Recipes& recipes)
-      : real_(real), settings_(settings), recipes_(recipes), journal_(real) {}
+  Folder(const fs::path& real, const Request& request, const Recipes& recipes,
+         const std::atomic<bool>* cancel)
+      : real_(real), request_(request), recipes_(recipes), journal_(real, cancel) {}
 
   Placement place(const Recording& recording) {
     journal_.refresh();
-    Placement placement{recording.source.output_folder(), {}, settings_.output.formats};
+    Placement placement{recording.source.output_folder(), {}, request_.outputs.formats};
     const std::vector<const Record*> earlier = outputs_of(recording);
     for (const Record* record : earlier) count_if_finished(*record, recording, placement);
     if (placement.missing.empty()) return placement;
@@ -46,7 +46,7 @@ class Destinations::Folder {
         if (has_format(*record, format)) readers = readers & base::Readers::of(path_of(*record));
       }
       placement.readers[format] = readers;
-      if (settings_.output.overwrite)
+      if (request_.outputs.overwrite)
         placement.given_up[format] = file_stamp(placement.path(format));
     }
     return placement;
@@ -76,7 +76,7 @@ class Destinations::Folder {
       // The recording, or the output that was meant to be replaced, may have become private since.
       const base::Readers readers = planned.readers.at(format) & recording.source.readers() &
                                     base::Readers::of(planned.path(format));
-      written.push_back(cli::deliver({planned.draft(format), readers, &journal_, choose}));
+      written.push_back(archive::deliver({planned.draft(format), readers, &journal_, choose}));
     }
     return written;
   }
@@ -126,7 +126,7 @@ class Destinations::Folder {
   // It may have been corrected since. But while its draft is still there, it may also be a file
   // that the user saved after a crash between the record and the move.
   [[nodiscard]] bool is_finished(const Record& record, Format format) const {
-    return !settings_.output.overwrite && !record.incomplete && has_format(record, format) &&
+    return !request_.outputs.overwrite && !record.incomplete && has_format(record, format) &&
            record.recipe.matches(recipes_.of(format)) &&
            (!is_taken(Placement{real_, stem_of(record)}.draft(format)) ||
             Target{path_of(record), record.checksum}.holds_ours());
@@ -146,7 +146,7 @@ class Destinations::Folder {
   void bring_up_to_date(const Record& record, const Recording& recording, Format format) {
     Record now = record;
     now.source = key_of(recording.source);
-    now.recording = {recording.stamp(), recording.sample(), record.recording.whole};
+    now.recording = recording.renewed(record.recording);
     if (record.part == Part()) now.part = recording.part;
     if (record.recipe.exact == 0) now.recipe = recipes_.of(format);
     if (now.source == record.source && now.recording == record.recording &&
@@ -199,7 +199,7 @@ class Destinations::Folder {
       if (moment == Moment::planning) {
         const Record* record = own_record(recording, placement.name(format));
         if (record && is_finished(*record, format)) return true;
-        if (settings_.output.overwrite) target.given_up = file_stamp(target.path);
+        if (request_.outputs.overwrite) target.given_up = file_stamp(target.path);
       }
       return target.is_open();
     });
@@ -230,7 +230,7 @@ class Destinations::Folder {
   }
 
   fs::path real_;
-  const Settings& settings_;
+  const Request& request_;
   const Recipes& recipes_;
   Journal journal_;
   std::unordered_map<std::string, std::string> unusual_stems_;  // By source.
@@ -238,8 +238,9 @@ class Destinations::Folder {
   std::unordered_map<std::string, size_t> next_choice_;  // By file name.
 };
 
-Destinations::Destinations(const Settings& settings, const Recipes& recipes)
-    : settings_(settings), recipes_(recipes) {}
+Destinations::Destinations(const Request& request, const Recipes& recipes,
+                           const std::atomic<bool>* cancel)
+    : request_(request), recipes_(recipes), cancel_(cancel) {}
 Destinations::~Destinations() = default;
 
 Destinations::Folder& Destinations::folder_for(const Source& source) {
@@ -247,7 +248,7 @@ Destinations::Folder& Destinations::folder_for(const Source& source) {
   if (known) return *known;
   const fs::path real = base::real_path(or_here(source.output_folder()) / ".");
   std::unique_ptr<Folder>& folder = folders_[real / ""];
-  if (!folder) folder = std::make_unique<Folder>(real, settings_, recipes_);
+  if (!folder) folder = std::make_unique<Folder>(real, request_, recipes_, cancel_);
   known = folder.get();
   return *known;
 }
@@ -264,4 +265,4 @@ std::vector<fs::path> Destinations::deliver(const Recording& recording, const Pl
   return folder_for(recording.source).deliver(recording, placement, checksums, verdict);
 }
 
-}  // namespace harken::cli
+}  // namespace harken::archive

@@ -5,16 +5,16 @@
 #include <memory>
 #include <mutex>
 
-#include "journal.h"
-#include "placement.h"
+#include "archive/journal.h"
+#include "archive/placement.h"
 
-namespace harken::cli {
+namespace harken::archive {
 
 // The outputs of x.mp3 are x.EXT; where those are another recording's or the user's own, x.mp3.EXT,
 // then x.mp3.2.EXT and so on. Safe from any thread.
 class Destinations {
  public:
-  Destinations(const Settings& settings, const Recipes& recipes);
+  Destinations(const Request& request, const Recipes& recipes, const std::atomic<bool>* cancel);
   ~Destinations();
 
   // Reserves the name within this process. Asking again takes in the work of other processes.
@@ -28,11 +28,12 @@ class Destinations {
   class Folder;
   Folder& folder_for(const Source& source);
 
-  const Settings& settings_;
+  const Request& request_;
   const Recipes& recipes_;
+  const std::atomic<bool>* cancel_;
   std::mutex mutex_;
   std::map<fs::path, std::unique_ptr<Folder>> folders_;  // By real path.
   std::map<fs::path, Folder*> spellings_;
 };
 
-}  // namespace harken::cli
+}  // namespace harken::archive

@@ -1,27 +1,27 @@
-#include "drafts.h"
+#include "archive/drafts.h"
 
 #include <fmt/core.h>
 
-#include "delivery.h"
-#include "terminal.h"
+#include "archive/delivery.h"
 
-namespace harken::cli {
+namespace harken::archive {
 namespace {
 
-void set_aside(const fs::path& draft, Format format) {
+void set_aside(const fs::path& draft, Format format, const RunObserver& observer) {
   const std::string stem = base::path_text(draft.stem().stem());
   const NamedOutput output(
       draft.parent_path() / base::text_path(fmt::format("{}.edited.{}", stem, format_name(format))),
       false);
-  const fs::path kept =
-      deliver({.draft = draft, .choose = [&](size_t choice) { return output.target(choice); }});
-  warn(fmt::format("{} is not as Harken left it, so it is kept as {}", base::path_text(draft),
-                   base::path_text(kept)));
+  const fs::path kept = deliver(
+      {.draft = draft, .choose = [&](size_t choice) { return named_target(output, choice); }});
+  observer.on_warning(fmt::format("{} is not as Harken left it, so it is kept as {}",
+                                  base::path_text(draft), base::path_text(kept)));
 }
 
 }  // namespace
 
-Drafts::Drafts(const Placement& placement, ResumeLog& log, const OutputOptions& options)
+Drafts::Drafts(const Placement& placement, ResumeLog& log, const OutputOptions& options,
+               const RunObserver& observer)
     : placement_(placement), log_(log) {
   for (const Format format : all_formats()) {
     const fs::path path = placement.draft(format);
@@ -29,7 +29,7 @@ Drafts::Drafts(const Placement& placement, ResumeLog& log, const OutputOptions& 
     if (log.knows_draft(format, file_fingerprint(path), options)) {
       fs::remove(path);
     } else {
-      set_aside(path, format);
+      set_aside(path, format, observer);
     }
   }
   for (const Format format : placement.missing)
@@ -74,4 +74,4 @@ void Drafts::write(Format format, const std::string& text, bool last) {
   draft.checksum = checksum;
 }
 
-}  // namespace harken::cli
+}  // namespace harken::archive

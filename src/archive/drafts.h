@@ -4,16 +4,18 @@
 #include <map>
 #include <memory>
 
-#include "resume_log.h"
+#include "archive/resume_log.h"
 
-namespace harken::cli {
+namespace harken::archive {
 
-// Each file is open only while it is written to, since hundreds of jobs may run at once.
+// Each file is open only while it is written to, since hundreds of recordings may be under way at
+// once.
 class Drafts {
  public:
   // Clears away the drafts of an earlier run, which the log can make again. One that somebody has
   // changed is kept as NAME.edited.EXT.
-  Drafts(const Placement& placement, ResumeLog& log, const OutputOptions& options);
+  Drafts(const Placement& placement, ResumeLog& log, const OutputOptions& options,
+         const RunObserver& observer);
 
   void add(const Segment& segment);
   // Returns their checksums.
@@ -33,4 +35,4 @@ class Drafts {
   std::map<Format, Draft> drafts_;
 };
 
-}  // namespace harken::cli
+}  // namespace harken::archive

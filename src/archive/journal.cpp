@@ -1,4 +1,4 @@
-#include "journal.h"
+#include "archive/journal.h"
 
 #include <fmt/core.h>
 
@@ -8,15 +8,11 @@
 #include <optional>
 #include <thread>
 
-#include "harken/error.h"
-#include "terminal.h"
-#include "values.h"
-
 #ifndef _WIN32
 #include <unistd.h>
 #endif
 
-namespace harken::cli {
+namespace harken::archive {
 namespace {
 
 constexpr int journal_version = 2;
@@ -144,7 +140,7 @@ Journal::Hold::Hold(Journal& journal, const base::Readers& readers)
       file_(journal.path(), base::File::Mode::update, journal.path()) {
   if (file_.size() == 0) share_as_folder(journal.path());
   while (!file_.try_lock()) {
-    stop_if_interrupted();
+    stop_if(journal.cancel_);
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   if (file_.size() < journal_.read_bytes_) journal_.read_bytes_ = 0;  // Someone removed it.
@@ -211,4 +207,4 @@ std::string Journal::key_of(const fs::path& location) const {
   return base::path_text(relative.empty() ? location : relative);
 }
 
-}  // namespace harken::cli
+}  // namespace harken::archive

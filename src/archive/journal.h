@@ -10,10 +10,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "landmarks.h"
-#include "recipes.h"
+#include "archive/landmarks.h"
+#include "archive/recipes.h"
 
-namespace harken::cli {
+namespace harken::archive {
 
 struct Record {
   std::string file;  // Its name in the folder.
@@ -49,7 +49,11 @@ class Journal {
     base::File file_;
   };
 
-  explicit Journal(fs::path folder) : folder_(std::move(folder)) { refresh(); }
+  // `cancel` ends the wait for a Hold.
+  explicit Journal(fs::path folder, const std::atomic<bool>* cancel = nullptr)
+      : folder_(std::move(folder)), cancel_(cancel) {
+    refresh();
+  }
   Journal(const Journal&) = delete;
 
   // Takes in what was appended since the last call.
@@ -67,10 +71,11 @@ class Journal {
   [[nodiscard]] bool is_there(const Record& record) const;
 
   fs::path folder_;
+  const std::atomic<bool>* cancel_;
   uint64_t read_bytes_ = 0;
   // By fingerprints, which take less room than names.
   std::unordered_map<uint64_t, Record> by_file_;
   std::unordered_map<uint64_t, std::vector<const Record*>> by_source_;
 };
 
-}  // namespace harken::cli
+}  // namespace harken::archive

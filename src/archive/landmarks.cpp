@@ -1,13 +1,13 @@
-#include "landmarks.h"
+#include "archive/landmarks.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "paths.h"
+#include "archive/paths.h"
 
-namespace harken::cli {
+namespace harken::archive {
 namespace {
 
 constexpr size_t most_marks = 4;
@@ -55,4 +55,4 @@ bool Landmarks::found_in(const Transcript& transcript) const {
          });
 }
 
-}  // namespace harken::cli
+}  // namespace harken::archive

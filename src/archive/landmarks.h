@@ -7,7 +7,7 @@
 
 #include "harken/transcript.h"
 
-namespace harken::cli {
+namespace harken::archive {
 
 struct Landmarks {
   std::vector<uint64_t> marks;  // The least few fingerprints of its segments, in order.
@@ -19,4 +19,4 @@ struct Landmarks {
   [[nodiscard]] bool found_in(const Transcript& transcript) const;
 };
 
-}  // namespace harken::cli
+}  // namespace harken::archive

@@ -1,15 +1,12 @@
-#include "meter.h"
-
-#include <fmt/core.h>
+#include "archive/meter.h"
 
 #include <algorithm>
 
-#include "values.h"
+namespace harken::archive {
 
-namespace harken::cli {
-
-Meter::Meter(std::span<const Source* const> sources, const TranscribeOptions& options)
-    : options_(options), files_(sources.size()) {
+Meter::Meter(std::span<const Source* const> sources, std::optional<double> end,
+             const RunObserver& observer)
+    : end_(end), observer_(observer), tally_{.files = sources.size()} {
   for (const Source* source : sources) total_bytes_ += static_cast<double>(source->bytes);
 }
 
@@ -19,41 +16,28 @@ void Meter::advance(const Source& source, const Progress& progress) {
   const double gained = std::max(0.0, progress.position - running.position);
   const double before = running.position;
   running.position += gained;
-  audio_seconds_ += gained;
+  tally_.audio_seconds += gained;
   if (progress.duration && gained > 0) {
     // A share of what was left, so that resumed work is not counted as gained today.
-    const double end = std::min(*progress.duration, options_.end.value_or(*progress.duration));
+    const double end = std::min(*progress.duration, end_.value_or(*progress.duration));
     const double share = (1 - running.fraction) * gained / std::max(end - before, gained);
     running.fraction += share;
     done_bytes_ += share * static_cast<double>(source.bytes);
   }
-  draw();
+  report();
 }
 
 void Meter::finish(const Source& source) {
   const std::lock_guard lock(mutex_);
   done_bytes_ += (1 - running_[&source].fraction) * static_cast<double>(source.bytes);
   running_.erase(&source);
-  ++finished_;
-  draw();
+  ++tally_.finished;
+  report();
 }
 
-std::string Meter::speed() const {
-  const double ratio = audio_seconds_ / std::max(bar_.elapsed(), 1e-3);
-  return fmt::format("{:.{}f}x real time", ratio, ratio < 10 ? 1 : 0);
+void Meter::report() {
+  if (total_bytes_ > 0) tally_.fraction = done_bytes_ / total_bytes_;
+  observer_.on_progress(tally_);
 }
 
-std::string Meter::summary() const {
-  const std::lock_guard lock(mutex_);
-  return fmt::format("{} of audio in {} ({})", time_text(audio_seconds_), time_text(bar_.elapsed()),
-                     speed());
-}
-
-void Meter::draw() {
-  std::string detail = files_ > 1 ? fmt::format("{}/{} files", finished_, files_)
-                                  : time_text(audio_seconds_) + " done";
-  if (audio_seconds_ > 0) detail += ", " + speed();
-  bar_.show(total_bytes_ > 0 ? done_bytes_ / total_bytes_ : -1, detail);
-}
-
-}  // namespace harken::cli
+}  // namespace harken::archive

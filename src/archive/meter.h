@@ -1,25 +1,22 @@
 #pragma once
 
 #include <mutex>
-#include <optional>
 #include <unordered_map>
 
-#include "harken/engine.h"
-#include "sources.h"
-#include "terminal.h"
+#include "archive/sources.h"
 
-namespace harken::cli {
+namespace harken::archive {
 
-// One bar for all recordings. Their lengths are unknown until they are opened, so each weighs what
-// its file does. Safe from any thread.
+// One tally for all recordings. Their lengths are unknown until they are opened, so each weighs
+// what its file does. Safe from any thread.
 class Meter {
  public:
-  Meter(std::span<const Source* const> sources, const TranscribeOptions& options);
+  Meter(std::span<const Source* const> sources, std::optional<double> end,
+        const RunObserver& observer);
 
+  // The first call for a source says where its work starts, which is later when it resumes.
   void advance(const Source& source, const Progress& progress);
   void finish(const Source& source);
-  // "1:02:03 of audio in 0:41 (91x real time)"
-  [[nodiscard]] std::string summary() const;
 
  private:
   struct Running {
@@ -27,18 +24,15 @@ class Meter {
     double fraction = 0;
   };
 
-  [[nodiscard]] std::string speed() const;
-  void draw();
+  void report();
 
-  const TranscribeOptions& options_;
-  mutable std::mutex mutex_;
-  ProgressBar bar_;
+  std::optional<double> end_;  // Of the excerpt.
+  const RunObserver& observer_;
+  std::mutex mutex_;
   std::unordered_map<const Source*, Running> running_;
-  size_t files_ = 0;
-  size_t finished_ = 0;
+  Tally tally_;
   double total_bytes_ = 0;
   double done_bytes_ = 0;
-  double audio_seconds_ = 0;
 };
 
-}  // namespace harken::cli
+}  // namespace harken::archive

@@ -1,14 +1,11 @@
-#include "paths.h"
+#include "archive/paths.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <chrono>
 
-#include "base/host.h"
-#include "values.h"
-
-namespace harken::cli {
+namespace harken::archive {
 namespace {
 
 base::Readers searchers_of(const fs::path& folder) {
@@ -23,6 +20,11 @@ base::Readers searchers_of(const fs::path& folder) {
 }
 
 }  // namespace
+
+bool is_taken(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
 
 base::Readers readers_from(const fs::path& source, const fs::path& folder) {
   base::Readers readers = base::Readers::of(source);
@@ -58,25 +60,10 @@ std::string file_stamp(const fs::path& path) {
   return fmt::format("{} {}", size, changed.count());
 }
 
-void Scratch::remove() const {
+void discard(const fs::path& path) {
   std::error_code error;
-  fs::remove_all(path_, error);
-  if (error) fs::remove_all(path_, error);  // Another thread may just have moved a file in it.
+  fs::remove_all(path, error);
+  if (error) fs::remove_all(path, error);  // Another thread may just have moved a file in it.
 }
 
-fs::path typed_path(std::string_view typed) {
-  if (is_taken(base::text_path(typed))) return base::text_path(typed);
-  std::string text = trimmed(typed);
-  if (text.size() > 2 && text.front() == '"' && text.back() == '"') {
-    text = text.substr(1, text.size() - 2);
-  }
-  // Shells leave the tilde of --output-dir=~/texts alone.
-  if (text == "~" || text.starts_with("~/")) {
-    std::string home = base::environment("HOME");
-    if (home.empty()) home = base::environment("USERPROFILE");
-    if (!home.empty()) text.replace(0, 1, home);
-  }
-  return base::text_path(text);
-}
-
-}  // namespace harken::cli
+}  // namespace harken::archive

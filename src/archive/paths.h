@@ -1,15 +1,11 @@
+// Small things about files that all of this folder needs.
 #pragma once
-
-#include <cstdint>
-#include <filesystem>
-#include <span>
-#include <string>
-#include <string_view>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "harken/archive.h"
 
-namespace harken::cli {
+namespace harken::archive {
 
 namespace fs = std::filesystem;
 
@@ -17,10 +13,8 @@ inline void append(base::File& file, std::string_view text) {
   file.write_at(file.size(), std::as_bytes(std::span(text)));
 }
 
-// True for a dangling link too.
-inline bool is_taken(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(fs::symlink_status(path, ignored));
+inline void stop_if(const std::atomic<bool>* cancel) {
+  if (cancel != nullptr && *cancel) throw Error(ErrorCode::cancelled, "interrupted");
 }
 
 // The size and time of a regular file, which change when it is saved. Empty for anything else.
@@ -32,24 +26,18 @@ base::Readers readers_from(const fs::path& source, const fs::path& folder);
 base::Readers readers_from_standard_input(const fs::path& folder);
 
 // Removes a file or folder of ours, unless it has been moved away by then.
-class Scratch {
- public:
-  explicit Scratch(fs::path path) : path_(std::move(path)) {}
+void discard(const fs::path& path);
+
+// Discards its path when it goes out of scope.
+struct Scratch {
+  explicit Scratch(fs::path its_path) : path(std::move(its_path)) {}
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { remove(); }
+  ~Scratch() { discard(path); }
 
-  [[nodiscard]] const fs::path& path() const { return path_; }
-  void remove() const;
-
- private:
-  fs::path path_;
+  fs::path path;
 };
-
-// A path as typed, if it exists. Otherwise it loses the spaces, carriage return and quotes that
-// scripts and pasting put around it, and "~/" is the home folder.
-fs::path typed_path(std::string_view typed);
 
 inline fs::path or_here(const fs::path& folder) { return folder.empty() ? "." : folder; }
 
-}  // namespace harken::cli
+}  // namespace harken::archive

@@ -1,10 +1,10 @@
-#include "placement.h"
+#include "archive/placement.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-namespace harken::cli {
+namespace harken::archive {
 
 std::string Placement::name(Format format) const {
   return fmt::format("{}.{}", stem, format_name(format));
@@ -21,4 +21,4 @@ bool Placement::has_drafts() const {
   return std::ranges::any_of(all_formats(), [this](Format f) { return is_taken(draft(f)); });
 }
 
-}  // namespace harken::cli
+}  // namespace harken::archive

@@ -5,10 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "harken/output.h"
-#include "paths.h"
+#include "archive/paths.h"
 
-namespace harken::cli {
+namespace harken::archive {
 
 struct Placement {
   fs::path folder;
@@ -28,4 +27,4 @@ struct Placement {
   [[nodiscard]] bool has_drafts() const;
 };
 
-}  // namespace harken::cli
+}  // namespace harken::archive

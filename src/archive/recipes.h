@@ -1,10 +1,9 @@
 // Fingerprints of all that decides an output besides its recording, for journals and resume logs.
 #pragma once
 
-#include "recording.h"
-#include "settings.h"
+#include "archive/recording.h"
 
-namespace harken::cli {
+namespace harken::archive {
 
 struct Recipe {
   uint64_t typed = 0;  // With the model as it was typed, or left out.
@@ -23,22 +22,25 @@ struct ResumeKey {
   uint64_t of_version_1 = 0;  // Stands for both.
 };
 
+// The request's, with word times when one of `formats` is better for them.
+TranscribeOptions options_for(const Request& request, std::span<const Format> formats);
+
 class Recipes {
  public:
-  explicit Recipes(const Settings& settings) : settings_(settings) { identify_model(); }
+  explicit Recipes(const Request& request) : request_(request) { identify_model(); }
 
   // Looks at the model's files again, as after a download.
   void identify_model();
 
-  [[nodiscard]] Recipe of(Format format) const { return of(settings_.recipe(format)); }
+  [[nodiscard]] Recipe of(Format format) const;
   [[nodiscard]] ResumeKey resume_key(const Recording& recording,
                                      std::span<const Format> formats) const;
 
  private:
   [[nodiscard]] Recipe of(const std::string& options) const;
 
-  const Settings& settings_;
+  const Request& request_;
   std::string model_;  // The digests of its files.
 };
 
-}  // namespace harken::cli
+}  // namespace harken::archive

@@ -1,4 +1,4 @@
-#include "recording.h"
+#include "archive/recording.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/digest.h"
 
-namespace harken::cli {
+namespace harken::archive {
 namespace {
 
 // Journals rely on these two.
@@ -60,4 +60,14 @@ bool Recording::was_altered() const {
   return !now.stamp_.empty() && now.stamp_ != stamp_ && !now.is(identity());
 }
 
-}  // namespace harken::cli
+std::optional<Identity> identify(const fs::path& file, const std::optional<Identity>& known) {
+  std::error_code ignored;
+  const Source source{.folders = std::make_shared<Source::Folders>(),
+                      .file = file,
+                      .is_stream = fs::is_other(file, ignored)};
+  const Recording recording(source);
+  if (!known) return recording.identity();
+  return recording.is(*known) ? std::optional(recording.renewed(*known)) : std::nullopt;
+}
+
+}  // namespace harken::archive

@@ -4,19 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "harken/options.h"
-#include "sources.h"
+#include "archive/sources.h"
 
-namespace harken::cli {
-
-// What is remembered of a recording. A digest that is not known is 0.
-struct Identity {
-  std::string stamp;    // Its size and time. Empty for a stream.
-  uint64_t sample = 0;  // A digest of pieces from all over it.
-  uint64_t whole = 0;   // Tells a copy from a small edit that the pieces miss.
-
-  bool operator==(const Identity&) const = default;
-};
+namespace harken::archive {
 
 // Which of a file's speech is meant. Each part has outputs of its own.
 struct Part {
@@ -39,6 +29,10 @@ class Recording {
 
   // Version 1 journals have only stamps, which are taken at their word.
   [[nodiscard]] bool is(const Identity& known) const;
+  // What to remember in place of `known`, which it is.
+  [[nodiscard]] Identity renewed(const Identity& known) const {
+    return {stamp_, sample(), known.whole};
+  }
   // Whether its file has since come to hold something else.
   [[nodiscard]] bool was_altered() const;
 
@@ -53,4 +47,4 @@ class Recording {
   mutable std::optional<uint64_t> whole_;
 };
 
-}  // namespace harken::cli
+}  // namespace harken::archive

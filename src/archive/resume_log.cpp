@@ -1,4 +1,4 @@
-#include "resume_log.h"
+#include "archive/resume_log.h"
 
 #include <fmt/core.h>
 
@@ -8,10 +8,7 @@
 #include <sstream>
 #include <thread>
 
-#include "terminal.h"
-#include "values.h"
-
-namespace harken::cli {
+namespace harken::archive {
 namespace {
 
 constexpr const char* no_language = "-";
@@ -124,7 +121,7 @@ void ResumeLog::discard_if_spent(const Placement& placement) {
   }
 }
 
-ResumeLog::ResumeLog(Placement placement)
+ResumeLog::ResumeLog(Placement placement, const std::atomic<bool>* cancel)
     : placement_(std::move(placement)), path_(log_path(placement_)) {
   base::Readers readers = base::Readers::of(path_);
   for (const auto& [format, of_output] : placement_.readers) readers = readers & of_output;
@@ -133,7 +130,7 @@ ResumeLog::ResumeLog(Placement placement)
   while (!file_.emplace(path_, base::File::Mode::update, or_here(placement_.folder), readers)
               .try_lock() ||
          !is_taken(path_)) {
-    stop_if_interrupted();
+    stop_if(cancel);
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
 }
@@ -198,4 +195,4 @@ void ResumeLog::mark(const Progress& progress) {
   resumable_ = true;
 }
 
-}  // namespace harken::cli
+}  // namespace harken::archive

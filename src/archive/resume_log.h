@@ -10,11 +10,10 @@
 
 #include <optional>
 
-#include "harken/engine.h"
-#include "placement.h"
-#include "recipes.h"
+#include "archive/placement.h"
+#include "archive/recipes.h"
 
-namespace harken::cli {
+namespace harken::archive {
 
 class ResumeLog {
  public:
@@ -26,7 +25,7 @@ class ResumeLog {
   static void discard_if_spent(const Placement& placement);
 
   // Waits while another process has it.
-  explicit ResumeLog(Placement placement);
+  explicit ResumeLog(Placement placement, const std::atomic<bool>* cancel = nullptr);
   ResumeLog(const ResumeLog&) = delete;
   ResumeLog& operator=(const ResumeLog&) = delete;
   ~ResumeLog();  // Removes the file when there is nothing to resume, and no draft.
@@ -51,4 +50,4 @@ class ResumeLog {
   bool resumable_ = false;
 };
 
-}  // namespace harken::cli
+}  // namespace harken::archive

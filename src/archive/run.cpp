@@ -1,152 +1,132 @@
-// harken transcribe: runs a job for each recording, as many at once as keep the devices busy.
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <thread>
+#include <utility>
 
-#include "base/signals.h"
-#include "delivery.h"
-#include "engine_flags.h"
-#include "job.h"
-#include "meter.h"
-#include "resume_log.h"
-#include "values.h"
+#include "archive/resume_log.h"
+#include "archive/transcription.h"
+#include "base/messages.h"
+#include "harken/option_table.h"
 
-namespace harken::cli {
+namespace harken::archive {
 namespace {
 
-constexpr size_t renamings_told = 10;  // The rest are only counted.
+Request checked(Request request) {
+  const std::vector<Format>& formats = request.outputs.formats;
+  if (formats.empty() || std::set(formats.begin(), formats.end()).size() < formats.size()) {
+    throw Error(ErrorCode::invalid_argument, "name at least one format, and each only once");
+  }
+  // "German" and "de" are the same work.
+  options::set(find(options::table(request.transcribe), "language"), request.transcribe.language);
+  request.outputs.options.speakers = request.transcribe.speakers_by_channel;
+  return request;
+}
 
-class Run {
+}  // namespace
+
+// Planning, on the caller's thread, queues each recording that lacks an output. Workers then take
+// from the queue until it is empty, the run is cancelled or no device is left. All that they report
+// goes through `observer_`, which has every callback, and makes each call under `mutex_`.
+class Run::State {
  public:
-  explicit Run(const Settings& settings)
-      : settings_(settings),
-        sources_(find_sources(settings.inputs, settings.output.folder)),
-        recipes_(settings),
-        destinations_(settings, recipes_),
-        alone_(settings.inputs.size() == 1 && !sources_.has_folder),
-        prints_(alone_ && settings.output.prints()),
-        failed_(sources_.unreadable) {}
-
-  int run() {
+  State(Request request, RunObserver observer)
+      : request_(checked(std::move(request))),
+        observer_(serialised(std::move(observer))),
+        sources_(find_sources(request_.inputs, request_.outputs.folder, observer_)),
+        recipes_(request_),
+        destinations_(request_, recipes_, observer_.cancel) {
+    summary_.ignored = sources_.ignored;
+    summary_.resumable = writes() && !std::ranges::all_of(sources_.found, &Source::is_stream);
     plan();
-    if (!queue_.empty()) transcribe_all();
-    if (!alone_) summarise();
-    const bool resumable = !prints_ && !std::ranges::all_of(sources_.found, &Source::is_stream);
-    if (halted_ && resumable)
-      report_error(
-          "the device stopped working; finished text is kept, so run the same command again to go "
-          "on");
-    if (interrupted()) {
-      note(resumable ? "Interrupted. Run the same command again to go on." : "Interrupted.");
-      return base::interrupted_status();
+  }
+
+  void transcribe(const Engine& engine) {
+    if (writes()) recipes_.identify_model();
+    engine.check(options_for(request_, request_.outputs.formats));
+    const std::vector<const Source*> queue = std::exchange(queue_, {});
+    Meter meter(queue, request_.transcribe.end, observer_);
+    std::atomic<size_t> next = 0;
+    std::atomic<bool> halted = false;
+    const auto work = [&] {
+      for (size_t index = next++; index < queue.size(); index = next++) {
+        if (cancelled() || halted) return;
+        const Transcription one{engine, request_, observer_, meter, *queue[index]};
+        const bool done = guarded(one.source, [&] {
+          observer_.on_result(writes() ? one.write(destinations_, recipes_) : one.pass_on());
+        });
+        if (!done && !works(engine)) halted = true;
+        meter.finish(one.source);
+      }
+    };
+    std::vector<std::thread> workers;
+    const size_t wanted = std::min<size_t>(engine.concurrency(), queue.size());
+    try {
+      while (workers.size() + 1 < wanted) workers.emplace_back(work);
+    } catch (const std::system_error& error) {
+      observer_.on_warning(fmt::format("running {} file{} at a time: {}", workers.size() + 1,
+                                       workers.empty() ? "" : "s", error.what()));
     }
-    return failed_.empty() ? success_status : failure_status;
+    work();
+    for (std::thread& worker : workers) worker.join();
+    summary_.halted = halted;
   }
 
  private:
-  // Names are handed out in order here, so that they do not depend on which job runs first.
+  friend Run;
+
+  template <typename Event>
+  void serialise(std::function<void(const Event&)>& callback) {
+    callback = [this, given = std::move(callback)](const Event& event) {
+      const std::lock_guard lock(mutex_);
+      if constexpr (std::is_same_v<Event, Result>) count(event.status);
+      if (given) given(event);
+    };
+  }
+
+  RunObserver serialised(RunObserver observer) {
+    serialise(observer.on_result);
+    serialise(observer.on_progress);
+    serialise(observer.on_warning);
+    serialise(observer.on_note);
+    if (observer.on_text) serialise(observer.on_text);
+    return observer;
+  }
+
+  void count(Result::Status status) {
+    if (status == Result::Status::done) ++summary_.done;
+    if (status == Result::Status::skipped) ++summary_.skipped;
+    if (status == Result::Status::failed) ++summary_.failed;
+  }
+
+  [[nodiscard]] bool writes() const { return !observer_.on_text; }
+  [[nodiscard]] bool cancelled() const { return observer_.cancel != nullptr && *observer_.cancel; }
+
+  // Names are handed out in order here, so that they do not depend on which worker is first.
   void plan() {
     for (const Source& source : sources_.found) {
-      if (interrupted()) return;
+      if (cancelled()) return;
       guarded(source, [&] {
-        if (prints_) return queue_.push_back(&source);
+        if (!writes()) return queue_.push_back(&source);
         const Placement placement =
-            destinations_.place(Recording(source, Part::asked_by(settings_.transcribe)));
+            destinations_.place(Recording(source, Part::asked_by(request_.transcribe)));
         if (!placement.missing.empty()) return queue_.push_back(&source);
         ResumeLog::discard_if_spent(placement);
-        ++skipped_;
-        if (alone_)
-          note(source.name() + " is already done, so it was skipped; --overwrite redoes it");
-        if (alone_ && !placement.doubt.empty() && placement.doubt != no_speech)
-          warn(about(source.name(), placement.doubt));
-        take_doubt(source, placement.doubt);
+        observer_.on_result(
+            {.name = source.name(), .status = Result::Status::skipped, .doubt = placement.doubt});
       });
     }
     // One that cannot be made is reported once, and before the model loads.
-    if (!queue_.empty() && settings_.output.folder) {
-      sources_.make_output_root();
-    }
-  }
-
-  void transcribe_all() {
-    const Engine engine = open_engine(settings_.engine);
-    if (!prints_) recipes_.identify_model();
-    engine.check(settings_.options_for(settings_.output.formats));
-    {
-      Meter meter(queue_, settings_.transcribe);
-      std::atomic<size_t> next = 0;
-      const auto work = [&] {
-        for (size_t index = next++; index < queue_.size(); index = next++) {
-          if (interrupted() || halted_) return;
-          const bool done =
-              guarded(*queue_[index], [&] { transcribe(engine, *queue_[index], meter); });
-          if (!done && !works(engine)) halted_ = true;
-          meter.finish(*queue_[index]);
-        }
-      };
-      std::vector<std::thread> workers;
-      const size_t wanted = std::min<size_t>(engine.concurrency(), queue_.size());
-      try {
-        while (workers.size() + 1 < wanted) workers.emplace_back(work);
-      } catch (const std::system_error& error) {
-        warn(fmt::format("running {} at a time: {}", counted(workers.size() + 1, "file"),
-                         error.what()));
-      }
-      work();
-      for (std::thread& worker : workers) worker.join();
-      speed_ = meter.summary();
-    }
-    report_profile(engine);
+    if (!queue_.empty() && request_.outputs.folder) sources_.make_output_root();
   }
 
   [[nodiscard]] bool works(const Engine& engine) const {
     try {
-      engine.check(settings_.transcribe);
+      engine.check(request_.transcribe);
       return true;
     } catch (const std::exception&) {
       return false;
-    }
-  }
-
-  void transcribe(const Engine& engine, const Source& source, Meter& meter) {
-    const Job job{engine, settings_, source,
-                  [&](const Progress& progress) { meter.advance(source, progress); }};
-    const Outcome outcome = prints_ ? job.print() : job.write(destinations_, recipes_);
-    const std::lock_guard lock(mutex_);
-    announce(source, outcome.written);
-    if (outcome.incomplete) {
-      report_error(
-          about(source.name(), "part of it could not be read, so it does not count as done"));
-      failed_.push_back(source.name());
-      return;
-    }
-    ++(outcome.skipped ? skipped_ : done_);
-    take_doubt(source, outcome.doubt);
-  }
-
-  void announce(const Source& source, const std::vector<fs::path>& paths) {
-    const std::string usual = stem_choice(source.file_name(), 0);
-    std::string written;
-    bool displaced = false;
-    for (const fs::path& path : paths) {
-      written += (written.empty() ? "" : ", ") + base::path_text(path);
-      displaced |= base::path_text(path.stem()) != usual;
-    }
-    if (displaced && ++renamed_ <= renamings_told) {
-      warn(
-          fmt::format("wrote {} for {}, as the name '{}' is taken", written, source.name(), usual));
-    } else if (!written.empty() && alone_) {
-      note("Wrote " + written);
-    }
-  }
-
-  void take_doubt(const Source& source, const std::string& doubt) {
-    if (doubt == no_speech) {
-      if (alone_) note(about(source.name(), no_speech));
-      speechless_.push_back(source.name());
-    } else if (!doubt.empty()) {
-      doubtful_.push_back(about(source.name(), doubt));
     }
   }
 
@@ -157,56 +137,30 @@ class Run {
       work();
       return true;
     } catch (const std::exception& error) {
-      if (interrupted()) return false;
-      report_error(about(source.name(), failure_text(error)));
-      const std::lock_guard lock(mutex_);
-      failed_.push_back(source.name());
+      if (cancelled()) return false;
+      observer_.on_result({.name = source.name(),
+                           .status = Result::Status::failed,
+                           .error = base::about(source.name(), base::failure_text(error))});
       return false;
     }
   }
 
-  void summarise() {
-    std::string line = "Transcribed " + counted(done_, "file");
-    if (done_ > 0) line += ": " + speed_;
-    if (skipped_ > 0) line += fmt::format("; skipped {} already done", skipped_);
-    if (sources_.ignored > 0) line += "; ignored " + counted(sources_.ignored, "other file");
-    note(line);
-    if (renamed_ > renamings_told) {
-      note(fmt::format("{} of them got a longer name, as the usual one was taken", renamed_));
-    }
-    list("No speech", speechless_);
-    list("Doubtful", doubtful_);
-    list("Failed", failed_);
-  }
-
-  static void list(std::string_view title, std::vector<std::string>& names) {
-    if (names.empty()) return;
-    std::ranges::sort(names);
-    note(fmt::format("{}: {}", title, counted(names.size(), "input")));
-    for (const std::string& name : names) note("  " + name);
-  }
-
-  const Settings& settings_;
+  std::mutex mutex_;
+  Summary summary_;  // Before `sources_`, as finding those gives results.
+  const Request request_;
+  const RunObserver observer_;
   const Sources sources_;
   Recipes recipes_;
   Destinations destinations_;
-  const bool alone_;
-  const bool prints_;
   std::vector<const Source*> queue_;
-  std::string speed_;
-  std::atomic<bool> halted_ = false;  // No device is left, so the other files are not begun.
-
-  std::mutex mutex_;  // For what follows.
-  size_t done_ = 0;
-  size_t skipped_ = 0;
-  size_t renamed_ = 0;
-  std::vector<std::string> failed_;
-  std::vector<std::string> doubtful_;
-  std::vector<std::string> speechless_;
 };
 
-}  // namespace
+Run::Run(Request request, RunObserver observer)
+    : state_(std::make_unique<State>(std::move(request), std::move(observer))) {}
+Run::~Run() = default;
 
-int run_transcribe(Arguments arguments) { return Run(parse_settings(arguments)).run(); }
+bool Run::has_work() const { return !state_->queue_.empty(); }
+void Run::transcribe(const Engine& engine) { state_->transcribe(engine); }
+Summary Run::summary() const { return state_->summary_; }
 
-}  // namespace harken::cli
+}  // namespace harken::archive

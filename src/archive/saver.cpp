@@ -1,33 +1,16 @@
-// harken format
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "base/json_limits.h"
+#include "archive/delivery.h"
 #include "base/paths.h"
-#include "base/text_file.h"
-#include "delivery.h"
-#include "harken/error.h"
-#include "output_flags.h"
-#include "terminal.h"
-#include "values.h"
 
-namespace harken::cli {
+namespace harken::archive {
 namespace {
 
 constexpr size_t corrections_remembered = 16;
-
-Transcript read_transcript(const fs::path& path) {
-  Transcript transcript = parse_transcript(base::read_text_file(path, base::max_transcript_bytes));
-  const size_t edited = std::ranges::count_if(transcript.segments, std::not_fn(words_match_text));
-  if (edited > 0) {
-    note(fmt::format(R"({}: "text" and "words" differ in {}; "text" is used)",
-                     base::path_text(path), counted(edited, "segment")));
-  }
-  return transcript;
-}
 
 // Version 1 knew a recording by its name, size and time.
 bool same_recording(const Record& a, const Record& b) {
@@ -44,18 +27,23 @@ bool different_recordings(const Record& a, const Record& b) {
   return is_known(a) && is_known(b) && !same_recording(a, b);
 }
 
-class Saver {
+}  // namespace
+
+// It remembers the journals that it has read, and the files that it has written, which `overwrite`
+// must not give up to a later input of the same name.
+class Saver::State {
  public:
-  explicit Saver(const OutputSettings& settings) : settings_(settings) {}
+  State(Outputs outputs, OnDelivery on_delivery, const std::atomic<bool>* cancel)
+      : outputs_(std::move(outputs)), on_delivery_(std::move(on_delivery)), cancel_(cancel) {}
 
   void save(const fs::path& path, const Transcript& transcript) {
     const Record origin = origin_of(path, transcript);
     const uint64_t state = file_fingerprint(path);
     const bool untouched = state == origin.checksum && origin.corrections.empty();
     const Input input{path, transcript, origin, Landmarks::of(transcript), untouched ? 0 : state};
-    const fs::path folder = settings_.folder.value_or(path.parent_path());
+    const fs::path folder = outputs_.folder.value_or(path.parent_path());
     base::make_folders(or_here(folder));
-    for (const Format format : settings_.formats) save(input, folder, format);
+    for (const Format format : outputs_.formats) save(input, folder, format);
   }
 
  private:
@@ -77,7 +65,7 @@ class Saver {
 
   Journal& journal_of(const fs::path& folder) {
     const fs::path real = base::real_path(or_here(folder) / ".") / "";
-    return journals_.try_emplace(real, real).first->second;
+    return journals_.try_emplace(real, real, cancel_).first->second;
   }
 
   Record origin_of(const fs::path& path, const Transcript& transcript) {
@@ -91,7 +79,7 @@ class Saver {
       return folder / base::text_path(fmt::format("{}.{}", stem, format_name(format)));
     };
     if (std::error_code ignored; fs::equivalent(path_for(0), input.path, ignored)) return;
-    const std::string text = render(input.transcript, format, settings_.options);
+    const std::string text = render(input.transcript, format, outputs_.options);
     Journal& journal = journal_of(folder);
     const auto choose = [&](size_t choice) {
       // Once the transcript has gone on under a later name, the corrections here are left behind.
@@ -106,8 +94,7 @@ class Saver {
     const fs::path written =
         deliver_text(text, {path_for(0), readers_from(input.path, folder), &journal, choose});
     written_.insert(base::real_path(written));
-    warn_if_displaced(path_for(0), written);
-    note("Wrote " + base::path_text(written));
+    if (on_delivery_) on_delivery_(path_for(0), written);
   }
 
   [[nodiscard]] Target target_for(const Input& input, const Journal& journal, const fs::path& path,
@@ -127,7 +114,7 @@ class Saver {
     const bool precious =
         lacks_corrections(input, there) || (left_behind && !there.corrections.empty());
     if (own && !precious && !target.holds_ours()) target.ours = there.checksum;
-    if (settings_.overwrite && !anothers && !written_.contains(base::real_path(path))) {
+    if (outputs_.overwrite && !anothers && !written_.contains(base::real_path(path))) {
       target.given_up = file_stamp(path);
     }
 
@@ -146,40 +133,19 @@ class Saver {
     return target;
   }
 
-  const OutputSettings& settings_;
+  Outputs outputs_;
+  OnDelivery on_delivery_;
+  const std::atomic<bool>* cancel_;
   std::map<fs::path, Journal> journals_;
   std::set<fs::path> written_;
 };
 
-}  // namespace
+Saver::Saver(Outputs outputs, OnDelivery on_delivery, const std::atomic<bool>* cancel)
+    : state_(std::make_unique<State>(std::move(outputs), std::move(on_delivery), cancel)) {}
+Saver::~Saver() = default;
 
-int run_format(Arguments arguments) {
-  OutputSettings settings;
-  Flags flags("format [OPTIONS] FILE.json...",
-              "Writes a saved or corrected JSON transcript in other formats and line shapes.",
-              "Example:\n  harken format talk.json -f srt --max-line-width 32");
-  add_output_flags(flags, settings);
-  const std::vector<std::string> inputs = base::expand_wildcards(flags.parse(arguments));
-  if (inputs.empty()) usage_error("name a transcript, as in 'harken format talk.json -f srt'");
-
-  Saver saver(settings);
-  int status = success_status;
-  for (const std::string& input : inputs) {
-    stop_if_interrupted();
-    try {
-      const fs::path path = typed_path(input);
-      const Transcript transcript = read_transcript(path);
-      if (inputs.size() == 1 && settings.prints()) {
-        print(render(transcript, settings.formats.front(), settings.options));
-      } else {
-        saver.save(path, transcript);
-      }
-    } catch (const std::exception& error) {
-      report_error(about(input, failure_text(error)));
-      status = failure_status;
-    }
-  }
-  return status;
+void Saver::save(const fs::path& path, const Transcript& transcript) {
+  state_->save(path, transcript);
 }
 
-}  // namespace harken::cli
+}  // namespace harken::archive

@@ -1,4 +1,4 @@
-#include "sources.h"
+#include "archive/sources.h"
 
 #include <algorithm>
 #include <array>
@@ -6,11 +6,8 @@
 #include <set>
 
 #include "base/paths.h"
-#include "harken/error.h"
-#include "terminal.h"
-#include "values.h"
 
-namespace harken::cli {
+namespace harken::archive {
 namespace {
 
 using namespace std::string_view_literals;
@@ -54,16 +51,16 @@ using SharedFolders = std::shared_ptr<const Source::Folders>;
 
 class Finder {
  public:
-  explicit Finder(const std::optional<fs::path>& output) : output_(output) {
+  Finder(const std::optional<fs::path>& output, const RunObserver& observer)
+      : output_(output), observer_(observer) {
     sources_.root.output = output.value_or(fs::path());
   }
 
-  void add(const std::string& input, bool under_own_name) {
-    const fs::path path = typed_path(input);
+  void add(const fs::path& path, bool under_own_name) {
     guarded(path, [&] {
       if (path == "-") return keep({share({.output = output_.value_or(fs::path())})});
       const fs::file_status status = fs::status(path);
-      if (!fs::exists(status)) return fail(path, missing_reason(input));
+      if (!fs::exists(status)) return fail(path, missing_reason(base::path_text(path)));
       if (fs::is_directory(status)) return add_folder(path, under_own_name);
       const fs::path folder = path.parent_path();
       // A pipe such as /dev/fd/63 has no folder worth writing to.
@@ -90,8 +87,10 @@ class Finder {
   }
 
   void fail(const fs::path& path, const std::string& reason) {
-    report_error(base::path_text(path) + ": " + reason);
-    sources_.unreadable.push_back(base::path_text(path));
+    if (!observer_.on_result) return;
+    const std::string name = base::path_text(path);
+    observer_.on_result(
+        {.name = name, .status = Result::Status::failed, .error = name + ": " + reason});
   }
 
   SharedFolders share(Source::Folders folders) {
@@ -114,7 +113,6 @@ class Finder {
   }
 
   void add_folder(const fs::path& folder, bool under_own_name) {
-    sources_.has_folder = true;
     const fs::path real = base::real_path(folder);
     const fs::path mirror = !output_         ? folder
                             : under_own_name ? *output_ / real.filename()
@@ -126,7 +124,7 @@ class Finder {
 
   // Hidden entries and links to folders are passed over. Returns how many recordings it met.
   size_t walk(const fs::path& folder, const fs::path& real, const fs::path& mirror, int mirrored) {
-    stop_if_interrupted();
+    stop_if(observer_.cancel);
     std::vector<fs::path::string_type> names;
     for (const auto& entry : fs::directory_iterator(folder))
       names.push_back(entry.path().filename());
@@ -140,7 +138,8 @@ class Finder {
         const fs::file_status status = fs::status(path);
         if (fs::is_directory(status) && !fs::is_symlink(path)) {
           count += walk(path, real / name, mirror / name, mirrored + 1);
-        } else if (fs::is_regular_file(status) && is_recording(path)) {
+        } else if (fs::is_regular_file(status) &&
+                   (has_media_extension(path) || has_media_signature(path))) {
           add_file(path, folders);
           ++count;
         } else if (!fs::exists(status) && has_media_extension(path)) {
@@ -154,6 +153,7 @@ class Finder {
   }
 
   const std::optional<fs::path>& output_;
+  const RunObserver& observer_;
   Sources sources_;
   SharedFolders last_;
   std::set<fs::path::string_type> seen_;
@@ -178,19 +178,22 @@ void Source::make_output_folder() const {
 
 void Sources::make_output_root() const { make_mirror(root.output, root.real, root.mirrored); }
 
-bool is_recording(const fs::path& path) {
-  return has_media_extension(path) || has_media_signature(path);
-}
-
-Sources find_sources(const std::vector<std::string>& typed, const std::optional<fs::path>& output) {
-  const std::vector<std::string> inputs = base::expand_wildcards(typed);
-  const auto folders = std::ranges::count_if(inputs, [](const std::string& input) {
+Sources find_sources(const std::vector<fs::path>& inputs, const std::optional<fs::path>& output,
+                     const RunObserver& observer) {
+  const auto folders = std::ranges::count_if(inputs, [](const fs::path& input) {
     std::error_code ignored;
-    return fs::is_directory(typed_path(input), ignored);
+    return fs::is_directory(input, ignored);
   });
-  Finder finder(output);
-  for (const std::string& input : inputs) finder.add(input, folders > 1);
+  Finder finder(output, observer);
+  for (const fs::path& input : inputs) finder.add(input, folders > 1);
   return finder.take();
 }
 
-}  // namespace harken::cli
+std::vector<fs::path> find_recordings(const fs::path& folder, const RunObserver& observer) {
+  const Sources sources = find_sources({folder}, std::nullopt, observer);
+  std::vector<fs::path> paths(sources.found.size());
+  std::ranges::transform(sources.found, paths.begin(), &Source::path);
+  return paths;
+}
+
+}  // namespace harken::archive

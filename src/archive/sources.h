@@ -1,4 +1,4 @@
-// Finds the recordings that the command line names.
+// Finds the recordings that a run's inputs name.
 #pragma once
 
 #include <memory>
@@ -6,10 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "harken/audio_input.h"
-#include "paths.h"
+#include "archive/paths.h"
 
-namespace harken::cli {
+namespace harken::archive {
 
 // Recordings share their folders, since a path takes hundreds of bytes.
 struct Source {
@@ -47,19 +46,16 @@ struct Source {
 };
 
 struct Sources {
-  std::vector<Source> found;            // Each file once; a folder's in the order of their names.
-  std::vector<std::string> unreadable;  // Already reported.
-  size_t ignored = 0;                   // Files in folders that are neither audio nor video.
-  bool has_folder = false;
-  Source::Folders root;  // Of -o.
+  std::vector<Source> found;  // Each file once; a folder's in the order of their names.
+  size_t ignored = 0;         // Files in folders that are neither audio nor video.
+  Source::Folders root;       // Of the output folder.
 
   void make_output_root() const;
 };
 
-// Whether a file that is met in a folder is audio or video.
-bool is_recording(const fs::path& path);
+// One folder is mirrored at `output`; each of several, under its own name there. What cannot be
+// read gets a failed result.
+Sources find_sources(const std::vector<fs::path>& inputs, const std::optional<fs::path>& output,
+                     const RunObserver& observer);
 
-// One folder is mirrored at `output`; each of several, under its own name there.
-Sources find_sources(const std::vector<std::string>& typed, const std::optional<fs::path>& output);
-
-}  // namespace harken::cli
+}  // namespace harken::archive

@@ -1,4 +1,4 @@
-#include "job.h"
+#include "archive/transcription.h"
 
 #include <fmt/core.h>
 
@@ -6,11 +6,11 @@
 #include <charconv>
 #include <cmath>
 
-#include "drafts.h"
-#include "terminal.h"
-#include "values.h"
+#include "archive/delivery.h"
+#include "archive/drafts.h"
+#include "base/messages.h"
 
-namespace harken::cli {
+namespace harken::archive {
 namespace {
 
 // A mark at the very end would leave nothing to resume with.
@@ -37,7 +37,7 @@ struct SoFar {
   }
   [[nodiscard]] Transcript cut_short() const {
     Transcript cut = summary;
-    cut.warnings.push_back("the transcription was stopped at " + time_text(cut.duration));
+    cut.warnings.push_back("the transcription was stopped at " + base::time_text(cut.duration));
     cut.incomplete = true;
     return cut;
   }
@@ -46,6 +46,21 @@ struct SoFar {
 std::string doubt_about(const Transcript& summary) {
   if (!summary.warnings.empty()) return summary.warnings.front();
   return summary.language.empty() ? no_speech : "";
+}
+
+Result result_of(const Source& source, const Transcript& summary, std::vector<fs::path> written) {
+  Result result{
+      .name = source.name(), .written = std::move(written), .doubt = doubt_about(summary)};
+  const std::string usual = stem_choice(source.file_name(), 0);
+  for (const fs::path& path : result.written) {
+    if (base::path_text(path.stem()) != usual) result.taken_name = usual;
+  }
+  if (summary.incomplete) {
+    result.status = Result::Status::failed;
+    result.error =
+        base::about(result.name, "part of it could not be read, so it does not count as done");
+  }
+  return result;
 }
 
 // The decoder warns whenever it has had to choose among several tracks.
@@ -63,39 +78,39 @@ std::optional<int> track_chosen(const Transcript& summary) {
 // Takes the lock on the recording's outputs. Another process may finish them, or take their name,
 // while we wait for it.
 Placement claim(const Recording& recording, Destinations& destinations,
-                std::optional<ResumeLog>& log) {
+                std::optional<ResumeLog>& log, const std::atomic<bool>* cancel) {
   recording.source.make_output_folder();
   Placement placement = destinations.place(recording);
   for (std::string locked; !placement.missing.empty() && placement.stem != locked;
        placement = destinations.place(recording)) {
-    log.emplace(placement);
+    log.emplace(placement, cancel);
     locked = placement.stem;
   }
   return placement;
 }
 
+// Sends each segment to the resume log and the drafts, and marks in the log how far both are good.
+// What an earlier run marked is replayed first, and the engine goes on from there.
 class Writing {
  public:
-  Writing(const Job& job, const Recording& recording, const Placement& placement, ResumeLog& log,
-          Destinations& destinations)
-      : job_(job),
+  Writing(const Transcription& work, const Recording& recording, const Placement& placement,
+          ResumeLog& log, Destinations& destinations)
+      : work_(work),
         recording_(recording),
         placement_(placement),
         log_(log),
         destinations_(destinations),
-        options_(job.settings.options_for(placement.missing)),
-        drafts_(placement, log, job.settings.output.options) {}
+        options_(options_for(work.request, placement.missing)),
+        drafts_(placement, log, work.request.outputs.options, work.observer) {}
 
-  Outcome run(const ResumeKey& key) {
+  Result run(const ResumeKey& key) {
     resume(key);
     Transcript summary = transcribe();
     if (summary.language.empty()) summary.language = so_far_.summary.language;
     const bool altered = recording_.was_altered();
     if (altered) say("it changed while it was being transcribed; run the same command again");
     summary.warnings = so_far_.summary.warnings;
-    return {.written = deliver(summary, summary.incomplete || altered),
-            .doubt = doubt_about(summary),
-            .incomplete = summary.incomplete};
+    return result_of(work_.source, summary, deliver(summary, summary.incomplete || altered));
   }
 
  private:
@@ -104,34 +119,36 @@ class Writing {
         log_.replay(key, {.on_segment = [this](const Segment& segment) { take(segment); },
                           .on_warning = [this](const std::string& text) { say(text); }});
     if (reached) {
-      note(fmt::format("Resuming {} at {}", job_.source.name(), time_text(reached->position)));
+      work_.observer.on_note(fmt::format("Resuming {} at {}", work_.source.name(),
+                                         base::time_text(reached->position)));
       so_far_.advance(*reached);
       options_.resume = {reached->position, reached->language, reached->context};
     }
     marked_ = reached ? reached->position : options_.start;
-    job_.on_progress({.position = marked_});
+    work_.meter.advance(work_.source, {.position = marked_});
   }
 
   Transcript transcribe() {
     try {
-      Transcript summary = job_.engine.transcribe(
-          job_.source.input(), options_,
+      Transcript summary = work_.engine.transcribe(
+          work_.source.input(), options_,
           {.on_segment = [this](const Segment& segment) { log_.add(take(segment)); },
            .on_progress = [this](const Progress& progress) { advance(progress); },
            .on_warning =
                [this](const std::string& warning) {
                  if (say(warning)) log_.add_warning(warning);
                },
-           .cancel = &interrupted(),
+           .cancel = work_.observer.cancel,
            .keep_segments = false});
       // Ctrl-C may have ended the program that feeds a stream, which looks like the audio's end.
-      if (job_.source.is_stream) stop_if_interrupted();
+      if (work_.source.is_stream) stop_if(work_.observer.cancel);
       return summary;
     } catch (const Error& error) {
       // After a failed write the drafts lack text, and stay as they are.
-      if (job_.source.is_stream && so_far_.segments > 0 && error.code() != ErrorCode::io) {
+      if (work_.source.is_stream && so_far_.segments > 0 && error.code() != ErrorCode::io) {
         for (const fs::path& path : deliver(so_far_.cut_short(), true)) {
-          warn(about(job_.source.name(), "the text so far is in " + base::path_text(path)));
+          work_.observer.on_warning(
+              base::about(work_.source.name(), "the text so far is in " + base::path_text(path)));
         }
       }
       throw;
@@ -153,7 +170,7 @@ class Writing {
   // Returns false for a warning that the run before this one gave too.
   bool say(const std::string& warning) {
     if (!so_far_.add_warning(warning)) return false;
-    warn(about(job_.source.name(), warning));
+    work_.observer.on_warning(base::about(work_.source.name(), warning));
     return true;
   }
 
@@ -169,16 +186,16 @@ class Writing {
     so_far_.advance(progress);
     const double end =
         std::min(progress.duration.value_or(INFINITY), options_.end.value_or(INFINITY));
-    if (!job_.source.is_stream && progress.position > marked_ &&
+    if (!work_.source.is_stream && progress.position > marked_ &&
         progress.position + least_to_resume < end) {
       // A resumed engine names no language until it has text of its own.
       log_.mark({progress.position, {}, so_far_.summary.language, progress.context});
       marked_ = progress.position;
     }
-    job_.on_progress(progress);
+    work_.meter.advance(work_.source, progress);
   }
 
-  const Job& job_;
+  const Transcription& work_;
   const Recording& recording_;
   const Placement& placement_;
   ResumeLog& log_;
@@ -192,53 +209,56 @@ class Writing {
 
 }  // namespace
 
-Outcome Job::print() const {
-  const std::unique_ptr<Writer> writer =
-      make_writer(settings.output.formats.front(), settings.output.options);
-  on_progress({.position = settings.transcribe.start});
+Result Transcription::pass_on() const {
+  const Outputs& outputs = request.outputs;
+  const std::unique_ptr<Writer> writer = make_writer(outputs.formats.front(), outputs.options);
+  meter.advance(source, {.position = request.transcribe.start});
   SoFar so_far;
-  const Observer observer{.on_segment =
+  const Observer listener{.on_segment =
                               [&](const Segment& segment) {
                                 so_far.add(segment);
-                                cli::print(writer->add(segment));
+                                observer.on_text(writer->add(segment));
                               },
                           .on_progress =
                               [&](const Progress& progress) {
                                 so_far.advance(progress);
-                                on_progress(progress);
+                                meter.advance(source, progress);
                               },
                           .on_warning =
                               [&](const std::string& warning) {
                                 so_far.add_warning(warning);
-                                warn(about(source.name(), warning));
+                                observer.on_warning(base::about(source.name(), warning));
                               },
-                          .cancel = &interrupted(),
+                          .cancel = observer.cancel,
                           .keep_segments = false};
   Transcript summary;
   try {
-    summary =
-        engine.transcribe(source.input(), settings.options_for(settings.output.formats), observer);
-    stop_if_interrupted();
+    summary = engine.transcribe(source.input(), options_for(request, outputs.formats), listener);
+    stop_if(observer.cancel);
   } catch (const Error& error) {
     // A writer holds its last few cues back.
     if (so_far.segments > 0 && error.code() != ErrorCode::io) {
-      cli::print(writer->finish(so_far.cut_short()));
+      observer.on_text(writer->finish(so_far.cut_short()));
     }
     throw;
   }
-  cli::print(writer->finish(summary));
-  if (summary.language.empty() && !summary.warnings.empty()) note(about(source.name(), no_speech));
-  return {.doubt = doubt_about(summary), .incomplete = summary.incomplete};
+  observer.on_text(writer->finish(summary));
+  if (summary.language.empty() && !summary.warnings.empty()) {
+    observer.on_note(base::about(source.name(), no_speech));
+  }
+  return result_of(source, summary, {});
 }
 
-Outcome Job::write(Destinations& destinations, const Recipes& recipes) const {
-  const Recording recording(source, Part::asked_by(settings.transcribe));
-  static_cast<void>(recording.identity());  // Read now, while no other job waits for it.
+Result Transcription::write(Destinations& destinations, const Recipes& recipes) const {
+  const Recording recording(source, Part::asked_by(request.transcribe));
+  static_cast<void>(recording.identity());  // Read now, while no other thread waits for it.
   std::optional<ResumeLog> log;
-  const Placement placement = claim(recording, destinations, log);
-  if (placement.missing.empty()) return {.skipped = true, .doubt = placement.doubt};
+  const Placement placement = claim(recording, destinations, log, observer.cancel);
+  if (placement.missing.empty()) {
+    return {.name = source.name(), .status = Result::Status::skipped, .doubt = placement.doubt};
+  }
   return Writing(*this, recording, placement, *log, destinations)
       .run(recipes.resume_key(recording, placement.missing));
 }
 
-}  // namespace harken::cli
+}  // namespace harken::archive

@@ -1,31 +1,24 @@
 // One recording, from the engine to its outputs.
 #pragma once
 
-#include "destinations.h"
-#include "harken/engine.h"
+#include "archive/destinations.h"
+#include "archive/meter.h"
 
-namespace harken::cli {
+namespace harken::archive {
 
-inline constexpr const char* no_speech = "no speech was heard";
-
-struct Outcome {
-  bool skipped = false;  // Another process finished it.
-  std::vector<fs::path> written;
-  std::string doubt;        // The first warning, or `no_speech`.
-  bool incomplete = false;  // As in Transcript.
-};
-
-struct Job {
+struct Transcription {
   const Engine& engine;
-  const Settings& settings;
+  const Request& request;
+  const RunObserver& observer;
+  Meter& meter;
   const Source& source;
-  // The first call says where the work starts, which is past the beginning when it resumes.
-  std::function<void(const Progress&)> on_progress;
 
-  [[nodiscard]] Outcome print() const;
-  // Text grows in NAME.EXT.harken-part, which stays if the job stops early. A stream cannot be
-  // resumed, so its text is then delivered as it stands.
-  [[nodiscard]] Outcome write(Destinations& destinations, const Recipes& recipes) const;
+  // Gives the text to RunObserver::on_text.
+  [[nodiscard]] Result pass_on() const;
+  // Text grows in NAME.EXT.harken-part, which stays if the work stops early. A stream cannot be
+  // resumed, so its text is then delivered as it stands. It is skipped if another process has
+  // finished it meanwhile.
+  [[nodiscard]] Result write(Destinations& destinations, const Recipes& recipes) const;
 };
 
-}  // namespace harken::cli
+}  // namespace harken::archive

@@ -46,7 +46,7 @@ sources(src/engine background_job)
 sources(src/audio levels reader)
 sources(src/output *)
 sources(src/pipeline options turn_finder)
-sources(apps/cli journal placement resume_log terminal values visible)
+sources(src/archive journal paths placement resume_log)
 sources(apps/server access audio_form gate job large_index metrics model_pool pcm realtime* rota
         service warnings wyoming net/base64 net/http net/multipart net/spool)
 find_package(PkgConfig REQUIRED)

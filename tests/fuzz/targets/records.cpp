@@ -2,8 +2,8 @@
 // resume log, a saved transcript, the tuning cache's file, or the table within that.
 #include <fmt/core.h>
 
-#include "cli/journal.h"
-#include "cli/resume_log.h"
+#include "archive/journal.h"
+#include "archive/resume_log.h"
 #include "core/system.h"
 #include "core/tuning.h"
 #include "fuzz.h"
@@ -18,28 +18,28 @@ void read_journal(std::string_view bytes) {
     const std::string file = "new.txt";
     const std::string name = "new" + std::string(bytes.substr(0, 12));
     save(file, "");
-    cli::Journal written(scratch());
-    cli::Journal::Hold(written, {}).add({file, name, {"1 2"}, {3}, 4});
-    const cli::Journal journal(scratch());
-    const cli::Record* record = journal.find(file);
+    archive::Journal written(scratch());
+    archive::Journal::Hold(written, {}).add({file, name, {"1 2"}, {3}, 4});
+    const archive::Journal journal(scratch());
+    const archive::Record* record = journal.find(file);
     require(record != nullptr && record->source == name && record->checksum == 4,
             "a new record survives whatever came before it");
   });
 }
 
 void read_resume_log(std::string_view bytes) {
-  const cli::Placement placement{scratch(), "a"};
-  const cli::ResumeKey key{.recording = 2, .recipe = 3, .of_version_1 = 1};
+  const archive::Placement placement{scratch(), "a"};
+  const archive::ResumeKey key{.recording = 2, .recipe = 3, .of_version_1 = 1};
   const Observer observer{.on_segment = [](const Segment&) {},
                           .on_warning = [](const std::string&) {}};
   save(fmt::format(".harken-resume-{:016x}", base::fingerprint("a")), bytes);
   {
-    cli::ResumeLog log(placement);
+    archive::ResumeLog log(placement);
     const auto progress = log.replay(key, observer);
     require(!progress || progress->position >= 0, "a position is a time");
     log.mark({.position = 7, .language = "de"});
   }
-  const auto progress = cli::ResumeLog(placement).replay(key, observer);
+  const auto progress = archive::ResumeLog(placement).replay(key, observer);
   require(progress && progress->position == 7, "a new mark survives whatever came before it");
 }
 

@@ -1,0 +1,61 @@
+// harken format
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/json_limits.h"
+#include "base/paths.h"
+#include "base/text_file.h"
+#include "output_flags.h"
+#include "terminal.h"
+#include "values.h"
+
+namespace harken::cli {
+namespace {
+
+Transcript read_transcript(const fs::path& path) {
+  Transcript transcript = parse_transcript(base::read_text_file(path, base::max_transcript_bytes));
+  const size_t edited = std::ranges::count_if(transcript.segments, std::not_fn(words_match_text));
+  if (edited > 0) {
+    note(fmt::format(R"({}: "text" and "words" differ in {}; "text" is used)",
+                     base::path_text(path), counted(edited, "segment")));
+  }
+  return transcript;
+}
+
+}  // namespace
+
+int run_format(Arguments arguments) {
+  OutputSettings settings;
+  Flags flags("format [OPTIONS] FILE.json...",
+              "Writes a saved or corrected JSON transcript in other formats and line shapes.",
+              "Example:\n  harken format talk.json -f srt --max-line-width 32");
+  add_output_flags(flags, settings);
+  const std::vector<std::string> inputs = base::expand_wildcards(flags.parse(arguments));
+  if (inputs.empty()) usage_error("name a transcript, as in 'harken format talk.json -f srt'");
+
+  const auto announce = [](const fs::path& wanted, const fs::path& written) {
+    warn_if_displaced(wanted, written);
+    note("Wrote " + base::path_text(written));
+  };
+  archive::Saver saver(settings, announce, &interrupted());
+  int status = success_status;
+  for (const std::string& input : inputs) {
+    stop_if_interrupted();
+    try {
+      const fs::path path = typed_path(input);
+      const Transcript transcript = read_transcript(path);
+      if (inputs.size() == 1 && settings.prints()) {
+        print(render(transcript, settings.formats.front(), settings.options));
+      } else {
+        saver.save(path, transcript);
+      }
+    } catch (const std::exception& error) {
+      report_error(base::about(input, failure_text(error)));
+      status = failure_status;
+    }
+  }
+  return status;
+}
+
+}  // namespace harken::cli

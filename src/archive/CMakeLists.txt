@@ -1,0 +1,1 @@
+harken_part(archive nlohmann_json::nlohmann_json)
