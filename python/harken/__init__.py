@@ -6,6 +6,7 @@
 """
 
 from harken import _core, kernels
+from harken.archive import FileResult, transcribe_folder
 from harken.audio import Audio, load_audio, microphone
 from harken.device import Device, devices
 from harken.errors import (
@@ -39,6 +40,7 @@ __all__ = [
     "DeviceError",
     "Error",
     "FileError",
+    "FileResult",
     "InvalidArgumentError",
     "LiveEvent",
     "LiveOptions",
@@ -60,4 +62,5 @@ __all__ = [
     "languages",
     "load_audio",
     "microphone",
+    "transcribe_folder",
 ]

@@ -30,6 +30,7 @@ void without_gil(const std::function<void()>& work);
 
 void bind_jobs(nb::module_& module);
 void bind_speech(nb::module_& module);
+void bind_archive(nb::module_& module);
 void bind_kernels(nb::module_& module);
 
 }  // namespace harken::python

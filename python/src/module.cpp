@@ -8,7 +8,6 @@
 #include "base/text_file.h"
 #include "bindings.h"
 #include "cli/commands.h"
-#include "cli/sources.h"
 #include "harken/error.h"
 #include "harken/languages.h"
 #include "harken/output.h"
@@ -137,7 +136,6 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   module.attr("version") = HARKEN_VERSION;
   module.def("run_command", run_command);
-  module.def("is_recording", harken::cli::is_recording);
   module.def("never_destroy", [](nb::handle object) { object.inc_ref(); });
   module.def("render", render_json);
   module.def("decode_text", [](const nb::bytes& bytes) {
@@ -146,5 +144,6 @@ NB_MODULE(_core, module) {
   module.def("languages", language_names);
   bind_jobs(module);
   bind_speech(module);
+  bind_archive(module);
   bind_kernels(module);
 }

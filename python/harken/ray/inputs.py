@@ -8,10 +8,9 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from harken import _core
+from harken import _core, _jobs
+from harken.archive import Inputs
 from harken.errors import BadInputError, MissingFileError
-
-Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 # In order of preference.
 PATH_COLUMNS = "path audio_filepath audio_path filepath file_path audio file filename file_name"
@@ -33,7 +32,7 @@ def find_recordings(inputs: Inputs) -> list[str]:
         if not path.exists():
             raise MissingFileError(f"{given}: no such file or folder")
         if path.is_dir():
-            paths = list(_walk(path))
+            paths = _walk(path)
         elif path.suffix.lower() in LISTS + TABLES + JSON_LINES:
             paths = _read_manifest(path)
         else:
@@ -44,19 +43,14 @@ def find_recordings(inputs: Inputs) -> list[str]:
     return list(found)
 
 
-def _walk(folder: Path) -> Iterator[str]:
-    """As the command does, this passes over hidden entries and links to folders."""
-    try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except OSError as error:
-        raise BadInputError(f"{folder}: {error.strerror}") from None
-    for entry in entries:
-        if entry.name.startswith("."):
-            continue
-        if entry.is_dir(follow_symlinks=False):
-            yield from _walk(Path(entry.path))
-        elif (entry.is_file() or not os.path.exists(entry)) and _core.is_recording(entry.path):
-            yield entry.path
+def _walk(folder: Path) -> list[str]:
+    """The command's walk. A file that it cannot read is listed too, and will get an error row."""
+    found, failures = _jobs.run(_core.find_recordings, folder)
+    for path, *_, error in failures:
+        if os.path.isdir(path):
+            raise BadInputError(error)
+        found.append(path)
+    return [str(path) for path in sorted(found)]
 
 
 def _read_manifest(path: Path) -> list[str]:

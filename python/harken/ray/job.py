@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
+from harken.archive import Inputs
 from harken.errors import DeviceError, Error, InvalidArgumentError
 from harken.options import Options, Weights
 from harken.progress import Meter, ProgressChoice
-from harken.ray.inputs import Inputs, find_recordings
-from harken.ray.rows import Row
+from harken.ray.inputs import find_recordings
+from harken.ray.rows import Recording, Row, review
 from harken.ray.store import Store
 from harken.ray.worker import Transcriber
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 GPU_TASK_FILES = 256
 CPU_TASK_FILES = 16
+REVIEW_TASK_FILES = 256  # The driver reads as many itself, sooner than start Ray for them.
 LEAST_TASKS = 8  # For each worker, so that they all end at about the same time.
 RETRIES = 10  # Of a task whose worker died. Ray's default would retry a fatal file forever.
 
@@ -71,7 +73,7 @@ def transcribe(
     paths = find_recordings(inputs)
     recipe = {"model": os.fspath(model), "weights": weights, **options}
     with Store(output, {"format": format, **recipe}) as store:
-        left = store.claim(paths)
+        left = store.claim(paths, lambda known: _review(known, address))
         summary = Summary(skipped=len(paths) - len(left))
         if not left:
             return summary
@@ -84,6 +86,28 @@ def transcribe(
                 summary.audio_seconds += sum(row["duration"] or 0 for row in rows)
                 meter.update(summary.done + summary.failed, len(left))
     return summary
+
+
+def _nodes(address: str | None) -> list[dict[str, float]]:
+    """Joins the cluster if need be, and returns each node's resources."""
+    import ray
+
+    if not ray.is_initialized():
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        ray.init(address=address)
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def _review(known: list[Recording], address: str | None) -> list[Recording]:
+    """Has the cluster's CPUs read the files. Without one, a task would wait forever."""
+    size = REVIEW_TASK_FILES
+    if len(known) <= size or all(node.get("CPU", 0) < 1 for node in _nodes(address)):
+        return review(known)
+    import ray
+
+    task = ray.remote(review)
+    results = ray.get([task.remote(known[at : at + size]) for at in range(0, len(known), size)])
+    return [recording for result in results for recording in result]
 
 
 def _placement(
@@ -108,11 +132,7 @@ def _spread(
 ) -> Iterator[list[Row]]:
     import ray
 
-    if not ray.is_initialized():
-        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-        ray.init(address=address)
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    count, resources = _placement(nodes, arguments["device"] != "cpu", workers)
+    count, resources = _placement(_nodes(address), arguments["device"] != "cpu", workers)
     most = GPU_TASK_FILES if "num_gpus" in resources else CPU_TASK_FILES
     size = min(most, math.ceil(len(paths) / (count * LEAST_TASKS)))
     names = pa.array([os.fsencode(path) for path in paths], pa.binary())

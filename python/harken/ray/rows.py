@@ -1,11 +1,11 @@
 """The row that each recording gets. A change to it needs a new FORMAT_VERSION in store.py."""
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from harken import Error, Segment, Transcript
+from harken import Error, Segment, Transcript, _core
 
 Row = dict[str, Any]
 
@@ -32,6 +32,7 @@ SCHEMA = pa.schema(
         ("segments", pa.list_(_SEGMENT)),
         ("warnings", pa.list_(pa.string())),
         ("error", pa.string()),
+        ("identity", pa.string()),
     ]
 )
 
@@ -41,11 +42,25 @@ def spelled(text: str) -> str:
     return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def size_of(path: str) -> int | None:
+class Recording(NamedTuple):
+    """What a row remembers of its file: only the path, if the file could not be read."""
+
+    path: str
+    bytes: int | None = None
+    identity: str | None = None
+    """The hashes by which the command knows a recording. Version 1 had only the size."""
+
+
+def identify(path: str, known: str | None = None) -> Recording:
+    """Reads the file. It has a size and no identity if it is not the recording that is `known`."""
     try:
-        return os.path.getsize(path)
+        return Recording(path, os.path.getsize(path), _core.identify(path, known))
     except OSError:
-        return None
+        return Recording(path)
+
+
+def review(known: list[Recording]) -> list[Recording]:
+    return [identify(recording.path, recording.identity) for recording in known]
 
 
 def _segment(segment: Segment) -> Row:
@@ -53,8 +68,8 @@ def _segment(segment: Segment) -> Row:
     return {**fields, "words": [vars(word) for word in segment.words]}
 
 
-def make_row(path: str, size: int | None, outcome: Transcript | Error) -> Row:
-    row = {**dict.fromkeys(SCHEMA.names), "path": spelled(path), "bytes": size}
+def make_row(recording: Recording, outcome: Transcript | Error) -> Row:
+    row = {**dict.fromkeys(SCHEMA.names), **recording._asdict(), "path": spelled(recording.path)}
     if isinstance(outcome, Error):
         return {**row, "error": spelled(str(outcome))}
     return {

@@ -9,7 +9,7 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +19,27 @@ import pyarrow.parquet as pq
 
 from harken._files import Readers, write_whole
 from harken.errors import BadInputError, FileError, InvalidArgumentError
-from harken.ray.rows import SCHEMA, Row, size_of, spelled
+from harken.ray.rows import SCHEMA, Recording, Row, review, spelled
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FORMATS = ("parquet", "jsonl")
 
 _PART = re.compile(r"part-(\d+)\.(parquet|jsonl)")
+_OF_FILE = ["path", "bytes", "identity", "error"]
+
+
+def _is_of(row: Row, now: Recording) -> bool:
+    return now.identity is not None and now.bytes == row["bytes"]
+
+
+def _is_finished(row: Row, now: Recording) -> bool:
+    """A recording that is out of reach stays finished."""
+    return row["error"] is None and (now.bytes is None or _is_of(row, now))
+
+
+def _renewed(row: Row, now: Recording) -> Row:
+    """With the identity that version 1 lacked, or the new time of a file that was touched."""
+    return {**row, "identity": now.identity or row["identity"]}
 
 
 class Store:
@@ -61,30 +76,28 @@ class Store:
     def __exit__(self, *exception: object) -> None:
         self._lock.release()
 
-    def claim(self, paths: Iterable[str]) -> list[str]:
-        """Those with no row, an error or another size now. The old rows of these are removed.
+    def claim(
+        self, paths: Iterable[str], review: Callable[[list[Recording]], list[Recording]] = review
+    ) -> list[str]:
+        """Those with no row, an error or other audio now. The old rows of these are removed.
 
-        A row with text may be all that is left of a recording whose name was used again, so it
-        moves to a part in the folder `_replaced`.
+        `review` reads the files that have rows, wherever it likes.
         """
-        named = {spelled(path): path for path in paths}
-        wanted = dict(named)
+        wanted = {spelled(path): path for path in paths}
         self._paths = {name: path for name, path in wanted.items() if name != path}
-        for part in self._parts().values():
-            stale = set()
-            for row in self._read(part, ["path", "bytes", "error"]):
-                if (path := wanted.get(row["path"])) is None:
-                    continue
-                if row["error"] is None and size_of(path) in (None, row["bytes"]):
-                    del wanted[row["path"]]
-                else:
-                    stale.add(row["path"])
-            if stale:
-                rows = self._read(part)
-                with_text = (r for r in rows if r["path"] in stale and r["text"] is not None)
-                if old := [r for r in with_text if size_of(named[r["path"]]) != r["bytes"]]:
-                    self._write(self._free_replaced(part.suffix), old, Readers.of(part))
-                self._write(part, [row for row in rows if row["path"] not in stale], Readers())
+        stored = {
+            part: [row for row in self._read(part, _OF_FILE) if row["path"] in wanted]
+            for part in self._parts().values()
+        }
+        rows = itertools.chain(*stored.values())
+        known = [Recording(wanted[row["path"]], row["bytes"], row["identity"]) for row in rows]
+        files = {spelled(now.path): now for now in review(known)}
+        for part, its_rows in stored.items():
+            finished = [row for row in its_rows if _is_finished(row, files[row["path"]])]
+            for row in finished:
+                wanted.pop(row["path"], None)
+            if [_renewed(row, files[row["path"]]) for row in finished] != its_rows:
+                self._revise(part, files)
         return list(wanted.values())
 
     def add(self, rows: Iterable[Row]) -> None:
@@ -97,6 +110,23 @@ class Store:
                 readers &= Readers.of(self._paths.get(row["path"]) or row["path"])
             self._write(self._folder / name, rows, readers)
 
+    def _revise(self, part: Path, files: Mapping[str, Recording]) -> None:
+        """Keeps only the finished rows of `files`, and all those of other files.
+
+        A row with text may be all that is left of a recording whose name was used again, so it
+        moves to a part in the folder `_replaced`.
+        """
+        kept, replaced = [], []
+        for row in self._read(part):
+            now = files.get(row["path"])
+            if now is None or _is_finished(row, now):
+                kept.append(_renewed(row, now) if now else row)
+            elif row["text"] is not None and not _is_of(row, now):
+                replaced.append(row)
+        if replaced:
+            self._write(self._free_replaced(part.suffix), replaced, Readers.of(part))
+        self._write(part, kept, Readers())
+
     def _free_replaced(self, suffix: str) -> Path:
         paths = (self._folder / f"_replaced/part-{n:06}{suffix}" for n in itertools.count(1))
         return next(path for path in paths if not path.exists())
@@ -106,26 +136,33 @@ class Store:
         return {int(match[1]): self._folder / match[0] for match in matches if match}
 
     def _check_settings(self) -> None:
+        """Also brings a folder of version 1 up to date, so that all parts have the same columns."""
         path = self._folder / "_harken.json"
-        ours = {"format_version": FORMAT_VERSION, **self._settings}
-        if not self._parts():
-            self._replace(path, json.dumps(ours, indent=2).encode() + b"\n", Readers())
+        if self._parts() and self._stored_version(path) == FORMAT_VERSION:
             return
+        for part in self._parts().values():
+            self._write(part, self._read(part), Readers())
+        ours = {"format_version": FORMAT_VERSION, **self._settings}
+        self._replace(path, json.dumps(ours, indent=2).encode() + b"\n", Readers())
+
+    def _stored_version(self, path: Path) -> int:
+        """Raises unless this run may add to the folder."""
         try:
             stored = json.loads(path.read_bytes())
-            newer = stored["format_version"] > FORMAT_VERSION
-        except (OSError, ValueError, TypeError, KeyError):
+            version = int(stored.pop("format_version"))
+        except (OSError, ValueError, TypeError, KeyError, AttributeError):
             raise BadInputError(
                 f"{self._folder} holds parts, but no readable {path.name}; use another folder"
             ) from None
-        if newer:
+        if version > FORMAT_VERSION:
             raise BadInputError(f"{self._folder} was written by a newer Harken; upgrade to add")
-        for name in sorted(stored.keys() | ours.keys()):
-            if stored.get(name) != ours.get(name):
+        for name in sorted(stored.keys() | self._settings.keys()):
+            if stored.get(name) != self._settings.get(name):
                 raise InvalidArgumentError(
                     f"{self._folder} was made with {name} {stored.get(name)!r}, not "
-                    f"{ours.get(name)!r}; use the same, or another folder"
+                    f"{self._settings.get(name)!r}; use the same, or another folder"
                 )
+        return version
 
     def _read(self, part: Path, columns: list[str] = SCHEMA.names) -> list[Row]:
         try:
@@ -133,7 +170,8 @@ class Store:
                 rows: list[Row] = pq.ParquetFile(part).read(columns).to_pylist()
             else:
                 rows = [json.loads(line) for line in part.read_bytes().splitlines() if line.strip()]
-            return [{name: row[name] for name in columns} for row in rows]
+            whole = ({"identity": None, **row} for row in rows)  # Version 1 lacks that column.
+            return [{name: row[name] for name in columns} for row in whole]
         except (OSError, ValueError, TypeError, KeyError):
             raise BadInputError(f"{part} is damaged; remove it, and its files are redone") from None
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 import harken
 from harken.options import Weights
-from harken.ray.rows import SCHEMA, make_row, size_of
+from harken.ray.rows import SCHEMA, identify, make_row
 
 
 def _own_gpu() -> str | None:
@@ -54,15 +54,15 @@ class Transcriber:
         column = batch["path"]
         names = column.to_pylist() if isinstance(column, pa.ChunkedArray) else column
         paths = [os.fsdecode(name) for name in names]
-        sizes = [size_of(path) for path in paths]
+        recordings = [identify(path) for path in paths]
         outcomes = self._model.transcribe_many(
             paths, errors="return", progress=False, **self._options
         )
         rows = []
-        for path, size, outcome in zip(paths, sizes, outcomes, strict=True):
+        for recording, outcome in zip(recordings, outcomes, strict=True):
             if isinstance(outcome, harken.DeviceError):
                 # No fault of the file's. Ray gives the batch to a new process, or another device.
                 logging.getLogger("harken").error("%s", outcome)
                 os._exit(1)
-            rows.append(make_row(path, size, outcome))
+            rows.append(make_row(recording, outcome))
         return pa.Table.from_pylist(rows, SCHEMA)

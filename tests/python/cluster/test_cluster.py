@@ -121,6 +121,17 @@ def test_the_command_gives_an_error_row_and_resumes(cluster, recordings, talk, t
     assert [row["text"] for row in rows()] == [good["text"]] * 2
 
 
+def test_the_workers_tell_other_audio_of_the_same_size(cluster, talk, tmp_path, monkeypatch):
+    paths = [Path(shutil.copy(talk, tmp_path / name)) for name in ("a.wav", "b.wav", "c.wav")]
+    assert harken.ray.transcribe(paths, tmp_path / "out", "tiny", workers=1).done == 3
+    paths[2].write_bytes(paths[2].read_bytes()[:-2] + b"\1\1")
+    monkeypatch.setattr(harken.ray.job, "REVIEW_TASK_FILES", 2)
+    monkeypatch.delattr(harken._core, "identify")  # In the driver alone.
+    summary = harken.ray.transcribe(paths, tmp_path / "out", "tiny", workers=1)
+    assert (summary.done, summary.skipped) == (1, 2)
+    assert pq.read_table(tmp_path / "out/_replaced")["path"].to_pylist() == [str(paths[2])]
+
+
 def test_the_manuals_examples(cluster, recordings, monkeypatch, capsys):
     monkeypatch.chdir(recordings.parent)
     names = {}
