@@ -33,12 +33,14 @@ cmake_minimum_required(VERSION 3.22)
 project(harken LANGUAGES CXX)
 set(HARKEN_ENGINE ON)
 include(cmake/common.cmake)
+add_subdirectory(base)
 add_subdirectory(kernels)
 add_executable(program program.cpp)
 target_link_libraries(program PRIVATE harken::kernels)
 """,
     "program.cpp": 'extern "C" int puts(const char*);\nconst char* best();\n'
     "int main() { puts(best()); }",
+    "base/files.cpp": "",
     "kernels/core/drivers.cpp": """
 const char* cuda();
 const char* best() {
@@ -82,7 +84,7 @@ class Project:
         shutil.copytree(ROOT / "cmake", folder / "cmake")
         for name, text in SOURCES.items():
             write(folder / name, text)
-        for name in ["kernels/CMakeLists.txt", "kernels/cuda/CMakeLists.txt"]:
+        for name in ["base/CMakeLists.txt", "kernels/CMakeLists.txt", "kernels/cuda/CMakeLists.txt"]:
             shutil.copy(ROOT / name, folder / name)
 
     def cmake(self, *arguments, succeeds=True):

@@ -79,7 +79,13 @@ def test_limits_are_refused_at_once(harken, tmp_path):
         held = [server.connect(request[:300]) for _ in range(2)]
         wait_until(lambda: server.metric("harken_jobs") == 2)
         assert reply(server.connect(request))[0] == 429
-        held += [server.connect() for _ in range(4)]
+
+        def admitted():
+            """Nothing while an earlier connection is still closing, and so still counts."""
+            idle = server.connect(b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            return idle if reply(idle)[0] == 200 else idle.close()
+
+        held += [wait_until(admitted) for _ in range(4)]
         assert server.request("/health").headers["Retry-After"] == "1"
         held[0].sendall(request[300:])
         assert reply(held[0])[0] == 200
