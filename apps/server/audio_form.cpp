@@ -30,7 +30,9 @@ void read_field(const FormFields& fields, const std::string& name, const options
   std::string typed;
   for (const std::string& value : values_of(fields, name)) {
     if (!list) typed.clear();
-    typed += typed.empty() ? value : "," + value;
+    // OpenAI's temperature is one number, so "0,1" is no list here either.
+    if (list && value == "0,1") throw HttpError(400, name + ": write decimals with a point", name);
+    typed += typed.empty() ? value : ", " + value;
   }
   if (!typed.empty()) set_option(option, std::move(typed), name);
 }

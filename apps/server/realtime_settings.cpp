@@ -41,13 +41,20 @@ void read_format(const Json& format, RealtimeSettings& settings) {
 std::string as_typed(const Json& object, const options::Option& option) {
   const std::string name(option.name);
   const bool is_text = std::holds_alternative<std::string*>(option.field);
+  if (object[name].is_array()) {
+    std::string items;
+    for (const Json& item : object[name]) {
+      items +=
+          (items.empty() ? "" : ", ") + (item.is_string() ? item.get<std::string>() : dump(item));
+    }
+    return name == "hotwords" ? items : clipped(items);
+  }
   if (is_text || object[name].is_string()) {
     std::string text = member<std::string>(object, name.c_str(), "");
     if (is_text && option.form == options::Form::plain) return text;
     return clipped(text);
   }
-  const std::string text = dump(object[name]);
-  return clipped(object[name].is_array() ? text.substr(1, text.size() - 2) : text);
+  return clipped(dump(object[name]));
 }
 
 void read_transcription(const Json& transcription, RealtimeSettings& settings) {

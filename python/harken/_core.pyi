@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 _Floats = NDArray[np.float32]
 _Input = str | bytes | tuple[_Floats, int]
+_Shape: TypeAlias = tuple[int, int, int, float, bool]
 
 version: str
 speech_frame_samples: int
@@ -84,6 +85,7 @@ def run_folder(
     inputs: list[str | os.PathLike[str]],
     output: str | os.PathLike[str] | None,
     formats: list[str],
+    shape: _Shape,
     overwrite: bool,
     engine: Mapping[str, Any],
     options: Mapping[str, Any],
@@ -103,13 +105,5 @@ def identify(file: str, known: str | None, /) -> str | None: ...
 def decode_text(content: bytes, /) -> str: ...
 def never_destroy(held: object, /) -> None: ...
 def run_command(arguments: list[bytes], /) -> int: ...
-def render(
-    json: str,
-    format: str,
-    max_line_width: int,
-    max_line_count: int,
-    max_words: int,
-    max_seconds: float,
-    highlight_words: bool,
-    /,
-) -> str: ...
+def visible(message: bytes, /) -> str: ...
+def render(transcript: str, format: str, shape: _Shape, /) -> str: ...

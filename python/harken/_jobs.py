@@ -20,6 +20,16 @@ _exiting = threading.Event()
 _Held = TypeVar("_Held")
 
 
+def _spell_out(record: logging.LogRecord) -> bool:
+    """A file's name may hold codes that a terminal would obey."""
+    message = record.getMessage().encode(errors="backslashreplace")
+    record.msg, record.args = _core.visible(message), ()
+    return True
+
+
+logger.addFilter(_spell_out)
+
+
 def track(held: _Held) -> _Held:
     """Notes an object of the engine's that owns threads."""
     _threaded[id(held)] = held

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from harken import _core, _jobs
 from harken.options import Options, Weights, for_engine
 from harken.progress import Meter, ProgressChoice
+from harken.transcript import SubtitleOptions, subtitle_shape
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -38,6 +39,7 @@ def transcribe_folder(
     model: str | os.PathLike[str] | None = None,
     *,
     formats: str | Iterable[str] = "txt",
+    subtitles: SubtitleOptions | None = None,
     overwrite: bool = False,
     device: str = "auto",
     weights: Weights = "auto",
@@ -57,11 +59,15 @@ def transcribe_folder(
         model: As for `Model`, like `device`, `weights`, `threads`, `batch` and `max_memory`. It is
             loaded only if there is work to do.
         formats: One or several of those of `Transcript.format`.
+        subtitles: The options of `Transcript.format`. Subtitles of another shape are made again.
         overwrite: Redoes finished recordings, and replaces files that a person wrote or edited.
         progress: As for `Model.transcribe`, in files.
         options: See `Options`.
     """
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    paths = [os.path.expanduser(path) for path in paths]
+    folder = None if output is None else os.path.expanduser(output)
+    shape = subtitle_shape(**(subtitles or {}))
     names = [formats] if isinstance(formats, str) else list(formats)
     engine = {
         "model": None if model is None else os.fspath(model),
@@ -83,6 +89,6 @@ def transcribe_folder(
             elif message.kind == "progress":
                 files.update(message.first, message.second)
 
-        arguments = paths, output, names, overwrite, engine, for_engine(options)
+        arguments = paths, folder, names, shape, bool(overwrite), engine, for_engine(options)
         results = _jobs.run(_core.run_folder, *arguments, on_message=show)
     return sorted((FileResult(*fields) for fields in results), key=lambda result: result.path)

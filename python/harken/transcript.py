@@ -70,19 +70,16 @@ class SubtitleOptions(TypedDict, total=False):
     """Marks each word as it is spoken."""
 
 
-def _render(
-    text: str,
-    format: str,
+def subtitle_shape(
     max_line_width: int = 42,
     max_line_count: int = 2,
     max_words: int = 0,
     max_seconds: float = 7,
     highlight_words: bool = False,
-) -> str:
+) -> tuple[int, int, int, float, bool]:
     if not (max_line_width > 0 and max_line_count > 0 and max_seconds > 0 and max_words >= 0):
         raise InvalidArgumentError("a subtitle's width, lines, words and seconds must be positive")
-    limits = (max_line_width, max_line_count, max_words, max_seconds)
-    return _core.render(text, format, *limits, bool(highlight_words))
+    return max_line_width, max_line_count, max_words, max_seconds, bool(highlight_words)
 
 
 @dataclass
@@ -115,7 +112,8 @@ class Transcript:
 
     def format(self, format: str, **options: Unpack[SubtitleOptions]) -> str:
         """The file that `harken -f` writes for txt, srt, vtt, json, tsv, csv or lrc."""
-        return _render(json.dumps(asdict(self), default=float), format, **options)
+        text = json.dumps(asdict(self), default=float)
+        return _core.render(text, format, subtitle_shape(**options))
 
     def to_srt(self, **options: Unpack[SubtitleOptions]) -> str:
         """SubRip subtitles. Their times are best after `word_timestamps=True`."""
@@ -150,5 +148,5 @@ class Transcript:
     def from_json(text: str | bytes) -> Transcript:
         """Reads Harken's JSON or openai-whisper's. Bytes are UTF-8, or UTF-16 with its mark."""
         source = _core.decode_text(text) if isinstance(text, bytes) else text
-        fields = json.loads(_render(source, "json"))
+        fields = json.loads(_core.render(source, "json", subtitle_shape()))
         return transcript_from(fields, [segment_from(item) for item in fields["segments"]])

@@ -55,12 +55,14 @@ std::vector<archive::Result> run_to_end(archive::Request request, const JobObser
 }
 
 void start_run(Call& call, const std::vector<Path>& inputs, const std::optional<Path>& folder,
-               const std::vector<std::string>& formats, bool overwrite, const nb::dict& engine,
-               const nb::dict& given) {
+               const std::vector<std::string>& formats, const Shape& shape, bool overwrite,
+               const nb::dict& engine, const nb::dict& given) {
   archive::Request request{inputs,
                            from_keywords<EngineOptions>(engine),
                            from_keywords<TranscribeOptions>(given),
                            {{}, folder, overwrite}};
+  options::check(request.transcribe);
+  request.outputs.options = from_shape(shape);
   for (const std::string& name : formats) request.outputs.formats.push_back(parse_format(name));
   call.start([request](const JobObserver& observer) {
     return [results = run_to_end(request, observer)] { return to_tuples(results); };
@@ -97,7 +99,8 @@ std::optional<std::string> identify(const Path& file, const std::optional<std::s
 
 void bind_archive(nb::module_& module) {
   using nb::arg;
-  module.def("run_folder", start_run, arg(), arg(), arg().none(), arg(), arg(), arg(), arg());
+  module.def("run_folder", start_run, arg(), arg(), arg().none(), arg(), arg(), arg(), arg(),
+             arg());
   module.def("find_recordings", start_walk);
   module.def("identify", identify, arg(), arg().none());
 }

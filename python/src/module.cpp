@@ -8,9 +8,11 @@
 #include "base/text_file.h"
 #include "bindings.h"
 #include "cli/commands.h"
+#include "cli/visible.h"
 #include "harken/error.h"
 #include "harken/languages.h"
 #include "harken/output.h"
+#include "options.h"
 
 namespace harken::python {
 namespace {
@@ -57,7 +59,7 @@ const char* class_name(ErrorCode code) {
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   const auto raise = [](ErrorCode code, std::string_view message) {
     const nb::object type = nb::module_::import_("harken.errors").attr(class_name(code));
-    PyErr_SetObject(type.ptr(), to_text(message).ptr());
+    PyErr_SetObject(type.ptr(), to_text(cli::visible_line(message)).ptr());
   };
   try {
     std::rethrow_exception(thrown);
@@ -79,15 +81,10 @@ int run_command(const nb::list& arguments) {
   return cli::run_program(static_cast<int>(pointers.size()), pointers.data());
 }
 
-nb::str render_json(const std::string& json, const std::string& format, int max_line_width,
-                    int max_line_count, int max_words, double max_seconds, bool highlight_words) {
-  const OutputOptions options{.subtitles = {.max_line_width = max_line_width,
-                                            .max_line_count = max_line_count,
-                                            .max_words = max_words,
-                                            .max_seconds = max_seconds},
-                              .highlight_words = highlight_words};
+nb::str render_json(const std::string& json, const std::string& format, const Shape& shape) {
   std::string text;
-  without_gil([&] { text = render(parse_transcript(json), parse_format(format), options); });
+  without_gil(
+      [&] { text = render(parse_transcript(json), parse_format(format), from_shape(shape)); });
   return to_text(text);
 }
 
@@ -138,6 +135,9 @@ NB_MODULE(_core, module) {
   module.def("run_command", run_command);
   module.def("never_destroy", [](nb::handle object) { object.inc_ref(); });
   module.def("render", render_json);
+  module.def("visible", [](const nb::bytes& bytes) {
+    return to_text(harken::cli::visible_line({bytes.c_str(), bytes.size()}));
+  });
   module.def("decode_text", [](const nb::bytes& bytes) {
     return to_text(harken::base::decode_text({bytes.c_str(), bytes.size()}));
   });

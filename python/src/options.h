@@ -3,10 +3,25 @@
 // the wrong type, raises TypeError.
 #pragma once
 
+#include <nanobind/stl/tuple.h>
+
 #include "bindings.h"
 #include "harken/option_table.h"
+#include "harken/output.h"
 
 namespace harken::python {
+
+// What harken.transcript.subtitle_shape gives.
+using Shape = std::tuple<int, int, int, double, bool>;
+
+inline OutputOptions from_shape(const Shape& shape) {
+  const auto& [width, lines, words, seconds, highlight] = shape;
+  return {.subtitles = {.max_line_width = width,
+                        .max_line_count = lines,
+                        .max_words = words,
+                        .max_seconds = seconds},
+          .highlight_words = highlight};
+}
 
 void take_keywords(const nb::dict& given, const options::Table& rows);
 

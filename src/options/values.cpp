@@ -103,6 +103,10 @@ void store(const Option& option, std::string typed, T& field) {
   } else if constexpr (std::is_same_v<T, std::string>) {
     field = option.form == Form::language ? parse_language(typed) : std::move(typed);
   } else if constexpr (std::is_same_v<T, std::vector<double>>) {
+    // "0,2" has a decimal comma, and is no ladder. The command has always taken "0,1" for one.
+    const bool decimal =
+        std::ranges::count(typed, ',') == 1 && typed.find_first_of(". ") == typed.npos;
+    if (decimal && typed != "0,1") parse_number(typed, option.least, option.most);
     field.clear();
     for (const std::string& item : split(typed, ',')) store(option, item, field.emplace_back());
   } else if (is_none(typed)) {

@@ -71,16 +71,20 @@ struct Close {
 }  // namespace
 
 // Words vote by their first letters, so that a foreign name at the start does not decide. Such
-// names are far commoner in right-to-left text than in the rest, so a tie goes that way.
+// names are far commoner in right-to-left text than in the rest, so a tie goes that way, and
+// capitalised words in a row are one name with one vote.
 int right_to_left_lead(std::string_view text) {
   int lead = 0;
   bool any = false;
   bool voted = false;
+  bool in_name = false;
   for (CharacterReader reader(text); const auto character = reader.next();) {
     voted &= !character->space_before;
     const int vote = voted ? 0 : direction_of(character->base);
     if (vote == 0) continue;
-    lead += !any && vote > 0 ? 2 : vote;
+    const bool capital = u_isupper(static_cast<UChar32>(character->base)) != 0;
+    if (!capital || !in_name) lead += !any && vote > 0 ? 2 : vote;
+    in_name = capital;
     any = voted = true;
   }
   return lead == 0 && any ? 1 : lead;

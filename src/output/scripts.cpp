@@ -43,8 +43,9 @@ std::vector<bool> boundaries(UBreakIterator* iterator, std::string_view text) {
 }
 
 Seam seam_at_space(const Character& before, const Character& after) {
-  // French sets these apart from their word with a space.
-  static constexpr std::u32string_view trailing = U"?!:;»%";
+  // A space sets these apart from their word: French punctuation, and the marks of repetition and
+  // abbreviation in Thai, Lao and Khmer.
+  static constexpr std::u32string_view trailing = U"?!:;»%ๆฯໆຯៗ";
   const bool joined = before.base == U'«' || trailing.find(after.base) != trailing.npos;
   return joined ? Seam::none : Seam::word;
 }

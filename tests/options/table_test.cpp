@@ -100,6 +100,19 @@ TEST(Table, EveryReaderRefusesANumberPastItsRange) {
   }
 }
 
+TEST(Table, ADecimalCommaIsNoLadderOfTemperatures) {
+  EXPECT_THROW(from_command("temperature", "0,2"), Error);
+  EXPECT_EQ(from_command("temperature", "0,1").search.temperatures, (std::vector{0.0, 1.0}));
+  for (const char* typed : {"0,1", "0,2", "1,0"})
+    EXPECT_THROW(from_form("temperature", typed), server::HttpError);
+  EXPECT_EQ(from_form("temperature", "0,0.5").search.temperatures, (std::vector{0.0, 0.5}));
+  EXPECT_EQ(from_session("temperature", {0, 2}).search.temperatures, (std::vector{0.0, 2.0}));
+}
+
+TEST(Table, ASessionTakesHotwordsAsAList) {
+  EXPECT_EQ(from_session("hotwords", server::Json::array({"Ada", "Bo"})).hotwords, "Ada, Bo");
+}
+
 TEST(Table, AFormsTemperatureOfZeroLeavesFallbackOn) {
   EXPECT_EQ(from_form("temperature", "0").search.temperatures, SearchOptions().temperatures);
   EXPECT_EQ(from_form("temperature", "0.5").search.temperatures, std::vector{0.5});

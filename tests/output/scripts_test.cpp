@@ -62,6 +62,15 @@ TEST(Scripts, ACompoundThatIsWiderThanALineBreaksBetweenItsParts) {
             (Texts{"コミュニケーション", "プラットフォーム"}));
 }
 
+TEST(Scripts, AMarkOfRepetitionStaysWithItsWord) {
+  for (int width = 8; width < 30; ++width) {
+    for (const std::string& line :
+         lines_of("เราจะมาพูดถึงเรื่องต่าง ๆ ที่เกิดขึ้นในกรุงเทพ ฯ เมื่อวาน", width)) {
+      EXPECT_FALSE(line.starts_with("ๆ") || line.starts_with("ฯ")) << width;
+    }
+  }
+}
+
 TEST(Scripts, SpacedScriptsBreakOnlyAtSpaces) {
   EXPECT_EQ(lines_of("a well-known and/or", 11), (Texts{"a", "well-known", "and/or"}));
   EXPECT_EQ(lines_of("안녕하세요 반갑습니다", 14), (Texts{"안녕하세요", "반갑습니다"}));
@@ -77,8 +86,9 @@ std::string subtitles(const std::string& text, Format format, int width = 42,
 }
 
 TEST(Scripts, RightToLeftLinesAreEmbedded) {
-  for (const std::string text : {"שלום, מה שלומך?", "كيف حالك اليوم.", "حال شما چطور است!",
-                                 "ހާލު ކިހިނެއް.", "iPhone הוא טלפון.", "2024 הייתה שנה טובה."}) {
+  for (const std::string text :
+       {"שלום, מה שלומך?", "كيف حالك اليوم.", "حال شما چطور است!", "ހާލު ކިހިނެއް.", "iPhone הוא טלפון.",
+        "קניתי MacBook Pro Max.", "2024 הייתה שנה טובה."}) {
     for (const Format format : {Format::srt, Format::vtt, Format::lrc}) {
       EXPECT_NE(subtitles(text, format).find(embedded(text) + '\n'), std::string::npos) << text;
     }

@@ -107,3 +107,29 @@ def test_bad_usage_is_refused_before_anything_is_made(run, tmp_path, given, erro
     with pytest.raises(error):
         run(**given)
     assert not (tmp_path / "out").exists()
+
+
+def test_subtitles_keep_the_shape_that_the_command_gave_them(run, folder, tmp_path, toy, request):
+    flags = ("-m", toy, "-d", "cpu", "--threads", 1, "--batch", 1, *FLAGS, "-f", "srt")
+    request.getfixturevalue("harken")(folder, "-o", tmp_path / "out", *flags, "--max-line-width", 4)
+    assert statuses(run(formats="srt", subtitles={"max_line_width": 4})) == ["skipped"] * 2
+    assert statuses(run(formats="srt", subtitles={"highlight_words": True})) == ["done"] * 2
+    assert "<u>" in (tmp_path / "out/a.srt").read_text()
+
+
+def test_a_name_reaches_the_terminal_as_text(run, folder, toy, caplog):
+    junk = folder / "b\x1b[31m\u202ex.wav"
+    junk.write_text("no audio")
+    run()
+    with pytest.raises(harken.BadInputError) as raised, harken.Model(toy, "cpu") as model:
+        model.transcribe(junk)
+    assert all("b\\x1b[31m\\u202ex.wav" in text for text in (caplog.text, str(raised.value)))
+
+
+def test_a_tilde_is_the_home_folder_and_bad_options_make_none(folder, toy, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(harken.InvalidArgumentError):
+        harken.transcribe_folder("~/in", "~/texts", toy, beam_size=99)
+    assert not (tmp_path / "texts").exists()
+    harken.transcribe_folder("~/in", "~/texts", toy, device="cpu", overwrite=1, **OPTIONS)
+    assert (tmp_path / "texts/a.txt").exists()

@@ -84,7 +84,11 @@ class Project:
         shutil.copytree(ROOT / "cmake", folder / "cmake")
         for name, text in SOURCES.items():
             write(folder / name, text)
-        for name in ["base/CMakeLists.txt", "kernels/CMakeLists.txt", "kernels/cuda/CMakeLists.txt"]:
+        for name in [
+            "base/CMakeLists.txt",
+            "kernels/CMakeLists.txt",
+            "kernels/cuda/CMakeLists.txt",
+        ]:
             shutil.copy(ROOT / name, folder / name)
 
     def cmake(self, *arguments, succeeds=True):
