@@ -90,15 +90,21 @@ std::string read_text_file(const std::filesystem::path& path, size_t max_bytes) 
   return decode_text(bytes);
 }
 
+CodePoint first_code_point(std::string_view text) {
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  if (bytes[0] < 0x80) return {bytes[0]};
+  int32_t code = 0;
+  const auto length = utf8proc_iterate(bytes, std::ssize(text), &code);
+  return length > 0 ? CodePoint{code, static_cast<size_t>(length)} : CodePoint();
+}
+
 std::string whole_characters(std::string_view bytes) {
   std::string text;
   text.reserve(bytes.size());
   while (!bytes.empty()) {
-    utf8proc_int32_t character = 0;
-    const auto* units = reinterpret_cast<const utf8proc_uint8_t*>(bytes.data());
-    const auto length = utf8proc_iterate(units, std::ssize(bytes), &character);
-    if (length > 0) text += bytes.substr(0, length);
-    bytes.remove_prefix(length > 0 ? length : 1);
+    const auto [code, length] = first_code_point(bytes);
+    if (code >= 0) text += bytes.substr(0, length);
+    bytes.remove_prefix(length);
   }
   return text;
 }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <utf8proc.h>
 
+#include "base/text_file.h"
+
 namespace harken::cli {
 namespace {
 
@@ -24,15 +26,13 @@ std::string spelling(int32_t code) {
 std::string spelled_out(std::string_view text, bool (*is_unsafe)(int32_t)) {
   std::string shown;
   while (!text.empty()) {
-    const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-    int32_t code = 0;
-    const utf8proc_ssize_t length = utf8proc_iterate(bytes, std::ssize(text), &code);
-    if (length <= 0) {
-      shown += fmt::format("\\x{:02x}", bytes[0]);
+    const auto [code, length] = base::first_code_point(text);
+    if (code < 0) {
+      shown += fmt::format("\\x{:02x}", static_cast<uint8_t>(text[0]));
     } else {
       shown += is_unsafe(code) ? spelling(code) : std::string(text.substr(0, length));
     }
-    text.remove_prefix(length <= 0 ? 1 : length);
+    text.remove_prefix(length);
   }
   return shown;
 }

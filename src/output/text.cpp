@@ -2,25 +2,12 @@
 
 #include <utf8proc.h>
 
+#include "base/text_file.h"
 #include "harken/subtitles.h"
 
 namespace harken {
 namespace output {
 namespace {
-
-struct Decoded {
-  utf8proc_int32_t code = -1;  // Negative for an invalid byte.
-  size_t length = 1;
-};
-
-Decoded decode(std::string_view text) {
-  if (static_cast<unsigned char>(text.front()) < 0x80) return {text.front()};
-  Decoded next;
-  const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                       static_cast<utf8proc_ssize_t>(text.size()), &next.code);
-  if (length > 0) next.length = length;
-  return next;
-}
 
 // No-break spaces are left in place, as part of their word.
 bool separates(utf8proc_int32_t code) {
@@ -37,7 +24,7 @@ std::optional<Character> CharacterReader::next() {
   utf8proc_int32_t previous = 0;
   utf8proc_int32_t state = 0;
   for (bool space = false; !rest_.empty();) {
-    const auto [code, length] = decode(rest_);
+    const auto [code, length] = base::first_code_point(rest_);
     if (separates(code)) {
       if (found) break;
       space = true;
@@ -67,7 +54,7 @@ std::string one_line(std::string_view text) {
 int display_columns(std::string_view text) {
   int columns = 0;
   for (size_t at = 0; at < text.size();) {
-    const auto [code, length] = output::decode(text.substr(at));
+    const auto [code, length] = base::first_code_point(text.substr(at));
     columns += code < 0 ? 1 : utf8proc_charwidth(code);
     at += length;
   }

@@ -13,11 +13,9 @@ namespace {
 std::u32string characters(std::string_view text) {
   std::u32string result;
   while (!text.empty()) {
-    utf8proc_int32_t character = 0;
-    const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                       static_cast<utf8proc_ssize_t>(text.size()), &character);
-    if (size > 0) result += static_cast<char32_t>(character);
-    text.remove_prefix(std::max<utf8proc_ssize_t>(size, 1));
+    const auto [code, length] = base::first_code_point(text);
+    if (code >= 0) result += static_cast<char32_t>(code);
+    text.remove_prefix(length);
   }
   return result;
 }

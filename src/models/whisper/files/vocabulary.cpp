@@ -1,11 +1,10 @@
 #include "models/whisper/files/vocabulary.h"
 
-#include <utf8proc.h>
-
 #include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
+#include "base/text_file.h"
 #include "checkpoint/bad_model.h"
 #include "checkpoint/foreign.h"
 #include "checkpoint/limits.h"
@@ -34,10 +33,8 @@ constexpr auto unprintable_bytes = [] {
 // False for a character that stands for no byte.
 bool unspell(std::string_view spelt, std::string& bytes) {
   while (!spelt.empty()) {
-    utf8proc_int32_t character = 0;
-    const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(spelt.data()),
-                                         std::ssize(spelt), &character);
-    if (length <= 0 || character >= 256 + std::ssize(unprintable_bytes)) return false;
+    const auto [character, length] = base::first_code_point(spelt);
+    if (character < 0 || character >= 256 + std::ssize(unprintable_bytes)) return false;
     bytes += character < 256 ? static_cast<char>(character) : unprintable_bytes[character - 256];
     spelt.remove_prefix(length);
   }
