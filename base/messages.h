@@ -5,7 +5,14 @@
 #include <string>
 #include <string_view>
 
+#include "harken/error.h"
+
 namespace harken::base {
+
+inline void require(bool holds, const std::string& message,
+                    ErrorCode code = ErrorCode::invalid_argument) {
+  if (!holds) throw Error(code, message);
+}
 
 // "name: message", unless the message names it already.
 std::string about(const std::string& name, std::string_view message);

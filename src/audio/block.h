@@ -20,13 +20,6 @@ inline void throw_if_stopped(const std::atomic<bool>* stop) {
   if (stop != nullptr && *stop) throw Error(ErrorCode::cancelled, "cancelled");
 }
 
-// "1:05" or "2:01:05", for messages.
-inline std::string clock_time(double seconds) {
-  const int64_t whole = std::llround(seconds);
-  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
-  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
-}
-
 inline constexpr int max_channels = 64;
 inline constexpr int min_sample_rate = 1000;
 inline constexpr int max_sample_rate = 768000;

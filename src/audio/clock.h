@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "audio/block.h"
+#include "base/messages.h"
 #include "harken/audio_input.h"
 
 namespace harken::audio {
@@ -93,8 +94,8 @@ class Clock {
     if (!std::exchange(losing_, false) || loss_end_ < wanted_from) return;
     const double from = std::floor(loss_start_), to = std::max(std::ceil(loss_end_), from + 1);
     warnings.push_back(fmt::format("the audio is {} from {} to {}",
-                                   loss_damaged_ ? "damaged" : "missing", clock_time(from),
-                                   clock_time(to)));
+                                   loss_damaged_ ? "damaged" : "missing", base::time_text(from),
+                                   base::time_text(to)));
   }
 
  private:
@@ -127,7 +128,7 @@ class Clock {
     double gap = std::max(std::exchange(piece.jump, 0), 0.0);
     if (filled_ + gap > most_filled) {
       warnings.push_back(fmt::format("the clock jumps too far at {}, so later times leave that out",
-                                     clock_time(released_)));
+                                     base::time_text(released_)));
       gap = 0;
     }
     if (released_ > loss_end_ + losses_apart) report_loss();

@@ -4,6 +4,7 @@
 #include "audio/reader.h"
 #include "audio/track_decoder.h"
 #include "audio/tracks.h"
+#include "base/messages.h"
 
 namespace harken::audio {
 
@@ -110,15 +111,16 @@ class AudioDecoder {
     const bool explained = rest && guess_format(bytes_, *rest).score > 50;
     const double now = clock_.now();
     if (extent_->bad_start)
-      warn("the file is damaged at {}, so times may be early", clock_time(now - clock_.elapsed()));
+      warn("the file is damaged at {}, so times may be early",
+           base::time_text(now - clock_.elapsed()));
     if (is_short && extent_->format.is("avi") && !extent_->cut_short) {
       warn("{:.1f} s are lost somewhere from {} to {}, so times may be early", missing,
-           clock_time(now - clock_.elapsed()), clock_time(now));
+           base::time_text(now - clock_.elapsed()), base::time_text(now));
     } else if (is_short) {
-      warn("the file is cut short: it ends at {} of {}", clock_time(now),
-           clock_time(now + missing));
+      warn("the file is cut short: it ends at {} of {}", base::time_text(now),
+           base::time_text(now + missing));
     } else if (extent_->cut_short || (!explained && (extent_->stray || troubled))) {
-      warn("the file is damaged or cut short at {}", clock_time(now));
+      warn("the file is damaged or cut short at {}", base::time_text(now));
     }
     if (extent_->overlong) warn("the header's length is wrong, so the file was read to its end");
     track_.reset(), container_.reset(), extent_.reset();
@@ -148,7 +150,7 @@ class AudioDecoder {
   }
 
   void pass_over(const std::string& reason) {
-    const std::string now = clock_time(clock_.now());
+    const std::string now = base::time_text(clock_.now());
     if (std::exchange(retrying_, false)) {
       warn("the file is damaged or cut short at {}", now);
     } else if (container_ || !extent_ || !extent_->is_empty()) {

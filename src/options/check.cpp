@@ -3,16 +3,15 @@
 
 #include <algorithm>
 
+#include "base/messages.h"
 #include "harken/option_table.h"
 
 namespace harken::options {
 namespace {
 
-constexpr size_t most_temperatures = 32;
+using base::require;
 
-void require(bool holds, const std::string& message, ErrorCode code = ErrorCode::invalid_argument) {
-  if (!holds) throw Error(code, message);
-}
+constexpr size_t most_temperatures = 32;
 
 template <class T>
 void check_value(const Option& option, const T& value) {

@@ -4,19 +4,13 @@
 
 #include <algorithm>
 
+#include "base/messages.h"
 #include "base/text.h"
 #include "harken/languages.h"
 #include "harken/option_table.h"
 #include "pipeline/transcribe.h"
 
 namespace harken::pipeline {
-namespace {
-
-void require(bool holds, const std::string& message) {
-  if (!holds) throw Error(ErrorCode::invalid_argument, message);
-}
-
-}  // namespace
 
 std::string tidy_text(std::string_view text) {
   std::string tidy;
@@ -46,19 +40,21 @@ std::string chosen_language(const runtime::Traits& model, const TranscribeOption
             "{} knows only {}; for language '{}' use a model of many languages, such as small",
             model.name, only, code));
   }
-  require(known || code == many_languages,
-          fmt::format("{} does not know language '{}'; use large-v3 or turbo", model.name, code));
+  base::require(
+      known || code == many_languages,
+      fmt::format("{} does not know language '{}'; use large-v3 or turbo", model.name, code));
   return code;
 }
 
 void check_options(const runtime::Traits& model, const TranscribeOptions& options) {
-  require(
+  base::require(
       options.task != Task::translate || model.translates,
       fmt::format("{} cannot translate; use a model that can, such as large-v3, medium or small",
                   model.name));
-  require(model.context_tokens > 0 || tidy_text(options.prompt + options.hotwords).empty(),
-          fmt::format("{} takes no prompt or hotwords; leave them out, or use a Whisper model",
-                      model.name));
+  base::require(
+      model.context_tokens > 0 || tidy_text(options.prompt + options.hotwords).empty(),
+      fmt::format("{} takes no prompt or hotwords; leave them out, or use a Whisper model",
+                  model.name));
   chosen_language(model, options);
   options::check(options);
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "audio/block.h"
+#include "base/messages.h"
 
 namespace harken::pipeline {
 namespace {
@@ -66,8 +66,8 @@ void Reporter::warn(const std::string& warning) {
 }
 
 void Reporter::warn(const std::string& what, Span span) {
-  warn(fmt::format("{} from {} to {}", what, audio::clock_time(span.start),
-                   audio::clock_time(span.end)));
+  warn(fmt::format("{} from {} to {}", what, base::time_text(span.start),
+                   base::time_text(span.end)));
 }
 
 void Reporter::set_language(const std::string& code, double probability) {
@@ -79,7 +79,7 @@ Transcript Reporter::finish() {
   const double duration = duration_.value_or(0);
   if (options_.start > 0 && options_.start > duration + 0.01) {
     warn(fmt::format("the start, {}, is past the end of the audio, {}",
-                     audio::clock_time(options_.start), audio::clock_time(duration)));
+                     base::time_text(options_.start), base::time_text(duration)));
   }
   advance(INFINITY);
   transcript_.duration = std::max(transcript_.duration, duration);

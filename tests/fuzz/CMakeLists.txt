@@ -37,7 +37,7 @@ endfunction()
 sources(tests/fuzz stand_ins)
 sources(kernels/core layout operands parallel quantise require system system_cache tensor tuning
         weight_format)
-sources(base console *file* host json_limits readers signals)
+sources(base console *file* host json_limits messages readers signals)
 sources(src/checkpoint *)
 sources(src/models/whisper/files catalogue converted ctranslate2 description folder ggml stored
         tokenizer vocabulary)

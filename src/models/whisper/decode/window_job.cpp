@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/messages.h"
 #include "harken/languages.h"
 #include "models/whisper/decode/repetition.h"
 #include "models/whisper/network/encoder.h"
@@ -14,13 +15,11 @@
 namespace harken::whisper {
 namespace {
 
+using base::require;
+
 constexpr int language_guesses = 6;
 // Random weights never choose to stop, so a load test on them decodes what a benchmark does.
 constexpr int synthetic_steps = 100;
-
-void require(bool holds, const std::string& message) {
-  if (!holds) throw Error(ErrorCode::invalid_argument, message);
-}
 
 void check(const runtime::Request& request, const ModelConfig& config) {
   const SearchOptions& search = request.search;
