@@ -5,7 +5,6 @@
 #include "base/host.h"
 #include "base/text_file.h"
 #include "harken/error.h"
-#include "harken/output.h"
 #include "paths.h"
 #include "server/net/socket.h"
 #include "values.h"
@@ -55,6 +54,17 @@ void demand_key(const AccessSettings& access, const std::string& host) {
   usage_error(fmt::format(
       "other machines can reach {}; give a key with {} or --api-key-file, or pass --no-api-key",
       host, key_variable));
+}
+
+Endpoint parse_endpoint(const std::string& typed, int least_port) {
+  const size_t colon = typed.rfind(':');
+  Endpoint endpoint{
+      .port = static_cast<int>(parse_integer(typed.substr(colon + 1), least_port, 65535))};
+  if (colon == std::string::npos) return endpoint;
+  std::string host = trimmed(typed.substr(0, colon));
+  std::erase_if(host, [](char c) { return c == '[' || c == ']'; });
+  if (!host.empty()) endpoint.host = host;
+  return endpoint;
 }
 
 std::string address_text(const std::string& host, int port) {

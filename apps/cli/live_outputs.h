@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "endpoint.h"
+#include "access_flags.h"
 #include "harken/live.h"
 #include "paths.h"
 #include "server/captions.h"
