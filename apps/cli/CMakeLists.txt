@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
@@ -7,7 +6,7 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(harken_commands STATIC ${sources})
 target_include_directories(harken_commands INTERFACE ..)
 target_link_libraries(harken_commands PRIVATE harken_server CLI11::CLI11 imported::utf8proc
-                      nlohmann_json::nlohmann_json fmt::fmt Threads::Threads)
+                      fmt::fmt Threads::Threads)
 set_source_files_properties(program.cpp PROPERTIES COMPILE_DEFINITIONS
                             HARKEN_VERSION="${PROJECT_VERSION}")
 # It runs once, and optimising CLI11 would double the command's build time.

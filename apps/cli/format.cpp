@@ -26,7 +26,7 @@ Transcript read_transcript(const fs::path& path) {
 }  // namespace
 
 int run_format(Arguments arguments) {
-  OutputSettings settings;
+  archive::Outputs settings;
   Flags flags("format [OPTIONS] FILE.json...",
               "Writes a saved or corrected JSON transcript in other formats and line shapes.",
               "Example:\n  harken format talk.json -f srt --max-line-width 32");
@@ -45,7 +45,7 @@ int run_format(Arguments arguments) {
     try {
       const fs::path path = typed_path(input);
       const Transcript transcript = read_transcript(path);
-      if (inputs.size() == 1 && settings.prints()) {
+      if (inputs.size() == 1 && prints(settings)) {
         print(render(transcript, settings.formats.front(), settings.options));
       } else {
         saver.save(path, transcript);

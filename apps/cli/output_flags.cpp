@@ -28,7 +28,7 @@ void add_limit(Flags& flags, const std::string& name, const std::string& help, i
 
 }  // namespace
 
-void add_output_flags(Flags& flags, OutputSettings& settings) {
+void add_output_flags(Flags& flags, archive::Outputs& settings) {
   flags.heading("Output");
   flags.value("-f,--output-format", "LIST",
               "txt (default), srt, vtt, json, tsv, csv, lrc, a comma list, or all",

@@ -6,11 +6,11 @@
 
 namespace harken::cli {
 
-struct OutputSettings : archive::Outputs {
-  // Whether a lone input goes to standard output.
-  [[nodiscard]] bool prints() const { return !folder && formats.size() == 1; }
-};
+// Whether a lone input goes to standard output.
+inline bool prints(const archive::Outputs& outputs) {
+  return !outputs.folder && outputs.formats.size() == 1;
+}
 
-void add_output_flags(Flags& flags, OutputSettings& settings);
+void add_output_flags(Flags& flags, archive::Outputs& settings);
 
 }  // namespace harken::cli

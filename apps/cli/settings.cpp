@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/paths.h"
 #include "engine_flags.h"
 #include "option_flags.h"
+#include "output_flags.h"
 #include "values.h"
 
 namespace harken::cli {
@@ -54,8 +56,8 @@ void add_other_flags(Flags& flags, TranscribeOptions& options, Fallback& fallbac
 
 }  // namespace
 
-Settings parse_settings(Arguments arguments) {
-  Settings settings;
+archive::Request parse_settings(Arguments arguments) {
+  archive::Request settings;
   TranscribeOptions& options = settings.transcribe;
   options.search.temperatures = {0};
   Fallback fallback;
@@ -66,9 +68,11 @@ Settings parse_settings(Arguments arguments) {
   flags.heading("Model and device");
   add_engine_flags(flags, settings.engine);
   add_speech_flags(flags, options::table(options));
-  add_output_flags(flags, settings.output);
+  add_output_flags(flags, settings.outputs);
   add_other_flags(flags, options, fallback);
-  settings.inputs = flags.parse(arguments);
+  for (const std::string& typed : base::expand_wildcards(flags.parse(arguments))) {
+    settings.inputs.push_back(typed_path(typed));
+  }
 
   if (settings.inputs.empty()) {
     usage_error("name a recording, as in 'harken talk.mp3'; --help shows the rest");

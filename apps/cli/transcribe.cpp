@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "base/paths.h"
 #include "base/signals.h"
 #include "engine_flags.h"
 #include "harken/archive.h"
+#include "output_flags.h"
 #include "settings.h"
 #include "terminal.h"
 #include "values.h"
@@ -112,26 +112,22 @@ class Report {
 }  // namespace
 
 int run_transcribe(Arguments arguments) {
-  const Settings settings = parse_settings(arguments);
-  archive::Request request{{}, settings.engine, settings.transcribe, settings.output};
-  for (const std::string& typed : base::expand_wildcards(settings.inputs)) {
-    request.inputs.push_back(typed_path(typed));
-  }
+  const archive::Request request = parse_settings(arguments);
   std::error_code ignored;
   const fs::path& first = request.inputs.front();
   const bool alone =
       request.inputs.size() == 1 && (first == "-" || !fs::is_directory(first, ignored));
 
   Report report(alone);
-  archive::Run run(std::move(request),
+  archive::Run run(request,
                    {.on_result = [&](const archive::Result& result) { report.add(result); },
                     .on_progress = [&](const archive::Tally& tally) { report.draw(tally); },
                     .on_warning = warn,
                     .on_note = note,
-                    .on_text = alone && settings.output.prints() ? print : nullptr,
+                    .on_text = alone && prints(request.outputs) ? print : nullptr,
                     .cancel = &interrupted()});
   if (run.has_work()) {
-    const Engine engine = open_engine(settings.engine);
+    const Engine engine = open_engine(request.engine);
     report.watch(run, engine);
     report_profile(engine);
   }
