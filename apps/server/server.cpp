@@ -9,8 +9,8 @@
 #include "harken/languages.h"
 #include "harken/output.h"
 #include "server/assets.h"
-#include "server/job.h"
 #include "server/limits.h"
+#include "server/service.h"
 
 namespace harken::server {
 namespace {

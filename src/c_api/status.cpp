@@ -1,6 +1,5 @@
 #include "c_api/status.h"
 
-#include <algorithm>
 #include <array>
 #include <new>
 #include <string_view>

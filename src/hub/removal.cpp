@@ -1,6 +1,5 @@
 #include "hub/removal.h"
 
-#include <algorithm>
 #include <set>
 #include <vector>
 

@@ -166,7 +166,7 @@ void Captioner::submit(Purpose purpose, int64_t end, int chores) {
 void Captioner::say(Type type, std::span<const runtime::Token> tokens, int64_t end,
                     const runtime::Heard& heard) {
   std::string text = text_of(tokens);
-  if (letters_of(text).empty()) {
+  if (!has_letters(text)) {
     if (!previewing_) return;
     text.clear();
     type = Type::partial;  // There is nothing to say, but the last guess must go.
@@ -202,7 +202,7 @@ void Captioner::take(const Attempt& attempt, const runtime::Heard& heard) {
   }
   // The model may take the forced text for all that there is. Without it, it has no such excuse.
   if (attempt.forced > 0 && (heard.quality.doubtful || heard.quality.truncated ||
-                             heard.quality.silent || letters_of(text_of(fresh)).empty())) {
+                             heard.quality.silent || !has_letters(text_of(fresh)))) {
     context_.clear();
     return;
   }

@@ -106,13 +106,6 @@ std::vector<TokenWord> split_words(std::span<const runtime::Token> tokens) {
   return words;
 }
 
-std::u32string letters_of(std::string_view text) {
-  std::u32string letters;
-  for (const char32_t character : characters(text)) {
-    if (!spoken(character)) continue;
-    letters += static_cast<char32_t>(utf8proc_tolower(static_cast<utf8proc_int32_t>(character)));
-  }
-  return letters;
-}
+bool has_letters(std::string_view text) { return std::ranges::any_of(characters(text), spoken); }
 
 }  // namespace harken::pipeline

@@ -27,7 +27,7 @@ struct TokenWord {
 // In scripts without spaces a word is the fewest tokens that make whole characters.
 std::vector<TokenWord> split_words(std::span<const runtime::Token> tokens);
 
-// Only the letters and digits, in lower case.
-std::u32string letters_of(std::string_view text);
+// Digits count too.
+bool has_letters(std::string_view text);
 
 }  // namespace harken::pipeline

@@ -192,7 +192,6 @@ std::optional<Request> HttpConnection::next_request() {
   check_syntax(error);
 
   Request request = request_of(parser.get());
-  if (const auto length = parser.content_length()) request.content_length = *length;
   const std::string timeout = request.header("x-stainless-read-timeout");
   int seconds = 0;
   std::from_chars(timeout.data(), timeout.data() + timeout.size(), seconds);

@@ -31,7 +31,6 @@ struct Request {
   std::string path;                            // As sent, without the query.
   std::map<std::string, std::string> query;    // Decoded.
   std::map<std::string, std::string> headers;  // By lower-case name.
-  std::optional<uint64_t> content_length;
 
   [[nodiscard]] std::string header(const std::string& name) const {
     const auto found = headers.find(name);

@@ -146,7 +146,6 @@ size_t StoredWhisper::least_bytes(kernels::WeightFormat format, int beam_size) c
 
 std::unique_ptr<runtime::Model> StoredWhisper::load(const kernels::Device& device,
                                                     const runtime::LoadOptions& options) const {
-  auto tokenizer = std::async(std::launch::async, [&] { return checkpoint->tokenizer(); }).share();
   const auto weights = checkpoint::converting(checkpoint->config().name, [&] {
     return std::make_shared<NetworkWeights>(load_weights(*checkpoint, device, options.format));
   });
@@ -155,7 +154,7 @@ std::unique_ptr<runtime::Model> StoredWhisper::load(const kernels::Device& devic
   while (true) {
     const Capacity capacity = plan_capacity(device, *weights, request);
     try {
-      return std::make_unique<LoadedWhisper>(device, weights, tokenizer.get(), capacity,
+      return std::make_unique<LoadedWhisper>(device, weights, checkpoint->tokenizer(), capacity,
                                              options.profile);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::out_of_memory || capacity.batch == 1) throw;

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "harken/error.h"
-#include "runtime/recogniser.h"
 
 namespace harken::whisper {
 namespace {
