@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <future>
 
+#include "base/mailbox.h"
 #include "harken/option_table.h"
-#include "server/mailbox.h"
 #include "server/net/base64.h"
 #include "server/net/websocket.h"
 #include "server/realtime_items.h"
@@ -271,7 +271,7 @@ class RealtimeSession {
   Spool unpushed_;   // The rest of the message under way.
   int flushes_ = 0;  // Those whose events have not come yet.
   PcmDecoder decoder_;
-  Mailbox<LiveEvent> events_;
+  base::Mailbox<LiveEvent> events_;
   std::shared_ptr<LoadedModel> model_;
   std::optional<LiveStream> stream_;
 };

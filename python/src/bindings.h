@@ -5,6 +5,7 @@
 #include <nanobind/ndarray.h>
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,14 @@ nb::str to_text(std::string_view text);
 
 // Lets other Python threads run during `work`, which must not touch a Python object.
 void without_gil(const std::function<void()>& work);
+
+// The same, for work that has a result.
+template <class Work>
+auto unlocked(Work work) {
+  std::optional<decltype(work())> result;
+  without_gil([&] { result.emplace(work()); });
+  return std::move(*result);
+}
 
 void bind_jobs(nb::module_& module);
 void bind_speech(nb::module_& module);

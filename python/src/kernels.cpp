@@ -17,13 +17,6 @@ using kernels::Tensor;
 
 using MaybeTensor = std::optional<Tensor>;
 
-template <class Work>
-auto unlocked(Work work) {
-  std::optional<decltype(work())> result;
-  without_gil([&] { result.emplace(work()); });
-  return std::move(*result);
-}
-
 nb::list devices() {
   constexpr std::array kinds{"software", "cpu", "integrated_gpu", "discrete_gpu"};
   nb::list list;

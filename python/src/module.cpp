@@ -82,10 +82,8 @@ int run_command(const nb::list& arguments) {
 }
 
 nb::str render_json(const std::string& json, const std::string& format, const Shape& shape) {
-  std::string text;
-  without_gil(
-      [&] { text = render(parse_transcript(json), parse_format(format), from_shape(shape)); });
-  return to_text(text);
+  return to_text(unlocked(
+      [&] { return render(parse_transcript(json), parse_format(format), from_shape(shape)); }));
 }
 
 nb::dict language_names() {

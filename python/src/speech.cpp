@@ -7,6 +7,7 @@
 #include <array>
 #include <utility>
 
+#include "base/mailbox.h"
 #include "harken/analysis.h"
 #include "harken/microphone.h"
 #include "harken/models.h"
@@ -131,8 +132,7 @@ struct Live {
   Live(SharedEngine its_engine, const nb::dict& given)
       : shared(std::move(its_engine)),
         stream(*shared.engine, from_keywords<LiveOptions>(given), [this](const LiveEvent& event) {
-          const std::lock_guard lock(mutex);
-          events.push_back(event);
+          events.post(event);
           arrival.bell->ring();
         }) {}
 
@@ -140,11 +140,8 @@ struct Live {
     constexpr std::array names{"speech_started", "speech_stopped", "partial", "final",
                                "turn_ended",     "flushed",        "behind"};
     arrival.wait(seconds);
-    std::unique_lock lock(mutex);
-    const std::vector<LiveEvent> arrived = std::exchange(events, {});
-    lock.unlock();
     nb::list list;
-    for (const LiveEvent& event : arrived) {
+    for (const LiveEvent& event : events.take()) {
       list.append(nb::make_tuple(names.at(static_cast<size_t>(event.type)), to_text(event.text),
                                  event.start, event.end, event.language));
     }
@@ -153,8 +150,7 @@ struct Live {
 
   SharedEngine shared;
   SharedBell arrival;
-  std::mutex mutex;
-  std::vector<LiveEvent> events;
+  base::Mailbox<LiveEvent> events;
   LiveStream stream;
 };
 
@@ -172,9 +168,7 @@ void bind_live(nb::module_& module) {
   nb::class_<Microphone>(module, "Microphone")
       .def(nb::init<const std::string&>())
       .def("read", [](Microphone& microphone) {
-        std::vector<float> samples;
-        without_gil([&] { samples = microphone.read(); });
-        return to_array(std::move(samples));
+        return to_array(unlocked([&] { return microphone.read(); }));
       });
 }
 

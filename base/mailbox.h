@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
-namespace harken::server {
+namespace harken::base {
 
-// Carries messages from the threads that work to the one that owns a socket.
+// Carries messages from the threads that work to one that attends to a socket or to Python.
 template <class T>
 class Mailbox {
  public:
@@ -26,4 +26,4 @@ class Mailbox {
   std::vector<T> messages_;
 };
 
-}  // namespace harken::server
+}  // namespace harken::base
