@@ -4,8 +4,6 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "base/exit.h"
-
 #ifdef _WIN32
 #include <fcntl.h>
 #include <io.h>

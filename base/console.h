@@ -10,6 +10,10 @@ namespace harken::base {
 // failed write, and returns the arguments after the program's name as UTF-8.
 std::vector<std::string> start_console(int argc, char** argv);
 
+// Ends the process without unwinding, and leaves the console as it was found. A signal handler may
+// call it.
+[[noreturn]] void exit_now(int status);
+
 bool output_is_terminal();
 
 // The width of the terminal on standard error; 0 when it is no terminal that can redraw a line.

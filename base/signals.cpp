@@ -4,7 +4,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "base/exit.h"
+#include "base/console.h"
 
 #ifdef _WIN32
 #include <windows.h>

@@ -16,14 +16,12 @@
 namespace harken::base {
 namespace {
 
-struct Close {
-  void operator()(UConverter* converter) const { ucnv_close(converter); }
-};
+using Converter = std::unique_ptr<UConverter, decltype(&ucnv_close)>;
 
 // One that stops at the first fault.
-std::unique_ptr<UConverter, Close> open_converter(const char* encoding) {
+Converter open_converter(const char* encoding) {
   UErrorCode status = U_ZERO_ERROR;
-  std::unique_ptr<UConverter, Close> converter(ucnv_open(encoding, &status));
+  Converter converter(ucnv_open(encoding, &status), ucnv_close);
   ucnv_setToUCallBack(converter.get(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
   if (U_FAILURE(status)) {
     throw Error(ErrorCode::bad_input, fmt::format("it is {} text; save it as UTF-8", encoding));

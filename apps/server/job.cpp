@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "harken/background_job.h"
 #include "server/large_index.h"
 
@@ -119,8 +120,7 @@ class Run {
 
   // Messages name the file, and where it lies is none of the client's business.
   [[nodiscard]] std::string without_path(std::string message) const {
-    const std::u8string name = file_.u8string();
-    const std::string path(name.begin(), name.end());
+    const std::string path = base::path_text(file_);
     for (size_t at = 0; (at = message.find(path)) != std::string::npos;) {
       message.replace(at, path.size(), "the upload");
     }

@@ -64,10 +64,6 @@ std::string embedded(std::string text) {
   return text.insert(0, embed_right_to_left).append(end_embedding);
 }
 
-struct Close {
-  void operator()(UBiDi* paragraph) const { ubidi_close(paragraph); }
-};
-
 }  // namespace
 
 // Words vote by their first letters, so that a foreign name at the start does not decide. Such
@@ -109,7 +105,7 @@ std::string directed_around_tag(std::string line, bool right_to_left) {
   const int32_t closes = take_tag(u"</u>");
 
   UErrorCode status = U_ZERO_ERROR;
-  const std::unique_ptr<UBiDi, Close> paragraph(ubidi_open());
+  const std::unique_ptr<UBiDi, decltype(&ubidi_close)> paragraph(ubidi_open(), ubidi_close);
   ubidi_setPara(paragraph.get(), units.data(), static_cast<int32_t>(units.size()),
                 right_to_left ? UBIDI_RTL : UBIDI_LTR, nullptr, &status);
   const int32_t runs = ubidi_countRuns(paragraph.get(), &status);

@@ -42,9 +42,7 @@ Captioner::Captioner(runtime::Recogniser& recogniser, const LiveOptions& options
   if (!may_settle_) language_.clear();
   settled_ = !language_.empty();
   options_.search.timestamps = false;
-  if (const std::string text = tidy_text(options.prompt + " " + options.hotwords); !text.empty()) {
-    prompt_ = recogniser.tokenize(" " + text);
-  }
+  prompt_ = encode_typed(recogniser, options.prompt + " " + options.hotwords);
   const size_t room = std::min(most_prompt_tokens, recogniser.traits().context_tokens);
   if (prompt_.size() > room) {
     warnings_.push_back(

@@ -55,7 +55,7 @@ void Cutter::push(const Window& audio, bool last) {
     for (int frame = first; frame < held_.size(); ++frame) mark(frame);
   }
   release(last ? held_.size() : std::max(0, held_.size() - look_back));
-  cut_windows();
+  while (const auto cut = next_cut()) emit(*cut);
   if (last) close_skipped();
   const bool stale = !last && kept_.size() > 0 &&
                      held_.frames[0].index - kept_.frames.back().index > longest_kept_pause &&
@@ -109,10 +109,6 @@ void Cutter::note_dropped(int frame) {
 void Cutter::close_skipped() {
   if (loud_frames_ >= long_and_loud) skipped.push_back(loud_span_);
   loud_frames_ = 0;
-}
-
-void Cutter::cut_windows() {
-  while (const auto cut = next_cut()) emit(*cut);
 }
 
 std::optional<int> Cutter::next_cut() const {

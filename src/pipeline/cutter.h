@@ -43,7 +43,6 @@ class Cutter {
   void release(int count);
   void note_dropped(int frame);
   void close_skipped();
-  void cut_windows();
   [[nodiscard]] std::optional<int> next_cut() const;
   void emit(int count);
 

@@ -9,14 +9,6 @@
 #include "pipeline/options.h"
 
 namespace harken::pipeline {
-namespace {
-
-std::vector<int> encode_typed(const runtime::Recogniser& recogniser, std::string_view text) {
-  const std::string tidy = tidy_text(text);
-  return tidy.empty() ? std::vector<int>() : recogniser.tokenize(" " + tidy);
-}
-
-}  // namespace
 
 Job::Job(runtime::Recogniser& its_recogniser, audio::MakeDetector its_make_detector,
          const AudioInput& input, const TranscribeOptions& its_options, const Observer& observer)

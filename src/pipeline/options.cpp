@@ -11,7 +11,9 @@
 #include "pipeline/transcribe.h"
 
 namespace harken::pipeline {
+namespace {
 
+// Without a byte-order mark or outer spaces, and with each run of white space as one space.
 std::string tidy_text(std::string_view text) {
   std::string tidy;
   bool after_space = false;
@@ -22,6 +24,13 @@ std::string tidy_text(std::string_view text) {
     after_space = space;
   }
   return tidy;
+}
+
+}  // namespace
+
+std::vector<int> encode_typed(const runtime::Recogniser& recogniser, std::string_view text) {
+  const std::string tidy = tidy_text(text);
+  return tidy.empty() ? std::vector<int>() : recogniser.tokenize(" " + tidy);
 }
 
 std::string chosen_language(const runtime::Traits& model, const TranscribeOptions& options) {

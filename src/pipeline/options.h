@@ -13,7 +13,7 @@ inline constexpr std::string_view many_languages = "multi";
 // A code that the model knows, `many_languages`, or nothing when it is to be detected.
 std::string chosen_language(const runtime::Traits& model, const TranscribeOptions& options);
 
-// Without a byte-order mark or outer spaces, and with each run of white space as one space.
-std::string tidy_text(std::string_view text);
+// The tokens of a prompt or of hotwords, as a user typed them. None for blank text.
+std::vector<int> encode_typed(const runtime::Recogniser& recogniser, std::string_view text);
 
 }  // namespace harken::pipeline

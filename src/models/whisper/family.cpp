@@ -85,7 +85,7 @@ class Whisper final : public runtime::Family {
 
   [[nodiscard]] std::unique_ptr<runtime::StoredModel> open_synthetic(
       const std::string& name) const override {
-    ModelConfig shape = find_known_model(name)->shape();
+    ModelConfig shape = std::ranges::find(known_models(), name, &KnownModel::name)->shape();
     shape.name.insert(0, "synthetic:");
     return std::make_unique<StoredWhisper>(synthetic_checkpoint(std::move(shape)));
   }

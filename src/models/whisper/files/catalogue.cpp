@@ -53,11 +53,4 @@ std::span<const KnownModel> known_models() {
   return models;
 }
 
-const KnownModel* find_known_model(std::string_view name) {
-  for (const KnownModel& model : known_models()) {
-    if (model.name == name) return &model;
-  }
-  return nullptr;
-}
-
 }  // namespace harken::whisper

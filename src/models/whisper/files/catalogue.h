@@ -30,7 +30,4 @@ struct KnownModel {
 
 std::span<const KnownModel> known_models();
 
-// Null when there is none.
-const KnownModel* find_known_model(std::string_view name);
-
 }  // namespace harken::whisper

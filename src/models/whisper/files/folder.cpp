@@ -105,7 +105,9 @@ void read_generation(const Settings& settings, Stated& stated) {
   }
 }
 
-std::vector<std::string> weight_names(const fs::path& folder) {
+// `weights` is the file that the user named, if any.
+std::vector<std::string> weight_names(const fs::path& folder, const fs::path& weights) {
+  if (!weights.empty()) return {base::path_text(weights)};
   if (has(folder, folder_files::ctranslate2_weights) && has(folder, folder_files::config) &&
       is_ctranslate2(folder)) {
     return {folder_files::ctranslate2_weights};
@@ -206,8 +208,7 @@ std::vector<std::string> shard_names(const fs::path& folder) {
 }
 
 std::vector<fs::path> model_files(const fs::path& folder, const fs::path& weights) {
-  std::vector<std::string> names =
-      weights.empty() ? weight_names(folder) : std::vector{base::path_text(weights)};
+  std::vector<std::string> names = weight_names(folder, weights);
   names.insert(names.end(), {folder_files::config, vocabulary_name(folder)});
   if (has(folder, folder_files::generation)) names.emplace_back(folder_files::generation);
   std::vector<fs::path> paths;
@@ -233,8 +234,7 @@ std::unique_ptr<Checkpoint> open_folder(const fs::path& folder, const std::strin
   }
 
   StoredTensors tensors;
-  for (const std::string& file :
-       weights.empty() ? weight_names(folder) : std::vector{base::path_text(weights)}) {
+  for (const std::string& file : weight_names(folder, weights)) {
     if (!has(folder, file)) {
       checkpoint::bad_model("{} lacks {}; fetch it, or save the model as safetensors", name, file);
     }
