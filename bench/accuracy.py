@@ -10,7 +10,6 @@ Flags that this script does not know go to harken. The oracles run once, and the
 in $HARKEN_ORACLE_CACHE (build/oracle).
 """
 
-import argparse
 import json
 import subprocess
 import tempfile
@@ -21,6 +20,7 @@ from pathlib import Path
 import numpy as np
 
 import oracle
+from arguments import harken_parser
 from probe import Probe
 from scoring import Comparison, compare, start_errors
 from speech_sets import Clip, Result
@@ -129,16 +129,12 @@ REPORTS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter, allow_abbrev=False
-    )
+    parser = harken_parser(__doc__, passes_flags_on=True)
     parser.add_argument("report", choices=REPORTS)
     parser.add_argument("-m", "--model", default="base", help="one of OpenAI's, by name")
     parser.add_argument("--file", default="", help="that model as a converted or ggml file")
     parser.add_argument("-d", "--device", default="cpu")
     parser.add_argument("--weights", default="auto")
-    built = Path(__file__).resolve().parents[1] / "build" / "bin" / "harken"
-    parser.add_argument("--harken", type=Path, default=built, help="the program to score")
     args, flags = parser.parse_known_args()
     REPORTS[args.report](
         Subject(args.harken, args.model, args.device, args.weights, flags, args.file)

@@ -4,7 +4,6 @@ The archive is the given recordings, copied in turn until it is long enough. Fla
 does not know go to harken.
 """
 
-import argparse
 import json
 import math
 import resource
@@ -14,6 +13,8 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+
+from arguments import harken_parser
 
 
 def seconds_of(command: list[str], recording: Path) -> float:
@@ -41,14 +42,8 @@ def timed_run(command: list[str], archive: Path, files: int) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    built = Path(__file__).resolve().parents[1] / "build" / "bin" / "harken"
+    parser = harken_parser(__doc__, passes_flags_on=True)
     parser.add_argument("--recordings", type=Path, nargs="+", required=True)
-    parser.add_argument("--harken", type=Path, default=built)
     parser.add_argument("--hours", type=float, default=10)
     parser.add_argument("--rounds", type=int, default=3)
     args, flags = parser.parse_known_args()

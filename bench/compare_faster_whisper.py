@@ -9,11 +9,11 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from faster_whisper import BatchedInferencePipeline, WhisperModel
 
 from accuracy import Subject
+from arguments import harken_parser
 from scoring import compare
 from speech_sets import Clip, clips
 
@@ -40,11 +40,7 @@ def their_side(args: argparse.Namespace) -> Side:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    built = Path(__file__).resolve().parents[1] / "build" / "bin" / "harken"
-    parser.add_argument("--harken", type=Path, default=built)
+    parser = harken_parser(__doc__)
     parser.add_argument("-m", "--model", default="small")
     parser.add_argument("--peer-model", default="small", help="a name or a CTranslate2 folder")
     parser.add_argument("--peer-batch", type=int, default=8)

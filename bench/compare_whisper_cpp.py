@@ -19,6 +19,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from arguments import harken_parser
+
 STEPS = 100
 
 Figures = dict[str, float]
@@ -70,14 +72,10 @@ def sides(args: argparse.Namespace) -> tuple[Side, Side]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    built = Path(__file__).resolve().parents[1] / "build" / "bin" / "harken"
+    parser = harken_parser(__doc__)
     parser.add_argument("report", choices=["window", "clip"])
     parser.add_argument("--peer", type=Path, required=True, help="whisper.cpp's folder of programs")
     parser.add_argument("--peer-model", type=Path, required=True, help="the model as a ggml file")
-    parser.add_argument("--harken", type=Path, default=built)
     parser.add_argument("-m", "--model", default="base")
     parser.add_argument("-d", "--device", default="cpu")
     parser.add_argument("--weights", default="int8")

@@ -7,7 +7,6 @@
 Flags that this script does not know go to harken. It exits with 1 when a check fails.
 """
 
-import argparse
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +16,7 @@ import soundfile
 from rapidfuzz.distance import Levenshtein
 
 from accuracy import Subject
+from arguments import harken_parser
 from scoring import compare, units
 from sounds import DEGRADATIONS, RATE, Signal, non_speech
 from speech_sets import Clip, clips
@@ -83,17 +83,13 @@ def check_degraded(subject: Subject, folder: Path, seconds: float) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter, allow_abbrev=False
-    )
+    parser = harken_parser(__doc__, passes_flags_on=True)
     parser.add_argument("check", choices=["non-speech", "degraded"])
     parser.add_argument("-m", "--model", default="base")
     parser.add_argument("-d", "--device", default="cpu")
     parser.add_argument("--weights", default="auto")
     parser.add_argument("--clips", type=int, default=200, help="without speech")
     parser.add_argument("--seconds", type=float, default=180, help="of speech to spoil")
-    built = Path(__file__).resolve().parents[1] / "build" / "bin" / "harken"
-    parser.add_argument("--harken", type=Path, default=built, help="the program to check")
     args, flags = parser.parse_known_args()
     subject = Subject(args.harken, args.model, args.device, args.weights, flags)
     with tempfile.TemporaryDirectory() as folder:
