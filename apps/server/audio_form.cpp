@@ -34,7 +34,7 @@ void read_field(const FormFields& fields, const std::string& name, const options
     if (list && value == "0,1") throw HttpError(400, name + ": write decimals with a point", name);
     typed += typed.empty() ? value : ", " + value;
   }
-  if (!typed.empty()) set_option(option, std::move(typed), name);
+  if (!typed.empty()) set_option(option, typed, name);
 }
 
 FormFields read_fields(const ServerOptions& server, HttpConnection& connection,

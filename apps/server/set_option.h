@@ -6,9 +6,10 @@
 namespace harken::server {
 
 // A bad value is a 400 that names `param`, the client's word for the option.
-inline void set_option(const options::Option& option, std::string typed, const std::string& param) {
+inline void set_option(const options::Option& option, const std::string& typed,
+                       const std::string& param) {
   try {
-    options::set(option, std::move(typed));
+    options::set(option, typed);
   } catch (const Error& error) {
     throw HttpError(400, param + ": " + error.what(), param);
   }

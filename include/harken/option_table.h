@@ -42,7 +42,7 @@ Table table(EngineOptions& options);
 Option find(const Table& rows, std::string_view name);
 
 // Stores a value as a user typed it; see option_values.h. "None" empties a field that can be empty.
-void set(const Option& option, std::string typed);
+void set(const Option& option, const std::string& typed);
 // The value as a recipe holds it.
 std::string spelled(const Option& option);
 

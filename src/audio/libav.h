@@ -42,7 +42,8 @@ struct Complaints {
     current->count += static_cast<int>(from == current->speaker && level <= AV_LOG_ERROR);
   }
   static inline thread_local Complaints* current = nullptr;
-  static inline const bool installed = []() noexcept { return av_log_set_callback(hear), true; }();
+  // NOLINTNEXTLINE(bugprone-throwing-static-initialization): a C function throws nothing.
+  static inline const bool installed = (av_log_set_callback(hear), true);
 
   const void* speaker = nullptr;
   int count = 0;

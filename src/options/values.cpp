@@ -89,7 +89,7 @@ std::string parse_language(std::string_view typed) {
 }
 
 template <class T>
-void store(const Option& option, std::string typed, T& field) {
+void store(const Option& option, const std::string& typed, T& field) {
   if constexpr (std::is_same_v<T, bool>) {
     field = parse_choice(typed, {"false", "true", "0", "1"}) % 2 == 1;
   } else if constexpr (std::is_integral_v<T>) {
@@ -101,7 +101,7 @@ void store(const Option& option, std::string typed, T& field) {
   } else if constexpr (std::is_enum_v<T>) {
     field = static_cast<T>(parse_choice(typed, option.choices));
   } else if constexpr (std::is_same_v<T, std::string>) {
-    field = option.form == Form::language ? parse_language(typed) : std::move(typed);
+    field = option.form == Form::language ? parse_language(typed) : typed;
   } else if constexpr (std::is_same_v<T, std::vector<double>>) {
     // "0,2" has a decimal comma, and is no ladder. The command has always taken "0,1" for one.
     const bool decimal =
@@ -112,7 +112,7 @@ void store(const Option& option, std::string typed, T& field) {
   } else if (is_none(typed)) {
     field.reset();
   } else {
-    store(option, std::move(typed), field.emplace());
+    store(option, typed, field.emplace());
   }
 }
 
@@ -174,8 +174,8 @@ size_t parse_choice(std::string_view typed, const std::vector<std::string_view>&
   refuse(fmt::format("'{}' is not one of {}", trimmed(typed), fmt::join(choices, ", ")));
 }
 
-void set(const Option& option, std::string typed) {
-  std::visit([&](auto* field) { store(option, std::move(typed), *field); }, option.field);
+void set(const Option& option, const std::string& typed) {
+  std::visit([&](auto* field) { store(option, typed, *field); }, option.field);
 }
 
 }  // namespace harken::options

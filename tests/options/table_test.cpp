@@ -59,20 +59,21 @@ void for_each_row(Test test) {
 }
 
 TEST(Table, EveryRowReachesTheCommandAndTheForm) {
-  for_each_row<TranscribeOptions>([](const Option& option, const std::string& name, auto changed) {
-    const std::string typed = unusual(option);
-    if (option.for_programs) {
-      EXPECT_THROW(from_command(name, typed), Error);
-      EXPECT_EQ(value_in(from_form(name, typed), name), spelled(option));
-    } else {
-      EXPECT_EQ(value_in(from_command(name, typed), name), value_in(changed, name));
-      EXPECT_EQ(value_in(from_form(name, typed), name), value_in(changed, name));
-    }
-  });
+  for_each_row<TranscribeOptions>(
+      [](const Option& option, const std::string& name, const auto& changed) {
+        const std::string typed = unusual(option);
+        if (option.for_programs) {
+          EXPECT_THROW(from_command(name, typed), Error);
+          EXPECT_EQ(value_in(from_form(name, typed), name), spelled(option));
+        } else {
+          EXPECT_EQ(value_in(from_command(name, typed), name), value_in(changed, name));
+          EXPECT_EQ(value_in(from_form(name, typed), name), value_in(changed, name));
+        }
+      });
 }
 
 TEST(Table, EveryLiveRowReachesARealtimeSession) {
-  for_each_row<LiveOptions>([](const Option& option, const std::string& name, auto changed) {
+  for_each_row<LiveOptions>([](const Option& option, const std::string& name, const auto& changed) {
     EXPECT_EQ(value_in(from_session(name, unusual(option)), name),
               option.for_programs ? spelled(option) : value_in(changed, name));
   });
@@ -119,7 +120,8 @@ TEST(Table, AFormsTemperatureOfZeroLeavesFallbackOn) {
 }
 
 TEST(Recipe, ChangesWithEveryRowThatChangesATranscript) {
-  for_each_row<TranscribeOptions>([](const Option& option, const std::string&, auto changed) {
+  for_each_row<TranscribeOptions>([](const Option& option, const std::string&,
+                                     const auto& changed) {
     EXPECT_EQ(recipe(Weights::f16, changed) != recipe(Weights::f16, {}), option.changes_transcript);
   });
 }

@@ -38,8 +38,7 @@ SpecialTokens place_special_tokens(const Stated& stated) {
   const int vocabulary = stated.shape.vocabulary;
   const int end = static_cast<int>(stated.pieces.size());
   const int no_timestamps =
-      std::clamp(stated.no_timestamps.value_or(vocabulary - timestamp_tokens - 1), 0,
-                 vocabulary);
+      std::clamp(stated.no_timestamps.value_or(vocabulary - timestamp_tokens - 1), 0, vocabulary);
   const SpecialTokens special{.end = end,
                               .start = end + 1,
                               .first_language = end + 2,
@@ -99,8 +98,7 @@ std::vector<int> suppressed_tokens(const Stated& stated, const Tokenizer& tokeni
                                special.start_of_lm, special.previous, special.no_speech});
   // Tokens that a fine-tune added would pass for timestamps.
   const int vocabulary = stated.shape.vocabulary;
-  for (int token = special.first_timestamp + timestamp_tokens; token < vocabulary;
-       ++token) {
+  for (int token = special.first_timestamp + timestamp_tokens; token < vocabulary; ++token) {
     tokens.push_back(token);
   }
   keep_distinct_within(tokens, vocabulary);
@@ -171,8 +169,7 @@ void check_fixed_sizes(const ModelConfig& shape, const FixedSizes& sizes) {
 }
 
 int text_token_count(int vocabulary) {
-  return vocabulary == english_vocabulary ? english_text_tokens
-                                                      : english_text_tokens + 1;
+  return vocabulary == english_vocabulary ? english_text_tokens : english_text_tokens + 1;
 }
 
 std::vector<TensorShape> tensor_shapes(const ModelConfig& config) {
