@@ -161,6 +161,7 @@ prepare_python() {
 }
 
 prepare_for_development() {
+  cmake_option -DHARKEN_PRECOMPILE=ON
   timed set-up prepare
   prepare_python &
   say "building the library, the command and the tests"

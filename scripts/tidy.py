@@ -15,6 +15,8 @@ from passed import RECORDS, ROOT, Check, key_of, output_of, run_unless_passed
 TIDY = "clang-tidy-22" if shutil.which("clang-tidy-22") else "clang-tidy-19"
 # The flags that change what the code means, less any that holds a path.
 FLAG = re.compile(r"-([DUWOfm]|std=)[^/]*")
+# Clang cannot read GCC's precompiled header, and without it a missing #include shows.
+PRECOMPILED = re.compile(r" -Winvalid-pch -include .*?cmake_pch\.hxx(\\\")?")
 
 
 def inputs_by_source(build: Path) -> dict[Path, list[Path]]:
@@ -44,7 +46,11 @@ def main() -> int:
 
     build = arguments.build.resolve()
     flags: dict[Path, set[str]] = {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
+    commands = PRECOMPILED.sub("", (build / "compile_commands.json").read_text())
+    database = build / "tidy"
+    database.mkdir(exist_ok=True)
+    (database / "compile_commands.json").write_text(commands)
+    for entry in json.loads(commands):
         source = Path(entry["file"]).resolve()
         wanted = any(source.is_relative_to(only.resolve()) for only in arguments.only)
         if wanted and source.suffix == ".cpp" and not source.is_relative_to(build):
@@ -59,7 +65,7 @@ def main() -> int:
         name = source.relative_to(ROOT)
         read = [ROOT / folder / ".clang-tidy" for folder in name.parents] + inputs.get(source, [])
         key = key_of([TIDY, *sorted(flags[source])], read) if source in inputs else None
-        return Check(name.as_posix(), key, [TIDY, "-p", build, "--quiet", source])
+        return Check(name.as_posix(), key, [TIDY, "-p", database, "--quiet", source])
 
     checks = [check(source) for source in flags]
     return not run_unless_passed(RECORDS / "clang-tidy", checks, arguments.full, names_files=True)

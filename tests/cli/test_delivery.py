@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import signal
-from pathlib import Path
+import subprocess
 
 import numpy as np
 import pytest
@@ -95,8 +95,9 @@ def test_a_recording_that_changes_during_its_run_is_not_taken_for_done(desk):
     with log.open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         with desk.started(*desk.flags, *command) as process:
-            descriptors = Path(f"/proc/{process.pid}/fd")
-            until(lambda: str(log) in map(os.path.realpath, descriptors.iterdir()), process)
+            until(
+                lambda: str(log) in subprocess.getoutput(f"ls -l /proc/{process.pid}/fd"), process
+            )
             desk.record("a.wav", 2)
             fcntl.flock(lock, fcntl.LOCK_UN)
             assert b"changed while" in process.communicate()[1]
