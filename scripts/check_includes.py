@@ -13,6 +13,7 @@ BACK_ENDS = ["reference", "cpu", "vulkan", "cuda", "opencl"]
 
 BASE = ["base", "kernels/include/harken/error.h"]
 KERNELS = [*BASE, "kernels/include"]
+CORE = [*KERNELS, "kernels/gpu", "kernels/core"]
 PUBLIC = [*KERNELS, "include"]
 FILES = [*PUBLIC, "src/checkpoint", "src/hub"]
 # All that the pipeline may know of models.
@@ -22,8 +23,10 @@ RECOGNISER = [f"src/runtime/{name}.h" for name in ("recogniser", "heard", "work"
 ALLOWED = {
     "base": BASE,
     "kernels/include": [],
-    "kernels/core": KERNELS,
-    **{f"kernels/{name}": [*KERNELS, "kernels/core"] for name in BACK_ENDS},
+    "kernels/gpu": CORE,
+    "kernels/core": [*KERNELS, "kernels/gpu/launch.h"],
+    **{f"kernels/{name}": CORE for name in BACK_ENDS},
+    "kernels/ops": [*CORE, "kernels/reference/reference.h", "kernels/tests/table.h"],
     "kernels": BASE,
     "include": ["kernels/include"],
     "src/options": PUBLIC,
@@ -56,7 +59,7 @@ def violations(source: Path) -> Iterator[str]:
         yield "its folder has no rule in scripts/check_includes.py"
         return
     allowed = [ROOT / folder for folder in [layer, *ALLOWED[layer]]]
-    sees_drivers = layer.startswith("kernels") and layer not in ("kernels/include", "kernels/core")
+    sees_drivers = layer in ["kernels", *(f"kernels/{name}" for name in BACK_ENDS)]
     for name in INCLUDE.findall(source.read_text(encoding="utf-8")):
         target = resolve(source, name)
         if target and not any(map(target.is_relative_to, allowed)):

@@ -150,6 +150,10 @@ void add_streams(std::vector<Case>& cases) {
     const Tensor residual = stock.tensor(f32, x.sizes());
     for (int i = 0; i < count; ++i) program.add_repeat(x, bias, {.residual = residual});
   });
+  add("copy_transposed", [](Stock& stock, Program& program, const Tensor& x, int count) {
+    const Tensor to = stock.device().allocate(f32, {x.columns(), x.rows()});
+    for (int i = 0; i < count; ++i) program.copy(x.transposed(), to);
+  });
   add("layer_norm", [](Stock& stock, Program& program, const Tensor& x, int count) {
     const Norm norm{stock.tensor(f32, {x.columns()}), stock.tensor(f32, {x.columns()})};
     for (int i = 0; i < count; ++i) program.layer_norm(x, norm);

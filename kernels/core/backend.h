@@ -49,7 +49,7 @@ class Backend {
   virtual std::shared_ptr<Buffer> allocate(size_t bytes) = 0;
   // The matrix keeps its format, is not empty, and leaves a sixteenth of max_buffer_bytes free for
   // padding. Scales and offsets of groups are exact in f16. With no `data`, the panels are f32 or
-  // f16 zeros for a Pack operation to fill. The result is ready for every stream on return.
+  // f16 zeros for Program::pack to fill. The result is ready for every stream on return.
   virtual std::shared_ptr<Panels> pack(const HostMatrix& matrix) = 0;
 
   // Whether the folded form can run `spec`, and whether it is the better choice there.

@@ -26,7 +26,7 @@ PackedMatrix Device::State::pack_bands(const HostMatrix& matrix) const {
   // Bands are whole multiples of any back end's tile, and rows are reckoned as if padded to one.
   constexpr int64_t tile = 128;
   HostMatrix padded = matrix;
-  padded.columns = (matrix.columns + tile - 1) / tile * tile;
+  padded.columns = round_up(matrix.columns, tile);
   const size_t row_bytes = padded.row_bytes() + (matrix.quantised() ? 8 * padded.groups() : 0);
   auto most = static_cast<int64_t>(info.max_buffer_bytes / 16 * 15 / row_bytes);
   if (most == 0) {

@@ -26,6 +26,7 @@ struct Entry {
   }
 };
 
+// A back end counts its own workspace with no owner.
 template <typename Object>
 std::shared_ptr<Object> counted(const std::shared_ptr<Object>& object,
                                 const std::shared_ptr<Backend>& owner,

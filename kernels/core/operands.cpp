@@ -5,18 +5,22 @@
 namespace harken::kernels {
 namespace {
 
-Operands list(Copy& op) { return {{&op.from}, {&op.to}}; }
-Operands list(Scatter& op) { return {{&op.from, &op.indices}, {&op.to}}; }
+Operands list(gpu::Launch& op) {
+  Operands found;
+  for (gpu::Argument& argument : op.arguments) {
+    if (auto* packed = std::get_if<gpu::Packed>(&argument.value)) found.panels = packed;
+    auto* tensor = std::get_if<Tensor>(&argument.value);
+    if (tensor == nullptr || !*tensor) continue;
+    if (argument.type != "Output") found.reads.push_back(tensor);
+    if (argument.is_written()) found.writes.push_back(tensor);
+  }
+  return found;
+}
 Operands list(Matmul& op) { return {{&op.a, &op.b, &op.bias, &op.add}, {&op.out}, &op.weights}; }
-Operands list(Pack& op) { return {{&op.from}, {}, &op.to}; }
-Operands list(AddRepeat& op) { return {{&op.x, &op.pattern, &op.residual}, {&op.x}}; }
-Operands list(FmaRepeat& op) { return {{&op.x, &op.mul, &op.add}, {&op.x}}; }
 Operands list(LogSpectrum& op) {
   return {{&op.samples, &op.spectrum.taper, &op.spectrum.filters}, {&op.out}};
 }
-Operands list(Unfold& op) { return {{&op.x}, {&op.out}}; }
 Operands list(LayerNorm& op) { return {{&op.x, &op.norm.gain, &op.norm.bias}, {&op.out}}; }
-Operands list(Gather& op) { return {{&op.table, &op.indices, &op.add}, {&op.out}, &op.weights}; }
 Operands list(Attention& op) { return {{&op.q, &op.k, &op.v}, {&op.out}}; }
 Operands list(CacheWrite& op) {
   return {{&op.k, &op.v, &op.cells}, {&op.cache.keys, &op.cache.values}};
@@ -55,10 +59,10 @@ Footprint footprint(const Operation& operation) {
 }
 
 const char* name_of(const Operation& operation) {
-  constexpr std::array names{"copy",           "scatter",         "matmul",       "pack",
-                             "add_repeat",     "fma_repeat",      "log_spectrum", "unfold",
-                             "layer_norm",     "gather",          "attention",    "cache_write",
-                             "self_attention", "cross_attention", "pick"};
+  if (const auto* launch = std::get_if<gpu::Launch>(&operation)) return launch->kernel;
+  constexpr std::array names{"",          "matmul",      "log_spectrum",   "layer_norm",
+                             "attention", "cache_write", "self_attention", "cross_attention",
+                             "pick"};
   static_assert(names.size() == std::variant_size_v<Operation>);
   return names[operation.index()];
 }

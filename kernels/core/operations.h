@@ -1,4 +1,5 @@
-// The closed set of operations that every back end implements.
+// The closed set of operations that every back end implements. The simple ones, in ops/, are each
+// a gpu::Launch of a portable kernel, so a back end implements them all at once.
 //
 // Program has validated them: no output is empty, shapes agree, views lie inside their buffers,
 // and an output overlaps an input only where a comment allows it. Tensors are f32 or f16 in any
@@ -12,6 +13,9 @@
 #include <variant>
 #include <vector>
 
+#include "core/activation.h"
+#include "core/rounding.h"
+#include "gpu/launch.h"
 #include "harken/kernels/memory.h"
 #include "harken/kernels/pick.h"
 #include "harken/kernels/program.h"
@@ -31,12 +35,21 @@ class Panels {
     bool has_offsets = false;
   };
 
-  explicit Panels(const Format& format) : format_(format) {}
+  explicit Panels(const HostMatrix& matrix)
+      : format_{matrix.format, matrix.rows, matrix.columns, matrix.group, !matrix.offsets.empty()} {
+  }
   Panels(const Panels&) = delete;
   Panels& operator=(const Panels&) = delete;
   virtual ~Panels() = default;
   [[nodiscard]] const Format& format() const { return format_; }
   [[nodiscard]] virtual size_t bytes() const = 0;
+  // The memory of f32 or f16 panels as [tiles down, tiles across, rows of a tile, its columns],
+  // through which Program::pack fills them. The last tiles may reach past the matrix.
+  [[nodiscard]] virtual Tensor tiles() const = 0;
+  // The type of those tiles.
+  [[nodiscard]] DType type() const {
+    return format_.format == WeightFormat::f16 ? DType::f16 : DType::f32;
+  }
 
  private:
   Format format_;
@@ -57,18 +70,7 @@ struct MemoryState {
   std::vector<std::shared_ptr<const Folding>> foldings;  // Folded form, by layer.
 };
 
-// to = from. Same shape, any strides.
-struct Copy {
-  Tensor from, to;
-};
-
-// to[indices[i]] = from[i] along the outermost of four axes, skipping negative indices. Both are
-// aligned, with a multiple of 8 columns.
-struct Scatter {
-  Tensor from, indices, to;
-};
-
-// out = gelu(a b + bias) + add, with the exact GELU. Any strides; K may be 0.
+// out = activation(a b + bias) + add; GELU is the exact one. Any strides; K may be 0.
 // a is [B0, B1, M, K]. b is [B0, B1, K, N], or absent when `weights` [N, K] is given. `bias` and
 // `add` are optional and [B0, B1, M, N] like `out`. Broadcast axes have stride 0. `add` may be the
 // very same view as `out`. With `weights`, outer axes are merged into M where the strides allow.
@@ -76,25 +78,7 @@ struct Matmul {
   Tensor a, b;
   std::shared_ptr<const Panels> weights;
   Tensor bias, add, out;
-  bool gelu = false;
-};
-
-// Fills f32 or f16 panels from `from` [rows, columns], any strides.
-struct Pack {
-  Tensor from;
-  std::shared_ptr<const Panels> to;
-};
-
-// As Program::add_repeat. Any strides; `residual` is optional and has x's shape.
-struct AddRepeat {
-  Tensor x, pattern, residual;
-  float scale = 1;
-  bool gelu = false;
-};
-
-// As Program::fma_repeat. Any strides.
-struct FmaRepeat {
-  Tensor x, mul, add;
+  Activation activation = Activation::none;
 };
 
 // As Program::log_spectrum. Everything is dense f32.
@@ -104,28 +88,11 @@ struct LogSpectrum {
   Tensor out;
 };
 
-// As Program::unfold. Both are dense.
-struct Unfold {
-  Tensor x, out;
-  int taps = 1;
-  int stride = 1;
-};
-
 // x and out are rows; gain and bias are dense f32.
 struct LayerNorm {
   Tensor x;
   Norm norm;
   Tensor out;
-};
-
-// out[r] = table[indices[r] - first_row] + add[r], where the table is `table` (rows) or `weights`.
-// An index outside the table reads zeros. `out` and the optional `add` are rows, and may be the
-// very same view, which is how bands are summed.
-struct Gather {
-  Tensor table;
-  std::shared_ptr<const Panels> weights;
-  int64_t first_row = 0;
-  Tensor indices, add, out;
 };
 
 // out = softmax(q k^T / 8) v for each clip and head. All are aligned and of one type: q and out
@@ -168,9 +135,15 @@ struct Pick {
   int k = 1;
 };
 
-using Operation =
-    std::variant<Copy, Scatter, Matmul, Pack, AddRepeat, FmaRepeat, LogSpectrum, Unfold, LayerNorm,
-                 Gather, Attention, CacheWrite, SelfAttention, CrossAttention, Pick>;
+using Operation = std::variant<gpu::Launch, Matmul, LogSpectrum, LayerNorm, Attention, CacheWrite,
+                               SelfAttention, CrossAttention, Pick>;
+
+// The launches of ops/copy, on which other operations build. Tensors have any strides.
+gpu::Launch copying(Tensor from, Tensor to);
+// to[indices[i]] = from[i] along the outermost of four axes, skipping negative indices.
+gpu::Launch scattering(const Tensor& from, const Tensor& indices, const Tensor& to);
+// For a write that the back end has not fused into the product before it.
+gpu::Launch portable(const CacheWrite& op);
 
 // The tensors that an operation touches, a Memory's included. One that is updated in place is in
 // both lists.

@@ -52,7 +52,7 @@ PackedOperand Ops::pack(const Tensor& tensor, Side side, WeightFormat format) {
   Program program;
   for (int64_t i = 0; i < source.shape[0] * source.shape[1]; ++i) {
     const Tensor matrix = source.select(0, i / source.shape[1]).select(0, i % source.shape[1]);
-    if (format == WeightFormat::f32 || format == WeightFormat::f16) {
+    if (!traits_of(format).quantised) {
       packed.matrices.push_back(device_.allocate_packed(format, matrix.rows(), matrix.columns()));
       program.pack(matrix, packed.matrices.back());
     } else {

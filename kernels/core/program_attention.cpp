@@ -46,12 +46,9 @@ int64_t checked_width(const Recorder& recorder, const Memory& memory, int layer)
 }
 
 // Row slot[0] of `table`, whose other axes make a matrix, as that matrix.
-Tensor gather_slot(Recorder& recorder, const Tensor& table, const Tensor& slot) {
-  const int64_t elements = table.rows() * table.columns();
-  const Tensor out = recorder.scratch(table.type, {1, elements});
-  recorder.append(
-      Gather{.table = table.reshaped({table.size(0), elements}), .indices = slot, .out = out});
-  return out.reshaped({table.rows(), table.columns()});
+Tensor gather_slot(Program& program, const Tensor& table, const Tensor& slot) {
+  const Tensor flat = table.reshaped({table.size(0), table.rows() * table.columns()});
+  return program.gather(flat, slot).reshaped({table.rows(), table.columns()});
 }
 
 }  // namespace
@@ -109,15 +106,14 @@ void Program::remember(const Memory& memory, const Tensor& sequences, const Tens
 
   if (spec.form == MemoryForm::folded) {
     const Tensor from = x.reshaped({clips, 1, spec.frames, width});
-    recorder.append(Scatter{.from = recorder.aligned("sequences", from, x.type),
-                            .indices = indices,
-                            .to = memory->sequences.reshaped({spec.slots, 1, spec.frames, width})});
+    recorder.append(
+        scattering(from, indices, memory->sequences.reshaped({spec.slots, 1, spec.frames, width})));
     return;
   }
   const auto store = [&](const PackedMatrix& weights, const Tensor& bias, const Tensor& bank) {
     const Tensor projected = recorder.linear(x, weights, {.bias = bias, .type = spec.type});
     const Tensor heads = projected.reshaped({clips, spec.frames, width / head_width, head_width});
-    recorder.append(Scatter{.from = heads.transposed(1, 2), .indices = indices, .to = bank});
+    recorder.append(scattering(heads.transposed(1, 2), indices, bank));
   };
   for (size_t layer = 0; layer < spec.layers.size(); ++layer) {
     store(spec.layers[layer].key, {}, memory->keys[layer]);
@@ -161,14 +157,14 @@ void Program::attention_map(const Tensor& q, const Memory& memory, int layer, co
   const Tensor index = slots.slice(0, 0, 1);
   Tensor projected;
   if (spec.form == MemoryForm::folded) {
-    projected = recorder.linear(gather_slot(recorder, memory->sequences, index),
+    projected = recorder.linear(gather_slot(*this, memory->sequences, index),
                                 spec.layers[layer].key, {.type = spec.type});
   }
   for (int64_t i = 0; i < std::ssize(heads); ++i) {
     const int64_t first = heads[i] * head_width;
     const Tensor keys = projected
                             ? projected.slice(1, first, head_width)
-                            : gather_slot(recorder, memory->keys[layer].select(1, heads[i]), index);
+                            : gather_slot(*this, memory->keys[layer].select(1, heads[i]), index);
     recorder.matmul(queries.slice(1, first, head_width), keys.transposed(),
                     {.out = out.reshaped(shape).select(0, i)});
   }

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "core/layout.h"
-#include "core/quantise.h"
 #include "core/recording.h"
 #include "core/require.h"
 #include "harken/kernels/ops.h"
@@ -12,7 +11,7 @@ namespace {
 
 // A product that has its output and epilogue, but no operands yet.
 Matmul with_epilogue(Recorder& recorder, const Epilogue& epilogue, const Shape& shape) {
-  Matmul product{.gelu = epilogue.gelu};
+  Matmul product{.activation = activation_of(epilogue)};
   if (epilogue.bias) product.bias = recorder.broadcast("bias", epilogue.bias, shape);
   if (epilogue.add) product.add = recorder.broadcast("add", epilogue.add, shape);
   const DType type =
@@ -107,9 +106,9 @@ Tensor multiply_packed(Program& program, Recorder& recorder, const Factor& a, co
   const Matmul whole = with_epilogue(recorder, epilogue, shape);
   recorder.check_output("out", whole.out, {plain, whole.bias});
   if (left == nullptr && right->matrices.size() == 1) {
-    recorder.linear(plain.reshaped(with_matrix(shape, plain.rows(), plain.columns())),
-                    right->matrices[0],
-                    {.bias = whole.bias, .gelu = whole.gelu, .add = whole.add, .out = whole.out});
+    recorder.linear(
+        plain.reshaped(with_matrix(shape, plain.rows(), plain.columns())), right->matrices[0],
+        {.bias = whole.bias, .gelu = epilogue.gelu, .add = whole.add, .out = whole.out});
     return whole.out;
   }
   for (int64_t i = 0; i < whole.out.shape[0] * whole.out.shape[1]; ++i) {
@@ -123,7 +122,7 @@ Tensor multiply_packed(Program& program, Recorder& recorder, const Factor& a, co
         plain ? part(plain) : program.gather(member(*left, outer, inner), left->row_numbers);
     recorder.linear(x, member(right != nullptr ? *right : *left, outer, inner),
                     {.bias = part(whole.bias),
-                     .gelu = whole.gelu,
+                     .gelu = epilogue.gelu,
                      .add = part(whole.add),
                      .out = part(whole.out)});
   }
@@ -187,22 +186,6 @@ Tensor matmul(Program& program, const Factor& a, const Factor& b, const Epilogue
 
 Tensor Program::linear(const Tensor& x, const PackedMatrix& weights, const Epilogue& epilogue) {
   return Recorder(*recording_, "linear").linear(x, weights, epilogue);
-}
-
-void Program::pack(const Tensor& from, const PackedMatrix& to) {
-  Recorder recorder(*recording_, "pack");
-  check_bands(recorder.name(), to);
-  require(to.format < WeightFormat::int8, recorder.name(),
-          "a program cannot make {}; Device::pack quantises", name_of(to.format));
-  const Tensor source = recorder.floats("from", from);
-  recorder.check_shape("from", source, {to.rows, to.columns});
-  int64_t first = 0;
-  for (const auto& band : to.bands) {
-    const int64_t rows = band->format().rows;
-    recorder.append(
-        Pack{.from = source.reshaped({to.rows, to.columns}).slice(0, first, rows), .to = band});
-    first += rows;
-  }
 }
 
 }  // namespace harken::kernels

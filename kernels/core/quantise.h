@@ -20,6 +20,6 @@ void check_matrix(const char* operation, const HostMatrix& matrix);
 // The same matrix with the scales and offsets of its groups rounded to f16.
 HostMatrix with_half_scales(const HostMatrix& matrix);
 
-const char* name_of(WeightFormat format);
+inline const char* name_of(WeightFormat format) { return traits_of(format).name; }
 
 }  // namespace harken::kernels

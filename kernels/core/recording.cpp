@@ -26,7 +26,7 @@ Tensor Recorder::scratch(DType type, const Shape& shape) {
 
 void Recorder::append(Operation operation) {
   const std::vector<Tensor> writes = footprint(operation).writes;
-  if (!writes.empty() && writes.front().elements() == 0) return;
+  if (writes.front().elements() == 0) return;
   recording_.operations.push_back(std::move(operation));
 }
 
@@ -103,7 +103,7 @@ void Recorder::check_output(const char* role, const Tensor& out,
 
 Tensor Recorder::copied(const Tensor& tensor, DType type) {
   Tensor copy = scratch(type, tensor.sizes());
-  append(Copy{.from = tensor, .to = copy});
+  append(copying(tensor, copy));
   return copy;
 }
 

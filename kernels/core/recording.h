@@ -46,7 +46,7 @@ class Recorder {
   void check_output(const char* role, const Tensor& out,
                     std::initializer_list<Tensor> inputs) const;
 
-  // out = gelu(x weights^T + bias) + add, with one Matmul for each band.
+  // out = activation(x weights^T + bias) + add, with one Matmul for each band.
   Tensor linear(const Tensor& x, const PackedMatrix& weights, const Epilogue& epilogue);
   Tensor matmul(const Tensor& a, const Tensor& b, const Epilogue& epilogue);
 

@@ -114,7 +114,7 @@ bool can_try(const Operation& operation) {
     return true;
   }
   const Footprint touched = footprint(operation);
-  return !touched.writes.empty() && !std::holds_alternative<LogSpectrum>(operation) &&
+  return !std::holds_alternative<LogSpectrum>(operation) &&
          std::none_of(touched.reads.begin(), touched.reads.end(),
                       [](const Tensor& tensor) { return tensor.type == DType::i32; });
 }

@@ -41,7 +41,9 @@ std::string signature(Operation operation) {
     if (format.group != 0) text += fmt::format("/{}", format.group);
     if (format.has_offsets) text += " offsets";
   }
-  if (const auto* op = std::get_if<Matmul>(&operation); op != nullptr && op->gelu) text += " gelu";
+  if (const auto* op = std::get_if<Matmul>(&operation);
+      op != nullptr && op->activation == Activation::gelu)
+    text += " gelu";
   for (const Tensor* tensor : found.writes) text += " to" + signature(*tensor);
   return text;
 }

@@ -84,17 +84,6 @@ std::vector<float> rounded_to_half(std::span<const float> values) {
 
 }  // namespace
 
-const char* name_of(WeightFormat format) {
-  constexpr std::array names{"f32", "f16", "int8", "int4"};
-  return names.at(static_cast<size_t>(format));
-}
-
-size_t HostMatrix::row_bytes() const {
-  if (format == WeightFormat::int4) return (columns + 1) / 2;
-  if (format == WeightFormat::int8) return columns;
-  return columns * (format == WeightFormat::f16 ? 2 : 4);
-}
-
 HostMatrix HostMatrix::band(int64_t first_row, int64_t count) const {
   require(first_row >= 0 && count >= 0 && first_row <= rows - count, "band",
           "{} rows from {} lie outside a matrix of {}", count, first_row, rows);

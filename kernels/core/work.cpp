@@ -49,9 +49,12 @@ Work work_of(const Operation& operation) {
   if (const auto* op = std::get_if<SelfAttention>(&operation))
     return {.bytes = 4 * bytes_of(op->q)};
   if (const auto* op = std::get_if<CacheWrite>(&operation)) return {.bytes = 4 * bytes_of(op->k)};
-  if (const auto* op = std::get_if<Scatter>(&operation)) return {.bytes = 2 * bytes_of(op->from)};
-  if (const auto* op = std::get_if<Gather>(&operation)) {
-    return {.bytes = (2 * bytes_of(op->out)) + bytes_of(op->add)};
+  if (const auto* op = std::get_if<gpu::Launch>(&operation)) {
+    // These two touch only the part of their large operand that the indices name.
+    const std::string_view kernel = op->kernel;
+    if (kernel == "scatter") return {.bytes = 2 * bytes_of(op->get("from"))};
+    if (kernel == "gather")
+      return {.bytes = (2 * bytes_of(op->get("result"))) + bytes_of(op->get("add"))};
   }
   return {.bytes = touched_bytes(operation)};
 }

@@ -1,5 +1,7 @@
-// out = softmax(q k^T / 8) v. A task is a few panels of one head's queries, whose state stays in
-// the second-level cache while blocks of keys and values pass through the first.
+// out = softmax(q k^T / 8) v on [clips, T, heads * 64].
+//
+// A task is a few panels of one head's queries, whose state stays in the second-level cache while
+// blocks of keys and values pass through the first.
 #include <limits>
 #include <numbers>
 

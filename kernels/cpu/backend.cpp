@@ -93,7 +93,7 @@ class HostBackend : public Backend {
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 
   std::shared_ptr<Buffer> allocate(size_t bytes) override {
-    return std::make_shared<HostBuffer>(bytes);
+    return std::make_shared<HostBuffer>(bytes, allocate_bytes(bytes));
   }
 
   std::shared_ptr<Panels> pack(const HostMatrix& matrix) override {

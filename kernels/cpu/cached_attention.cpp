@@ -1,4 +1,7 @@
-// Self- and cross-attention. A task is one head of one row, or of adjacent rows of one slot.
+// out = softmax(q k^T / 8) v for a decoder's rows, against cells of a cache [cells, heads * 64] or
+// a slot of [slots, heads, frames, 64].
+//
+// A task is one head of one row, or of adjacent rows of one slot.
 #include <vector>
 
 #include "cpu/context.h"

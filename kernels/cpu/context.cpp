@@ -40,21 +40,4 @@ void Context::store(const float* from, int64_t count, const Run& to) const {
   }
 }
 
-void Context::copy(const Run& from, int64_t count, const Run& to) const {
-  if (from.stride == 1 && to.stride == 1) {
-    if (from.type == to.type) {
-      std::memcpy(to.start, from.start, count * size_of(to.type));
-      return;
-    }
-    if (from.type == DType::f32) return store(reinterpret_cast<float*>(from.start), count, to);
-    return load(from, count, reinterpret_cast<float*>(to.start));
-  }
-  constexpr int64_t piece = 256;
-  float values[piece];
-  for (int64_t i = 0; i < count; i += piece) {
-    load(from.from(i), std::min(piece, count - i), values);
-    store(values, std::min(piece, count - i), to.from(i));
-  }
-}
-
 }  // namespace harken::kernels::cpu

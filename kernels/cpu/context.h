@@ -37,7 +37,6 @@ struct Context {
 
   void load(const Run& from, int64_t count, float* to) const;
   void store(const float* from, int64_t count, const Run& to) const;
-  void copy(const Run& from, int64_t count, const Run& to) const;
 
   // Calls task(row, worker) for every row, in tasks that are large enough to be worth sharing.
   template <class Task>
@@ -57,15 +56,9 @@ enum class Arithmetic { floats, int16, int8 };
 void execute(const Context& context, const Matmul& matmul, Arithmetic arithmetic,
              const LayerNorm* norm);
 void execute(const Context& context, const Attention& attention, Arithmetic arithmetic);
-void execute(const Context& context, const Copy& copy);
-void execute(const Context& context, const Scatter& scatter);
-void execute(const Context& context, const Pack& pack);
-void execute(const Context& context, const AddRepeat& add);
-void execute(const Context& context, const FmaRepeat& fma);
+void execute(const Context& context, const gpu::Launch& op);
 void execute(const Context& context, const LogSpectrum& spectrum);
-void execute(const Context& context, const Unfold& unfold);
 void execute(const Context& context, const LayerNorm& norm);
-void execute(const Context& context, const Gather& gather);
 void execute(const Context& context, const CacheWrite& write);
 void execute(const Context& context, const SelfAttention& attention);
 void execute(const Context& context, const CrossAttention& attention);

@@ -1,4 +1,4 @@
-// out = gelu(a b + bias) + add.
+// out = activation(a b + bias) + add, with b in the panels that panels.h describes.
 //
 // A task is a block of rows by a run of panels. A thread normalises and quantises its block of rows
 // once, into its own scratch, and then streams each panel past it a chunk at a time. With few rows
@@ -260,7 +260,7 @@ class Product {
                             .add_stride = add.stride,
                             .out_stride = out.stride,
                             .rows = place.rows,
-                            .gelu = op_.gelu});
+                            .activation = op_.activation});
     for (int row = 0; own.start == nullptr && row < place.rows; ++row) {
       context_.store(sums + row * width_, columns_of(place),
                      at(op_.out, place, place.row + row, place.panel * width_));

@@ -76,20 +76,6 @@ void pack_nibbles(const Source& from, uint32_t* to, int width) {
   }
 }
 
-int bits_of(WeightFormat format) {
-  switch (format) {
-    case WeightFormat::f32:
-      return 32;
-    case WeightFormat::f16:
-      return 16;
-    case WeightFormat::int8:
-      return 8;
-    case WeightFormat::int4:
-      break;
-  }
-  return 4;
-}
-
 std::vector<float> padded(std::span<const float> values, int64_t count) {
   std::vector<float> result(values.empty() ? 0 : count);
   std::copy(values.begin(), values.end(), result.begin());
@@ -99,16 +85,12 @@ std::vector<float> padded(std::span<const float> values, int64_t count) {
 }  // namespace
 
 HostPanels::HostPanels(const HostMatrix& matrix, const Tier& tier, Slabs& slabs)
-    : Panels({.format = matrix.format,
-              .rows = matrix.rows,
-              .columns = matrix.columns,
-              .group = matrix.quantised() ? matrix.group : 0,
-              .has_offsets = matrix.quantised() && !matrix.offsets.empty()}),
+    : Panels(matrix),
       width_(tier.floats.panel),
       bias_(matrix.format == WeightFormat::int8 ? tier.integers.weight_bias : 0),
       panels_(ceil_div(matrix.rows, width_)),
       depth_(quantised() ? round_up(matrix.columns, max_group) : matrix.columns),
-      column_bytes_(width_ * bits_of(matrix.format) / 8),
+      column_bytes_(width_ * traits_of(matrix.format).bits / 8),
       panel_bytes_(depth_ * column_bytes_) {
   if (format().group != 0) {
     const int64_t halves = depth_ / format().group * (format().has_offsets ? 2 : 1) * width_;
@@ -117,7 +99,8 @@ HostPanels::HostPanels(const HostMatrix& matrix, const Tier& tier, Slabs& slabs)
     row_scales_ = padded(matrix.scales, panels_ * width_);
     row_offsets_ = padded(matrix.offsets, panels_ * width_);
   }
-  memory_ = slabs.allocate(panels_ * panel_bytes_);
+  memory_ =
+      std::make_shared<HostBuffer>(panels_ * panel_bytes_, slabs.allocate(panels_ * panel_bytes_));
   for (int64_t panel = 0; panel < panels_; ++panel) {
     pack_panel(matrix, panel);
     if (format().group != 0) pack_group_scales(matrix, panel, tier.floats);
@@ -126,6 +109,10 @@ HostPanels::HostPanels(const HostMatrix& matrix, const Tier& tier, Slabs& slabs)
 
 size_t HostPanels::bytes() const {
   return panels_ * panel_bytes_ + (row_scales_.size() + row_offsets_.size()) * sizeof(float);
+}
+
+Tensor HostPanels::tiles() const {
+  return Tensor::over(memory_, type(), {panels_, 1, depth_, width_}).transposed();
 }
 
 void HostPanels::pack_panel(const HostMatrix& matrix, int64_t panel) {
@@ -184,22 +171,23 @@ float HostPanels::code_at(int64_t panel, int output, int64_t column) const {
   return static_cast<float>(output < half ? step[4 * output] & 15 : step[4 * (output - half)] >> 4);
 }
 
-void HostPanels::decode_row(int64_t row, float* out) const {
+void HostPanels::decode(int64_t row, int64_t first_column, int64_t count, float* out) const {
   const int64_t panel = row / width_;
   const auto output = static_cast<int>(row % width_);
   const Format& shape = format();
-  for (int64_t column = 0; column < shape.columns; ++column) {
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t column = first_column + i;
     if (shape.format == WeightFormat::f32) {
-      out[column] = reinterpret_cast<const float*>(data(panel, column))[output];
+      out[i] = reinterpret_cast<const float*>(data(panel, column))[output];
     } else if (shape.format == WeightFormat::f16) {
-      out[column] = from_half(reinterpret_cast<const uint16_t*>(data(panel, column))[output]);
+      out[i] = from_half(reinterpret_cast<const uint16_t*>(data(panel, column))[output]);
     } else if (shape.group == 0) {
-      out[column] = code_at(panel, output, column) * row_scales_[row] +
-                    (shape.has_offsets ? row_offsets_[row] : 0);
+      out[i] = code_at(panel, output, column) * row_scales_[row] +
+               (shape.has_offsets ? row_offsets_[row] : 0);
     } else {
       const uint16_t* scale = group_scales(panel, column / shape.group) + output;
-      out[column] = code_at(panel, output, column) * from_half(*scale) +
-                    (shape.has_offsets ? from_half(scale[width_]) : 0);
+      out[i] = code_at(panel, output, column) * from_half(*scale) +
+               (shape.has_offsets ? from_half(scale[width_]) : 0);
     }
   }
 }

@@ -20,18 +20,19 @@ class HostPanels : public Panels {
   HostPanels(const HostMatrix& matrix, const Tier& tier, Slabs& slabs);
 
   [[nodiscard]] size_t bytes() const override;
-  [[nodiscard]] bool quantised() const { return format().format >= WeightFormat::int8; }
+  [[nodiscard]] Tensor tiles() const override;
+  [[nodiscard]] bool quantised() const { return traits_of(format().format).quantised; }
   // The columns, with padding.
   [[nodiscard]] int64_t depth() const { return depth_; }
   [[nodiscard]] std::byte* data(int64_t panel, int64_t column) const {
-    return memory_.get() + panel * panel_bytes_ + column * column_bytes_;
+    return memory_->data() + panel * panel_bytes_ + column * column_bytes_;
   }
   [[nodiscard]] QuantisedWeights weights(int64_t panel, int64_t column) const;
   // Null where the matrix has none.
   [[nodiscard]] const float* row_scales(int64_t panel) const { return at(row_scales_, panel); }
   [[nodiscard]] const float* row_offsets(int64_t panel) const { return at(row_offsets_, panel); }
 
-  void decode_row(int64_t row, float* out) const;
+  void decode(int64_t row, int64_t first_column, int64_t count, float* out) const;
 
  private:
   [[nodiscard]] const float* at(const std::vector<float>& by_row, int64_t panel) const {
@@ -48,7 +49,7 @@ class HostPanels : public Panels {
   int64_t depth_;
   int64_t column_bytes_;
   int64_t panel_bytes_;
-  Bytes memory_;
+  std::shared_ptr<HostBuffer> memory_;
   std::vector<float> row_scales_;
   std::vector<float> row_offsets_;
 };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/layout.h"
+#include "core/fusion.h"
 #include "core/system.h"
 #include "core/system_cpu.h"
 #include "cpu/panels.h"
@@ -23,11 +23,10 @@ Arithmetic arithmetic_of(const std::string& variant, bool prefers_int16) {
 }
 
 // A product can normalise its own input as it prepares it, unless it also overwrites that.
-bool can_fuse(const Step& step, const Step& next) {
-  const auto* norm = std::get_if<LayerNorm>(&step.operation);
-  const auto* matmul = std::get_if<Matmul>(&next.operation);
-  return norm != nullptr && matmul != nullptr && step.feeds_only_next && matmul->weights &&
-         norm->out.type == DType::f32 && same_view(matmul->a, norm->out) &&
+bool can_fuse(std::span<const Step> steps) {
+  const auto* norm = step_as<LayerNorm>(steps, 0);
+  const Matmul* matmul = norm != nullptr ? sole_reader(steps, norm->out) : nullptr;
+  return matmul != nullptr && matmul->weights && norm->out.type == DType::f32 &&
          !overlap(norm->x, matmul->out) && !(matmul->add && overlap(norm->out, matmul->add)) &&
          !(matmul->bias && overlap(norm->out, matmul->bias));
 }
@@ -75,9 +74,7 @@ TaskList::TaskList(std::span<const Step> steps, const IntegerKernels& integers) 
                                          [](const Step& step) { return step.variant == "int8"; });
   for (size_t i = 0; i < steps.size(); ++i) {
     std::optional<LayerNorm> norm;
-    if (i + 1 < steps.size() && can_fuse(steps[i], steps[i + 1])) {
-      norm = std::get<LayerNorm>(steps[i++].operation);
-    }
+    if (can_fuse(steps.subspan(i))) norm = std::get<LayerNorm>(steps[i++].operation);
     hint_pages(steps[i].operation);
     tasks.push_back({steps[i].operation, arithmetic_of(steps[i].variant, prefers_int16), norm, i});
   }

@@ -6,14 +6,12 @@
 #include <memory>
 #include <mutex>
 
+#include "core/rounding.h"
 #include "harken/kernels/tensor.h"
 
 namespace harken::kernels::cpu {
 
 inline constexpr size_t line_bytes = 64;
-
-constexpr int64_t ceil_div(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
-constexpr int64_t round_up(int64_t count, int64_t unit) { return ceil_div(count, unit) * unit; }
 
 using Bytes = std::shared_ptr<std::byte>;
 
@@ -34,7 +32,7 @@ class Slabs {
 
 class HostBuffer : public Buffer {
  public:
-  explicit HostBuffer(size_t bytes) : Buffer(bytes), memory_(allocate_bytes(bytes)) {}
+  HostBuffer(size_t bytes, Bytes memory) : Buffer(bytes), memory_(std::move(memory)) {}
   [[nodiscard]] std::byte* data() const { return memory_.get(); }
 
  private:

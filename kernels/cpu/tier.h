@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 
+#include "core/activation.h"
 #include "harken/kernels/memory.h"
 
 namespace harken::kernels::cpu {
@@ -74,7 +75,8 @@ struct QuantiseRow {
   int bias;  // Of the weights that the row will meet.
 };
 
-// out = gelu(sums * scales + bias) + add, on whole rows of a panel. Inputs but `sums` may be null.
+// out = activation(sums * scales + bias) + add, on whole rows of a panel. Inputs but `sums` may be
+// null.
 struct Finish {
   const float* sums;
   const float* scales;
@@ -85,7 +87,7 @@ struct Finish {
   int64_t add_stride;
   int64_t out_stride;
   int rows;
-  bool gelu;
+  Activation activation;
 };
 
 // The state of one panel of queries under online softmax, as rows of `panel` floats.
@@ -143,7 +145,7 @@ struct FloatKernels {
   int panel;
   void (*widen)(const uint16_t* from, float* to, int64_t count);
   void (*narrow)(const float* from, uint16_t* to, int64_t count);
-  void (*gelu)(float* values, int64_t count);
+  void (*activate)(Activation activation, float* values, int64_t count);
   void (*normalise)(float* row, int64_t count, const float* gain, const float* bias, float epsilon);
   float (*largest)(const float* values, int64_t count);  // NaN if any is NaN or plus infinity.
   float (*sum_exp)(const float* values, int64_t count, float shift);

@@ -74,7 +74,7 @@ foreach(file IN LISTS kernel_files)
   add_custom_command(
     OUTPUT ${image}
     COMMAND ${step} try ${nvcc} --expt-relaxed-constexpr -Xfatbin=-compress-all
-            ${targets} -I${root} -I${root}/include -MD -MF ${image}.d ${file} -o ${image}
+            ${targets} -I${root} -I${root}/include -I${generated} -MD -MF ${image}.d ${file} -o ${image}
     DEPENDS ${file}
     DEPFILE ${image}.d
     COMMENT "Building CUDA kernels ${name}"

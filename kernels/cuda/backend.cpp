@@ -3,10 +3,12 @@
 
 #include <fmt/core.h>
 
-#include "core/self_check.h"
+#include <utility>
+
 #include "core/system.h"
 #include "cuda/lower.h"
 #include "cuda/stream.h"
+#include "gpu/self_check.h"
 
 namespace harken::kernels {
 namespace cuda {
@@ -52,7 +54,7 @@ class CudaBackend final : public Backend {
       : gpu_(std::make_shared<Gpu>(device_at(index), general)), info_(describe(index, general)) {
     info_.warnings = std::move(warnings);
     const Current current(*gpu_);
-    gpu_->kernel(Module::elementwise, "gather");  // A build without code for this chip fails here.
+    gpu_->kernel(Module::elementwise, "expand");  // A build without code for this chip fails here.
     check(api().cuMemGetInfo(&info_.free_bytes, &info_.memory_bytes), "read a device's memory");
   }
 
@@ -103,7 +105,7 @@ class CudaBackend final : public Backend {
 
   std::shared_ptr<Gpu> gpu_;
   DeviceInfo info_;
-  std::shared_ptr<WorkspaceUse> use_ = std::make_shared<WorkspaceUse>();
+  std::shared_ptr<Ledger> use_ = std::make_shared<Ledger>();
 };
 
 std::vector<DeviceInfo> list() {
@@ -130,21 +132,13 @@ std::vector<DeviceInfo> list() {
 }
 
 std::shared_ptr<Backend> open(int index, const DeviceOptions& /*options*/) {
-  std::shared_ptr<Backend> backend =
-      std::make_shared<CudaBackend>(index, masked("sm90"), std::vector<std::string>{});
-  std::string fault = self_check(backend);
-  if (!fault.empty() && backend->info().tier != "general") {
-    const std::string warning =
-        fmt::format("the Hopper kernels failed a check ({}), so slower ones are used", fault);
-    backend = std::make_shared<CudaBackend>(index, true, std::vector{warning});
-    fault = self_check(backend);
-  }
-  if (!fault.empty()) {
-    throw Error(
-        ErrorCode::no_device,
-        fmt::format("cuda:{} failed a check ({}); update the driver, or use vulkan", index, fault));
-  }
-  return backend;
+  bool general = masked("sm90");
+  return open_checked([&](const std::string& fault, const auto& warnings) {
+    // Only Hopper has a tier to fall back on.
+    const bool last =
+        !fault.empty() && describe(index, std::exchange(general, true)).tier == "general";
+    return last ? nullptr : std::make_shared<CudaBackend>(index, general, warnings);
+  });
 }
 
 }  // namespace

@@ -209,8 +209,8 @@ std::shared_ptr<DeviceFolding> fold(Plan& plan, const MemoryLayer& layer) {
     return to;
   };
   folding->keys = allocate();
-  lower(plan, Copy{decode(layer.key, plan.scratch(DType::f16, {width, width})).transposed(),
-                   folding->keys});
+  lower(plan, copying(decode(layer.key, plan.scratch(DType::f16, {width, width})).transposed(),
+                      folding->keys));
   const bool usable = layer.value.format == WeightFormat::f16 && layer.value.bands.size() == 1;
   folding->values =
       usable ? on_device(*layer.value.bands[0]).tensor() : decode(layer.value, allocate());

@@ -25,106 +25,73 @@ Pattern pattern_of(const Tensor& tensor) {
           {divisor(shape[0]), divisor(shape[1]), divisor(shape[2]), divisor(shape[3])}};
 }
 
-void launch_repeat(Plan& plan, const char* name, const Tensor& x, RepeatParameters parameters) {
-  parameters.extent = extent_of(x.shape, 8);
-  parameters.x = view_of(x);
-  Grid grid = one_thread_each(parameters.extent.packets);
-  // Each part of a tall pattern serves all its repeats while it is in the cache.
-  const Pattern& pattern = parameters.add;
-  const auto period =
-      static_cast<int64_t>(pattern.shape[2].value * parameters.extent.per_row.value);
-  constexpr int64_t max_layers = 65535;
-  if (pattern.shape[3].value > 1)
-    grid.layers = std::min({ceil_div(period, plain_threads), grid.blocks, max_layers});
-  grid.blocks = ceil_div(grid.blocks, grid.layers);
-  plan.launch(Module::elementwise, name, grid, parameters);
-}
-
-// Up to two copies of one shape and type.
-void launch_copies(Plan& plan, std::initializer_list<Copy> copies, const Tensor& indices) {
-  const Copy& first = *copies.begin();
-  const bool half = first.to.type == DType::f16;  // Either way a thread writes 16 bytes.
-  CopyParameters parameters{.extent = extent_of(first.from.shape, half ? 8 : 4),
-                            .indices = pointer<int32_t>(indices)};
-  Grid grid = one_thread_each(parameters.extent.packets);
-  grid.layers = 0;
-  for (const Copy& copy : copies) {
-    parameters.from[grid.layers] = view_of(copy.from);
-    parameters.to[grid.layers++] = view_of(copy.to);
-  }
-  plan.launch(Module::elementwise, half ? "copy_f16" : "copy_f32", grid, parameters);
-}
-
-// Moves the rows of a matrix to the outermost axis.
-Tensor rows_outermost(Tensor matrix) {
-  std::swap(matrix.shape[0], matrix.shape[2]);
-  std::swap(matrix.strides[0], matrix.strides[2]);
-  return matrix;
+// A copy whose source runs down its columns goes through shared memory, so that both its loads and
+// its stores are coalesced.
+bool lower_transposing(Plan& plan, const Tensor& from, const Tensor& to) {
+  const auto& shape = to.shape;
+  const bool turning = from.strides[2] == 1 && from.strides[3] > 1 && to.strides[3] == 1;
+  if (!turning || shape[2] < 8 || shape[3] < 8) return false;
+  const int64_t tiles =
+      shape[0] * shape[1] * ceil_div(shape[2], warp_size) * ceil_div(shape[3], warp_size);
+  plan.launch(Module::elementwise, "transpose", {.blocks = tiles},
+              TransposeParameters{extent_of(shape, warp_size), view_of(from), view_of(to)});
+  return true;
 }
 
 }  // namespace
 
-void lower(Plan& plan, const Copy& op) {
-  const auto& shape = op.to.shape;
-  const bool turning = op.from.strides[2] == 1 && op.from.strides[3] > 1 && op.to.strides[3] == 1;
-  if (!turning || shape[2] < 8 || shape[3] < 8) return launch_copies(plan, {op}, {});
-  const CopyParameters parameters{
-      .extent = extent_of(shape, warp_size), .from = {view_of(op.from)}, .to = {view_of(op.to)}};
-  const int64_t tiles =
-      shape[0] * shape[1] * ceil_div(shape[2], warp_size) * ceil_div(shape[3], warp_size);
-  plan.launch(Module::elementwise, "transpose", {.blocks = tiles}, parameters);
+void lower(Plan& plan, const gpu::Launch& op, const Tensor& workspace) {
+  const std::string name = op.kernel;
+  if (name == "copy" && lower_transposing(plan, op.get("from"), op.get("to"))) return;
+  // As device/portable.cuh lays them out: the extent, then each argument on an 8-byte boundary.
+  std::vector<std::byte> parameters;
+  const auto pass = [&](const auto& value) {
+    const size_t at = parameters.size();
+    parameters.resize(at + round_up(sizeof value, 8));
+    std::memcpy(&parameters[at], &value, sizeof value);
+  };
+  pass(extent_of(op.extent, portable_width));
+  for (const gpu::Argument& argument : op.arguments) {
+    std::visit(
+        [&]<typename Value>(const Value& value) {
+          if constexpr (std::is_same_v<Value, gpu::Packed>) {
+            pass(Table{.weights = on_device(*value).weights()});
+          } else if constexpr (std::is_same_v<Value, Tensor>) {
+            if (argument.type == "Table") return pass(Table{.view = view_of(value)});
+            argument.type == "Pattern" ? pass(pattern_of(value)) : pass(view_of(value));
+          } else if constexpr (std::is_same_v<Value, gpu::Workspace>) {
+            pass(view_of(workspace));
+          } else if constexpr (std::is_same_v<Value, int64_t>) {
+            argument.type == "int" ? pass(narrow(value)) : pass(value);
+          } else {
+            pass(value);
+          }
+        },
+        argument.value);
+  }
+  if (const gpu::Groups& groups = op.groups; groups.count > 0) {
+    return plan.append(Module::elementwise, "portable_" + name,
+                       {.blocks = groups.count,
+                        .threads = groups.threads,
+                        .shared_bytes = groups.shared_floats * 4},
+                       parameters);
+  }
+  // Each part of a large pattern serves all its repeats while it is in the cache.
+  constexpr int64_t max_layers = 65535;
+  const int64_t blocks = one_thread_each(op.packets(portable_width)).blocks;
+  const int64_t period = ceil_div(op.pattern_elements(), portable_width * plain_threads);
+  const int64_t layers = std::clamp<int64_t>(period, 1, std::min(blocks, max_layers));
+  plan.append(Module::elementwise, "portable_" + name,
+              {.blocks = ceil_div(blocks, layers), .layers = layers}, parameters);
 }
 
-void lower(Plan& plan, const Scatter& op) { launch_copies(plan, {{op.from, op.to}}, op.indices); }
+void lower(Plan& plan, const CacheWrite& op) { lower(plan, portable(op)); }
 
-void lower(Plan& plan, const CacheWrite& op) {
-  launch_copies(plan,
-                {{rows_outermost(op.k), rows_outermost(op.cache.keys)},
-                 {rows_outermost(op.v), rows_outermost(op.cache.values)}},
-                op.cells);
-}
-
-void lower(Plan& plan, const Pack& op) {
-  const DevicePanels& panels = on_device(*op.to);
-  lower(plan, Copy{op.from, panels.tensor()});
-  plan.note_write(panels.buffer());
-}
-
-void lower(Plan& plan, const AddRepeat& op) {
-  launch_repeat(plan, "add_repeat", op.x,
-                {.residual = view_of(op.residual),
-                 .add = pattern_of(op.pattern),
-                 .scale = op.scale,
-                 .gelu = op.gelu});
-}
-
-void lower(Plan& plan, const FmaRepeat& op) {
-  launch_repeat(plan, "fma_repeat", op.x, {.mul = pattern_of(op.mul), .add = pattern_of(op.add)});
-}
-
-void lower(Plan& plan, const Unfold& op) {
-  const Tensor out = op.out.reshaped({op.out.shape[1], op.out.rows(), op.taps, op.x.columns()});
-  const UnfoldParameters parameters{.extent = extent_of(out.shape, 8),
-                                    .x = view_of(op.x),
-                                    .out = view_of(out),
-                                    .length = op.x.rows(),
-                                    .stride = op.stride};
-  plan.launch(Module::elementwise, "unfold", one_thread_each(parameters.extent.packets),
-              parameters);
-}
-
-void lower(Plan& plan, const Gather& op) {
-  const GatherParameters parameters{
-      .table = view_of(op.table),
-      .weights = op.weights ? on_device(*op.weights).weights() : Weights{},
-      .indices = pointer<int32_t>(op.indices),
-      .first_row = op.first_row,
-      .table_rows = op.weights ? op.weights->format().rows : op.table.rows(),
-      .rows = op.out.rows(),
-      .columns = op.out.columns(),
-      .add = view_of(op.add),
-      .out = view_of(op.out)};
-  plan.launch(Module::elementwise, "gather", one_thread_each(op.out.elements()), parameters);
+void lower(Plan& plan, const LogSpectrum& op) {
+  const gpu::Launches launches = gpu::launches(op, {plain_threads, plan.features().shared_bytes});
+  const Tensor peaks =
+      plan.scratch(DType::f32, {launches[0].get<gpu::Workspace>("peaks").bytes / 4});
+  for (const gpu::Launch& launch : launches) lower(plan, launch, peaks);
 }
 
 Tensor staged(Plan& plan, const Tensor& tensor, DType type) {
@@ -135,7 +102,7 @@ Tensor staged(Plan& plan, const Tensor& tensor, DType type) {
   Tensor to =
       plan.scratch(type, {from.shape[0], from.shape[1], from.rows(), round_up(from.columns(), 8)})
           .slice(3, 0, from.columns());
-  lower(plan, Copy{from, to});
+  lower(plan, copying(from, to));
   return to.broadcast({tensor.shape.begin(), tensor.shape.end()});
 }
 
@@ -157,7 +124,7 @@ void finish_product(Plan& plan, const Matmul& op, const Tensor& sums, int parts)
                                     .out = view_of(op.out),
                                     .parts = parts,
                                     .part_stride = sums.elements(),
-                                    .gelu = op.gelu};
+                                    .activation = op.activation};
   plan.launch(Module::elementwise, "finish_product", one_thread_each(parameters.extent.packets),
               parameters);
 }

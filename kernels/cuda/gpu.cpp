@@ -6,27 +6,13 @@
 
 #include "core/system.h"
 
-extern "C" const unsigned char harken_cuda_attention_mma[], harken_cuda_attention_plain[],
-    harken_cuda_attention_sm90[], harken_cuda_cross_attention[], harken_cuda_elementwise[],
-    harken_cuda_folded_attention[], harken_cuda_layer_norm[], harken_cuda_matmul_few_rows[],
-    harken_cuda_matmul_mma[], harken_cuda_matmul_nibbles[], harken_cuda_matmul_plain[],
-    harken_cuda_matmul_resident[], harken_cuda_matmul_sm90[], harken_cuda_pick[],
-    harken_cuda_spectrum[];
+#define DECLARE(name) extern "C" const unsigned char harken_cuda_##name[];
+#define IMAGE(name) +harken_cuda_##name,
+HARKEN_CUDA_MODULES(DECLARE)
 
 namespace harken::kernels::cuda {
-namespace {
 
-// In the order of Module.
-constexpr std::array images{+harken_cuda_attention_mma,  +harken_cuda_attention_plain,
-                            +harken_cuda_attention_sm90, +harken_cuda_cross_attention,
-                            +harken_cuda_elementwise,    +harken_cuda_folded_attention,
-                            +harken_cuda_layer_norm,     +harken_cuda_matmul_few_rows,
-                            +harken_cuda_matmul_mma,     +harken_cuda_matmul_nibbles,
-                            +harken_cuda_matmul_plain,   +harken_cuda_matmul_resident,
-                            +harken_cuda_matmul_sm90,    +harken_cuda_pick,
-                            +harken_cuda_spectrum};
-
-}  // namespace
+constexpr std::array images{HARKEN_CUDA_MODULES(IMAGE)};
 
 int attribute(CUdevice device, CUdevice_attribute which) {
   int value = 0;

@@ -8,29 +8,23 @@
 #include <span>
 #include <string>
 
+#include "core/rounding.h"
 #include "cuda/api.h"
 #include "harken/kernels/tensor.h"
 
 namespace harken::kernels::cuda {
 
 // One for each file under device/.
-enum class Module {
-  attention_mma,
-  attention_plain,
-  attention_sm90,
-  cross_attention,
-  elementwise,
-  folded_attention,
-  layer_norm,
-  matmul_few_rows,
-  matmul_mma,
-  matmul_nibbles,
-  matmul_plain,
-  matmul_resident,
-  matmul_sm90,
-  pick,
-  spectrum,
-};
+// clang-format off
+#define HARKEN_CUDA_MODULES(X)                                                               \
+  X(attention_mma) X(attention_plain) X(attention_sm90) X(cross_attention) X(elementwise)    \
+  X(folded_attention) X(layer_norm) X(matmul_few_rows) X(matmul_mma) X(matmul_nibbles)       \
+  X(matmul_plain) X(matmul_resident) X(matmul_sm90) X(pick)
+// clang-format on
+
+#define HARKEN_NAME(name) name,
+enum class Module { HARKEN_CUDA_MODULES(HARKEN_NAME) };
+#undef HARKEN_NAME
 
 // What the chip offers, less what HARKEN_MASK hides.
 struct Features {
@@ -117,8 +111,5 @@ T* pointer(const Tensor& tensor) {
   if (!tensor) return nullptr;
   return std::bit_cast<T*>(address_of(*tensor.buffer) + (tensor.offset * size_of(tensor.type)));
 }
-
-constexpr int64_t ceil_div(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
-constexpr int64_t round_up(int64_t count, int64_t unit) { return ceil_div(count, unit) * unit; }
 
 }  // namespace harken::kernels::cuda

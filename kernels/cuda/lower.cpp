@@ -1,44 +1,23 @@
 #include "cuda/lower.h"
 
-#include "core/layout.h"
+#include "core/fusion.h"
 
 namespace harken::kernels::cuda {
 namespace {
 
-// The steps that are yet to be lowered.
-class Upcoming {
- public:
-  Upcoming(const Features& features, std::span<const Step> steps)
-      : steps_(features.fusion ? steps : steps.first(1)) {}
+using Steps = std::span<const Step>;
 
-  const Step& operator[](size_t index) const { return steps_[index]; }
-
-  template <typename Op>
-  [[nodiscard]] const Op* find(size_t index) const {
-    return index < steps_.size() ? std::get_if<Op>(&steps_[index].operation) : nullptr;
-  }
-
-  // The second step, if it is a resident product and the only reader of `output`, the first's.
-  [[nodiscard]] const Matmul* sole_reader(const Tensor& output) const {
-    const auto* product = find<Matmul>(1);
-    const bool fits = product != nullptr && steps_[0].feeds_only_next &&
-                      steps_[1].variant == resident_variant && same_view(product->a, output);
-    return fits ? product : nullptr;
-  }
-
-  [[nodiscard]] Upcoming after_first() const { return Upcoming(steps_.subspan(1)); }
-
- private:
-  explicit Upcoming(std::span<const Step> steps) : steps_(steps) {}
-
-  std::span<const Step> steps_;
-};
+// The second step, if it is a resident product and the only reader of `output`, the first's.
+const Matmul* resident_reader(Steps steps, const Tensor& output) {
+  const Matmul* reader = sole_reader(steps, output);
+  return reader != nullptr && steps[1].variant == resident_variant ? reader : nullptr;
+}
 
 // Each of these returns how many steps it has lowered.
 
-size_t lower_few_rows_with(Plan& plan, const Upcoming& steps, Fused fused) {
-  const Matmul& op = *steps.find<Matmul>(0);
-  const auto* write = steps.find<CacheWrite>(1);
+size_t lower_few_rows_with(Plan& plan, Steps steps, Fused fused) {
+  const Matmul& op = *step_as<Matmul>(steps, 0);
+  const auto* write = step_as<CacheWrite>(steps, 1);
   if (write != nullptr && can_mirror(op, *write)) fused.cache_write = write;
   if (steps[0].variant == resident_variant) {
     lower_resident(plan, op, fused);
@@ -48,38 +27,38 @@ size_t lower_few_rows_with(Plan& plan, const Upcoming& steps, Fused fused) {
   return fused.cache_write != nullptr ? 2 : 1;
 }
 
-size_t lower_first(Plan& plan, const Upcoming& steps, const LayerNorm& op) {
-  const Matmul* reader = steps.sole_reader(op.out);
+size_t lower_first(Plan& plan, Steps steps, const LayerNorm& op) {
+  const Matmul* reader = resident_reader(steps, op.out);
   if (reader != nullptr && can_run_resident(plan.features(), *reader, {.norm = &op})) {
-    return 1 + lower_few_rows_with(plan, steps.after_first(), {.norm = &op});
+    return 1 + lower_few_rows_with(plan, steps.subspan(1), {.norm = &op});
   }
   lower(plan, op);
   return 1;
 }
 
-size_t lower_first(Plan& plan, const Upcoming& steps, const Matmul& op) {
+size_t lower_first(Plan& plan, Steps steps, const Matmul& op) {
   if (steps[0].variant == few_rows_variant || steps[0].variant == resident_variant) {
     return lower_few_rows_with(plan, steps, {});
   }
-  const auto* norm = steps.find<LayerNorm>(1);
+  const auto* norm = step_as<LayerNorm>(steps, 1);
   if (norm != nullptr && !can_absorb(*norm, op)) norm = nullptr;
   lower(plan, op, steps[0].variant, norm);
   return norm != nullptr ? 2 : 1;
 }
 
-size_t lower_first(Plan& plan, const Upcoming& steps, const CrossAttention& op) {
-  const Parts parts = lower(plan, op, steps[0].variant, steps.sole_reader(op.out));
+size_t lower_first(Plan& plan, Steps steps, const CrossAttention& op) {
+  const Parts parts = lower(plan, op, steps[0].variant, resident_reader(steps, op.out));
   if (parts.values == nullptr) return 1;
-  return 1 + lower_few_rows_with(plan, steps.after_first(), {.parts = parts});
+  return 1 + lower_few_rows_with(plan, steps.subspan(1), {.parts = parts});
 }
 
-size_t lower_first(Plan& plan, const Upcoming& steps, const Attention& op) {
+size_t lower_first(Plan& plan, Steps steps, const Attention& op) {
   lower(plan, op, steps[0].variant);
   return 1;
 }
 
 template <typename Op>
-size_t lower_first(Plan& plan, const Upcoming& /*steps*/, const Op& op) {
+size_t lower_first(Plan& plan, Steps /*steps*/, const Op& op) {
   lower(plan, op);
   return 1;
 }
@@ -95,7 +74,7 @@ std::vector<Variant> variants_of(const Features& features, const Operation& oper
 
 void lower(Plan& plan, std::span<const Step> steps) {
   for (size_t done = 0; done < steps.size();) {
-    const Upcoming upcoming(plan.features(), steps.subspan(done));
+    const Steps upcoming = steps.subspan(done, plan.features().fusion ? std::dynamic_extent : 1);
     const size_t count = std::visit([&](const auto& op) { return lower_first(plan, upcoming, op); },
                                     steps[done].operation);
     for (const Step& step : steps.subspan(done, count)) {

@@ -3,6 +3,7 @@
 
 #include "cuda/panels.h"
 #include "cuda/plan.h"
+#include "gpu/launches.h"
 
 namespace harken::kernels::cuda {
 
@@ -11,13 +12,9 @@ std::vector<Variant> variants_of(const Features& features, const Operation& oper
 void lower(Plan& plan, std::span<const Step> steps);
 
 // elementwise.cpp
-void lower(Plan& plan, const Copy& op);
-void lower(Plan& plan, const Scatter& op);
-void lower(Plan& plan, const Pack& op);
-void lower(Plan& plan, const AddRepeat& op);
-void lower(Plan& plan, const FmaRepeat& op);
-void lower(Plan& plan, const Unfold& op);
-void lower(Plan& plan, const Gather& op);
+// `workspace` is for a kernel that takes one.
+void lower(Plan& plan, const gpu::Launch& op, const Tensor& workspace = {});
+void lower(Plan& plan, const LogSpectrum& op);
 void lower(Plan& plan, const CacheWrite& op);
 // A dense copy, but for rows padded to a multiple of 8. Broadcast outer axes stay broadcast.
 Tensor staged(Plan& plan, const Tensor& tensor, DType type);
@@ -27,7 +24,6 @@ void expand(Plan& plan, const DevicePanels& panels, int64_t first_row, const Ten
 void finish_product(Plan& plan, const Matmul& op, const Tensor& sums, int parts);
 
 // reductions.cpp
-void lower(Plan& plan, const LogSpectrum& op);
 void lower(Plan& plan, const Pick& op);
 void lower(Plan& plan, const LayerNorm& op);
 // Whether the norm can take over the end of `product`, which then need not be written first.

@@ -128,7 +128,7 @@ void lower_plain(Plan& plan, const Matmul& op, bool streaming) {
       .bias = view_of(op.bias),
       .add = view_of(op.add),
       .out = view_of(op.out),
-      .gelu = op.gelu};
+      .activation = op.activation};
   const Grid grid = streaming ? Grid{.blocks = ceil_div(shape.columns, plain_threads / warp_size),
                                      .layers = ceil_div(shape.rows, plain_rows)}
                               : Grid{.blocks = ceil_div(shape.rows, plain_tile) *
@@ -150,7 +150,7 @@ Ending ending_of(const Matmul& op) {
   return {.bias = view_of(op.bias),
           .add = view_of(op.add),
           .out = view_of(op.out),
-          .gelu = op.gelu,
+          .activation = op.activation,
           .paired = is_aligned(op.out, 2) && op.out.columns() % 2 == 0,
           .accumulate = op.add && same_view(op.add, op.out)};
 }

@@ -1,5 +1,5 @@
 // Launches of device/matmul_few_rows.cu.
-#include "core/layout.h"
+#include "core/fusion.h"
 #include "cuda/lower.h"
 
 namespace harken::kernels::cuda {
@@ -43,21 +43,6 @@ Layout layout_of(const Features& features, const Matmul& op) {
   return layout;
 }
 
-// The column of `out` at which `band` starts, if it is a band of its columns.
-std::optional<int> band_start(const Tensor& out, const Tensor& band) {
-  const int64_t first = band.offset - out.offset;
-  if (band.buffer != out.buffer || first < 0 || first + band.columns() > out.columns() ||
-      !same_view(out.slice(-1, first, band.columns()), band)) {
-    return std::nullopt;
-  }
-  return static_cast<int>(first);
-}
-
-const char* kernel_for(WeightFormat format) {
-  if (format == WeightFormat::f16) return "few_rows_f16";
-  return format == WeightFormat::int8 ? "few_rows_int8" : "few_rows_int4";
-}
-
 View halves_of(Plan& plan, const Tensor& x) {
   return view_of(x.type == DType::f16 && is_aligned(x, 8) ? x : staged(plan, x, DType::f16));
 }
@@ -81,7 +66,8 @@ void launch_few_rows(Plan& plan, const Matmul& op, const CacheWrite* write) {
                   .threads = layout.splits * layout.tiles * warp_size,
                   .shared_bytes = layout.shared_bytes};
   plan.reads_early(panels.buffer());
-  plan.launch(Module::matmul_few_rows, kernel_for(panels.format().format), grid, parameters);
+  plan.launch(Module::matmul_few_rows,
+              std::string("few_rows_") + traits_of(panels.format().format).name, grid, parameters);
 }
 
 }  // namespace
@@ -106,15 +92,15 @@ bool can_mirror(const Matmul& op, const CacheWrite& write) {
     return tensor.buffer != write.cache.keys.buffer && tensor.buffer != write.cache.values.buffer;
   };
   return has_simple_ending(op) && write.cache.keys.type == DType::f16 &&
-         op.out.type == DType::f16 && band_start(op.out, write.k) && band_start(op.out, write.v) &&
-         apart(op.a) && apart(op.add) && apart(op.out);
+         op.out.type == DType::f16 && column_within(write.k, op.out) &&
+         column_within(write.v, op.out) && apart(op.a) && apart(op.add) && apart(op.out);
 }
 
 CacheMirror mirror_of(const Matmul& op, const CacheWrite* write) {
   if (write == nullptr) return {};
   return {.cells = pointer<int32_t>(write->cells),
           .caches = {pointer<uint16_t>(write->cache.keys), pointer<uint16_t>(write->cache.values)},
-          .first_columns = {*band_start(op.out, write->k), *band_start(op.out, write->v)},
+          .first_columns = {*column_within(write->k, op.out), *column_within(write->v, op.out)},
           .width = narrow(write->k.columns())};
 }
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/layout.h"
-#include "harken/kernels/half.h"
+#include "gpu/panels.h"
 
 namespace harken::kernels::cuda {
 namespace {
@@ -14,31 +14,17 @@ int64_t pitch_of(const HostMatrix& matrix) {
 }
 
 int groups_of(const HostMatrix& matrix) {
-  if (!matrix.quantised() || matrix.group == 0) return 0;
-  return pitch_of(matrix) * (matrix.format == WeightFormat::int4 ? 2 : 1) / matrix.group;
+  return matrix.group == 0 ? 0
+                           : pitch_of(matrix) * 8 / traits_of(matrix.format).bits / matrix.group;
 }
 
 // Two f32 for each row, or two f16 for each group of a padded row.
 std::vector<uint32_t> terms_of(const HostMatrix& matrix) {
   if (!matrix.quantised()) return {};
-  const auto offset = [&](int64_t at) {
-    return matrix.offsets.empty() ? 0.0F : matrix.offsets[at];
-  };
-  const int64_t padded_groups = groups_of(matrix);
-  const int64_t groups = matrix.groups();
-  std::vector<uint32_t> words(matrix.rows * (padded_groups == 0 ? 2 : padded_groups));
-  for (int64_t row = 0; row < matrix.rows; ++row) {
-    if (padded_groups == 0) {
-      words[2 * row] = std::bit_cast<uint32_t>(matrix.scales[row]);
-      words[(2 * row) + 1] = std::bit_cast<uint32_t>(offset(row));
-      continue;
-    }
-    for (int64_t group = 0; group < groups; ++group) {
-      const int64_t at = (row * groups) + group;
-      words[(row * padded_groups) + group] =
-          to_half(matrix.scales[at]) | uint32_t{to_half(offset(at))} << 16;
-    }
-  }
+  const int64_t count = matrix.group == 0 ? 2 : groups_of(matrix);
+  std::vector<uint32_t> words(matrix.rows * count);
+  for (int64_t row = 0; row < matrix.rows; ++row)
+    gpu::write_terms(matrix, matrix.group, row, &words[row * count]);
   return words;
 }
 
@@ -67,11 +53,7 @@ void upload_rows(const HostMatrix& matrix, CUdeviceptr to, size_t pitch, CUstrea
 }  // namespace
 
 DevicePanels::DevicePanels(const std::shared_ptr<Gpu>& gpu, const HostMatrix& matrix)
-    : Panels({.format = matrix.format,
-              .rows = matrix.rows,
-              .columns = matrix.columns,
-              .group = matrix.group,
-              .has_offsets = !matrix.offsets.empty()}),
+    : Panels(matrix),
       weights_{.pitch = pitch_of(matrix),
                .rows = static_cast<int>(matrix.rows),
                .columns = static_cast<int>(matrix.columns),
@@ -99,10 +81,10 @@ DevicePanels::DevicePanels(const std::shared_ptr<Gpu>& gpu, const HostMatrix& ma
   check(api().cuStreamSynchronize(stream), "upload weights");
 }
 
-Tensor DevicePanels::tensor() const {
-  const DType type = weights_.format == WeightFormat::f32 ? DType::f32 : DType::f16;
-  const auto padded_columns = static_cast<int64_t>(weights_.pitch / size_of(type));
-  return Tensor::over(buffer_, type, {weights_.rows, padded_columns}).slice(1, 0, weights_.columns);
+Tensor DevicePanels::tiles() const {
+  const auto padded_columns = static_cast<int64_t>(weights_.pitch / size_of(type()));
+  return Tensor::over(buffer_, type(), {1, 1, weights_.rows, padded_columns})
+      .slice(3, 0, weights_.columns);
 }
 
 }  // namespace harken::kernels::cuda

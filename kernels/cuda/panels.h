@@ -15,8 +15,9 @@ class DevicePanels final : public Panels {
   [[nodiscard]] const Weights& weights() const { return weights_; }
   [[nodiscard]] const Buffer& buffer() const { return *buffer_; }
 
-  // [rows, columns] of f32 or f16 panels.
-  [[nodiscard]] Tensor tensor() const;
+  [[nodiscard]] Tensor tiles() const override;
+  // Their one tile, as [rows, columns].
+  [[nodiscard]] Tensor tensor() const { return tiles().select(0, 0).select(0, 0); }
 
  private:
   std::shared_ptr<DeviceBuffer> buffer_;

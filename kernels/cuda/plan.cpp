@@ -47,14 +47,7 @@ std::shared_ptr<Buffer> Workspace::block(size_t bytes, const std::set<const Buff
   constexpr size_t largest_step = size_t{16} << 20;
   const size_t size =
       bytes < largest_step ? std::bit_ceil(padded_bytes(bytes)) : round_up(bytes, largest_step);
-  auto memory = std::make_unique<DeviceBuffer>(gpu_, size);
-  const size_t now = use_->now += size;
-  for (size_t peak = use_->peak; peak < now && !use_->peak.compare_exchange_weak(peak, now);) {
-  }
-  best = {memory.release(), [use = use_](const Buffer* block) {
-            use->now -= block->bytes();
-            delete block;
-          }};
+  best = counted(std::make_shared<DeviceBuffer>(gpu_, size), nullptr, use_);
   blocks_.push_back(best);
   return best;
 }

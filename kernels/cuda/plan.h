@@ -3,14 +3,13 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstddef>
 #include <cstring>
 #include <optional>
 #include <set>
 #include <vector>
 
-#include "core/backend.h"
+#include "core/ledger.h"
 #include "cuda/device/parameters.h"
 #include "cuda/gpu.h"
 
@@ -37,17 +36,11 @@ struct Launch {
   void queue(CUstream stream, bool may_overlap) const;
 };
 
-// The bytes of workspace on one device.
-struct WorkspaceUse {
-  std::atomic<size_t> now = 0;
-  std::atomic<size_t> peak = 0;
-};
-
 // Memory for values that live within one step. All plans of a stream share it, since they never
 // run at once, and a block lasts as long as a plan that uses it.
 class Workspace {
  public:
-  Workspace(std::shared_ptr<Gpu> gpu, std::shared_ptr<WorkspaceUse> use)
+  Workspace(std::shared_ptr<Gpu> gpu, std::shared_ptr<Ledger> use)
       : gpu_(std::move(gpu)), use_(std::move(use)) {}
 
   [[nodiscard]] const std::shared_ptr<Gpu>& gpu() const { return gpu_; }
@@ -56,7 +49,7 @@ class Workspace {
 
  private:
   std::shared_ptr<Gpu> gpu_;
-  std::shared_ptr<WorkspaceUse> use_;
+  std::shared_ptr<Ledger> use_;
   std::vector<std::weak_ptr<Buffer>> blocks_;
 };
 
@@ -80,13 +73,13 @@ class Plan {
     append(module, kernel, grid, std::as_bytes(std::span(&parameters, 1)));
   }
 
+  void append(Module module, const std::string& kernel, const Grid& grid,
+              std::span<const std::byte> parameters);
+
   // Charges the launches since the last call to `step`.
   void end_step(size_t step);
 
  private:
-  void append(Module module, const std::string& kernel, const Grid& grid,
-              std::span<const std::byte> parameters);
-
   std::shared_ptr<Workspace> workspace_;
   std::set<std::shared_ptr<Buffer>> held_;
   std::set<const Buffer*> busy_;     // Blocks of the current step.

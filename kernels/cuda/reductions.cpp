@@ -1,4 +1,4 @@
-// Launches of the operations that reduce along rows: norms, spectra and picks.
+// Launches of the operations that reduce along rows: norms and picks.
 #include "core/layout.h"
 #include "cuda/lower.h"
 
@@ -36,16 +36,15 @@ void lower(Plan& plan, const LayerNorm& op) {
     return launch_few_rows(plan, op, parameters_of(op));
   }
   const int64_t threads = packet_threads(op, norm_vectors);
-  const bool packets = threads <= max_threads;
-  plan.launch(Module::layer_norm, packets ? "layer_norm_many_rows" : "layer_norm_plain",
-              {.blocks = op.x.rows(), .threads = packets ? threads : plain_threads},
-              parameters_of(op));
+  if (threads > max_threads) return lower(plan, gpu::launches(op, {}).front());
+  plan.launch(Module::layer_norm, "layer_norm_many_rows",
+              {.blocks = op.x.rows(), .threads = threads}, parameters_of(op));
 }
 
 bool can_absorb(const LayerNorm& op, const Matmul& product) {
   return packet_threads(op, 1) <= max_threads && same_view(op.x, product.out) && product.add &&
-         same_view(product.add, product.out) && !product.gelu && has_simple_ending(product) &&
-         (!product.bias || is_aligned(product.bias, 4));
+         same_view(product.add, product.out) && product.activation == Activation::none &&
+         has_simple_ending(product) && (!product.bias || is_aligned(product.bias, 4));
 }
 
 void lower_absorbing(Plan& plan, const LayerNorm& op, const Matmul& product, const Tensor& sums,
@@ -55,30 +54,6 @@ void lower_absorbing(Plan& plan, const LayerNorm& op, const Matmul& product, con
   parameters.bias = pointer<float>(product.bias);
   parameters.parts = parts;
   launch_few_rows(plan, op, parameters);
-}
-
-void lower(Plan& plan, const LogSpectrum& op) {
-  const Spectrum& spectrum = op.spectrum;
-  const int64_t blocks_per_clip = ceil_div(op.out.rows(), spectrum_frames);
-  const Grid grid{.blocks = op.out.shape[1] * blocks_per_clip, .threads = spectrum_threads};
-  const SpectrumParameters parameters{
-      .samples = pointer<float>(op.samples),
-      .taper = pointer<float>(spectrum.taper),
-      .filters = pointer<float>(spectrum.filters),
-      .out = pointer<float>(op.out),
-      .peaks = pointer<float>(plan.scratch(DType::f32, {grid.blocks})),
-      .sample_count = op.samples.columns(),
-      .frames = narrow(op.out.rows()),
-      .bins = narrow(op.out.columns()),
-      .length = narrow(spectrum.taper.elements()),
-      .hop = spectrum.hop,
-      .blocks_per_clip = narrow(blocks_per_clip),
-      .floor = spectrum.floor,
-      .range = spectrum.range,
-      .scale = spectrum.scale,
-      .shift = spectrum.shift};
-  plan.launch(Module::spectrum, "log_power", grid, parameters);
-  plan.launch(Module::spectrum, "clamp_levels", grid, parameters);
 }
 
 void lower(Plan& plan, const Pick& op) {

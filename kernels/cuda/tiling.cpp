@@ -6,6 +6,8 @@
 namespace harken::kernels::cuda {
 namespace {
 
+// Name, rows, columns, threads, whether for Hopper, and blocks for each multiprocessor. Hopper's
+// threads are one or two warpgroups of 128 that multiply, and a warp or a warpgroup that loads.
 constexpr std::array tiles{
     Tile{"wgmma_128x192", 128, 192, 384, true, 1}, Tile{"wgmma_128x160", 128, 160, 384, true, 1},
     Tile{"wgmma_128x128", 128, 128, 384, true, 1},

@@ -32,42 +32,36 @@ Launches plan_rows(const Hardware& hardware, const RowAttention& a) {
   const size_t bytes = a.splits == 1 ? 0 : heads * a.splits * partial_bytes;
   // These have few combinations of types, and their loads overlap only when the type is known.
   const bool specialised = hardware.planned_as != DeviceKind::software;
-  const auto index = [](const Tensor& vector) {
-    Operand operand(vector);
-    operand.view.layout = Layout::strided;
-    return operand;
-  };
   Launches launches{Launch(row_attention_source, heads * a.splits, row_group, specialised)
                         .define("CROSS", !a.table)
                         .define("ROWS", a.run == 1 ? 1 : shared_rows)
                         .tensor("q", a.q)
                         .tensor("keys", a.keys)
                         .tensor("values", a.values)
-                        .tensor("indices", index(a.indices))
-                        .tensor("table", index(a.table))
-                        .tensor("positions", index(a.positions))
+                        .tensor("indices", a.indices)
+                        .tensor("table", a.table)
+                        .tensor("positions", a.positions)
                         .tensor("out", a.out)
-                        .workspace(bytes)
-                        .integer(a.splits)
-                        .integer(a.span)
-                        .integer(a.run)};
+                        .workspace("partials", bytes)
+                        .integers({{"splits", a.splits}, {"span", a.span}, {"run", a.run}})};
   if (a.splits > 1) {
     launches.push_back(
-        Launch(merge_splits_source, divide_up(a.out.elements() / 4, row_group), row_group, false)
-            .workspace(bytes)
+        Launch(merge_splits_source, ceil_div(a.out.elements() / 4, row_group), row_group, false)
+            .workspace("partials", bytes)
             .tensor("out", a.out)
-            .integer(a.splits));
+            .integers({{"splits", a.splits}}));
   }
   return launches;
 }
 
 }  // namespace
 
-Launches plan(const Hardware& hardware, const Attention& attention) {
+Launches plan(const Hardware& hardware, const Attention& attention,
+              const std::string& /*variant*/) {
   // Two work-items to a query. 64 queries take 37 KiB of local memory, and 32 take 26.
   const int queries = hardware.local_bytes >= size_t{40} << 10 ? 64 : 32;
   const Tensor q = by_head(attention.q);
-  const int64_t groups = q.shape[0] * q.shape[1] * divide_up(q.rows(), queries);
+  const int64_t groups = q.shape[0] * q.shape[1] * ceil_div(q.rows(), queries);
   return {Launch(attention_source, groups, queries * 2, worth_specialising(hardware, q.elements()))
               .tensor("q", q)
               .tensor("k", by_head(attention.k))
@@ -75,7 +69,8 @@ Launches plan(const Hardware& hardware, const Attention& attention) {
               .tensor("out", by_head(attention.out))};
 }
 
-Launches plan(const Hardware& hardware, const SelfAttention& attention) {
+Launches plan(const Hardware& hardware, const SelfAttention& attention,
+              const std::string& /*variant*/) {
   return plan_rows(hardware, {.q = attention.q,
                               .keys = by_head(attention.cache.keys),
                               .values = by_head(attention.cache.values),
@@ -85,20 +80,21 @@ Launches plan(const Hardware& hardware, const SelfAttention& attention) {
                               .out = attention.out});
 }
 
-Launches plan(const Hardware& hardware, const CrossAttention& attention) {
+Launches plan(const Hardware& hardware, const CrossAttention& attention,
+              const std::string& /*variant*/) {
   // The keys are split until every compute unit has several groups.
   const int run = std::max(attention.run, 1);
-  const int64_t passes = divide_up(attention.q.rows(), std::min(run, shared_rows)) *
+  const int64_t passes = ceil_div(attention.q.rows(), std::min(run, shared_rows)) *
                          (attention.q.columns() / head_width);
-  const int64_t steps = divide_up(attention.memory->spec.frames, row_group);
-  const int64_t steps_per_split = divide_up(steps, divide_up(hardware.compute_units * 16, passes));
+  const int64_t steps = ceil_div(attention.memory->spec.frames, row_group);
+  const int64_t steps_per_split = ceil_div(steps, ceil_div(hardware.compute_units * 16, passes));
   return plan_rows(hardware, {.q = attention.q,
                               .keys = attention.memory->keys[attention.layer],
                               .values = attention.memory->values[attention.layer],
                               .indices = attention.slots,
                               .out = attention.out,
                               .run = run,
-                              .splits = divide_up(steps, steps_per_split),
+                              .splits = ceil_div(steps, steps_per_split),
                               .span = steps_per_split * row_group});
 }
 

@@ -1,11 +1,9 @@
 #include "core/backend.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <mutex>
 
-#include "core/self_check.h"
+#include "core/ledger.h"
+#include "gpu/self_check.h"
 #include "opencl/panels.h"
 #include "opencl/plan.h"
 #include "opencl/stream.h"
@@ -19,22 +17,16 @@ HARKEN_OPENCL_SOURCE(half_probe);
 bool computes_in_half(Context& context) {
   if (!context.hardware().may_compute_in_half) return false;
   try {
-    return Launch(half_probe_source, 1, 1, false).bind(context, nullptr).kernel != nullptr;
+    return context.kernel(half_probe_source.name, "#define GROUP 1\n", half_probe_source.text()) !=
+           nullptr;
   } catch (const Error&) {
     return false;
   }
 }
 
 Launches plan_step(const Hardware& hardware, const Step& step) {
-  return std::visit(
-      [&]<typename T>(const T& operation) {
-        if constexpr (std::is_same_v<T, Matmul>) {
-          return plan(hardware, operation, step.variant);
-        } else {
-          return plan(hardware, operation);
-        }
-      },
-      step.operation);
+  return std::visit([&](const auto& op) { return plan(hardware, op, step.variant); },
+                    step.operation);
 }
 
 class OpenclBackend : public Backend {
@@ -49,7 +41,12 @@ class OpenclBackend : public Backend {
   }
 
   std::shared_ptr<Panels> pack(const HostMatrix& matrix) override {
-    return pack_panels(*context_, matrix);
+    auto panels = std::make_shared<gpu::DevicePanels>(matrix, panel_shape(matrix));
+    std::vector<std::byte> contents(panels->bytes());
+    panels->write(matrix, contents.data());
+    panels->buffer = std::make_shared<DeviceBuffer>(contents.size(),
+                                                    context_->allocate(contents.size(), contents));
+    return panels;
   }
 
   [[nodiscard]] std::vector<Variant> variants(const Operation& operation) const override {
@@ -67,7 +64,7 @@ class OpenclBackend : public Backend {
       }
     }
     auto replay = std::make_unique<KernelList>();
-    if (bytes > 0) replay->workspace = allocate_workspace(bytes);
+    if (bytes > 0) replay->workspace = counted(allocate(bytes), nullptr, workspaces_);
     cl_mem workspace = replay->workspace ? memory_of(*replay->workspace) : nullptr;
     for (const Launches& launches : planned) {
       auto& bound = replay->steps.emplace_back();
@@ -79,30 +76,12 @@ class OpenclBackend : public Backend {
   // OpenCL 1.2 has no priorities.
   std::unique_ptr<Stream> stream(Priority /*priority*/) override { return make_stream(context_); }
 
-  [[nodiscard]] size_t workspace_bytes() const override {
-    const std::lock_guard lock(mutex_);
-    return peak_workspace_bytes_;
-  }
+  [[nodiscard]] size_t workspace_bytes() const override { return workspaces_->peak; }
 
  private:
-  std::shared_ptr<Buffer> allocate_workspace(size_t bytes) {
-    std::shared_ptr<Buffer> workspace = allocate(bytes);
-    const std::lock_guard lock(mutex_);
-    std::erase_if(workspaces_, [](const auto& other) { return other.expired(); });
-    workspaces_.push_back(workspace);
-    size_t held = 0;
-    for (const auto& other : workspaces_) {
-      if (const auto alive = other.lock()) held += alive->bytes();
-    }
-    peak_workspace_bytes_ = std::max(peak_workspace_bytes_, held);
-    return workspace;
-  }
-
   std::shared_ptr<Context> context_;
   bool half_;
-  mutable std::mutex mutex_;
-  std::vector<std::weak_ptr<Buffer>> workspaces_;
-  size_t peak_workspace_bytes_ = 0;
+  std::shared_ptr<Ledger> workspaces_ = std::make_shared<Ledger>();
 };
 
 std::vector<DeviceInfo> list() {
@@ -112,20 +91,13 @@ std::vector<DeviceInfo> list() {
 }
 
 std::shared_ptr<Backend> open(int index, const DeviceOptions& /*options*/) {
-  const std::vector<Hardware> found = find_hardware();
-  if (index < 0 || static_cast<size_t>(index) >= found.size()) {
-    throw Error(ErrorCode::no_device,
-                fmt::format("there is no device opencl:{}; choose a listed one", index));
-  }
-  std::shared_ptr<Backend> backend = std::make_shared<OpenclBackend>(found[index]);
+  const Hardware hardware = find_hardware().at(index);
+  auto backend = std::make_shared<OpenclBackend>(hardware);
   // On a simulator the check would take minutes.
-  if (found[index].planned_as == DeviceKind::software) return backend;
-  if (const std::string fault = self_check(backend); !fault.empty()) {
-    throw Error(
-        ErrorCode::no_device,
-        fmt::format("opencl:{} failed its self-check, so choose another device: {}", index, fault));
-  }
-  return backend;
+  if (hardware.planned_as == DeviceKind::software) return backend;
+  return open_checked([&](const std::string& fault, const auto& /*warnings*/) {
+    return fault.empty() ? backend : nullptr;
+  });
 }
 
 }  // namespace

@@ -67,17 +67,16 @@ Owned<cl_mem> Context::allocate(size_t bytes) const {
   return allocate(bytes, std::array<std::byte, 4>{});
 }
 
-Owned<cl_kernel> Context::kernel(const Source& source, const std::string& defines) {
+Owned<cl_kernel> Context::kernel(const char* name, const std::string& defines,
+                                 std::string_view text) {
   const std::lock_guard lock(mutex_);
-  Owned<cl_program>& program = programs_[source.name + defines];
-  if (!program) program = build(source, defines);
-  return create("making a kernel", cl().CreateKernel, program.get(), source.name);
+  Owned<cl_program>& program = programs_[name + defines];
+  if (!program)
+    program = build(name, fmt::format("{}{}\n#line 1\n{}", defines, prelude_source.text(), text));
+  return create("making a kernel", cl().CreateKernel, program.get(), name);
 }
 
-Owned<cl_program> Context::build(const Source& source, const std::string& defines) const {
-  const std::string text =
-      fmt::format("{}{}\n#line 1\n{}", defines, reinterpret_cast<const char*>(prelude_source.text),
-                  reinterpret_cast<const char*>(source.text));
+Owned<cl_program> Context::build(const char* name, const std::string& text) const {
   const std::string key =
       fmt::format("{}\n{}\n{}\n{}\n{}", hardware_.info.name, hardware_.info.driver,
                   query_text(cl().GetPlatformInfo, hardware_.platform, CL_PLATFORM_VERSION),
@@ -85,7 +84,7 @@ Owned<cl_program> Context::build(const Source& source, const std::string& define
   if (const auto binary = read_cached(cache_kind, key)) {
     if (Owned<cl_program> program = load(*binary)) return program;
   }
-  Owned<cl_program> program = compile(source.name, text);
+  Owned<cl_program> program = compile(name, text);
   if (const std::string binary = binary_of(program.get()); !binary.empty()) {
     write_cached(cache_kind, key, binary);
   }

@@ -13,7 +13,9 @@ namespace harken::kernels::opencl {
 // A file of cl/, and the name of the one kernel in it.
 struct Source {
   const char* name;
-  const unsigned char* text;
+  const unsigned char* bytes;
+
+  [[nodiscard]] std::string_view text() const { return reinterpret_cast<const char*>(bytes); }
 };
 
 // Declares `name##_source` for cl/name.cl.
@@ -45,13 +47,14 @@ class Context {
   // on first use, so this write is also what makes a shortage show here and not in mid-program.
   [[nodiscard]] Owned<cl_mem> allocate(size_t bytes, std::span<const std::byte> contents) const;
   [[nodiscard]] Owned<cl_mem> allocate(size_t bytes) const;
-  // A new kernel object from `defines`, the prelude and `source`, compiled at most once.
-  Owned<cl_kernel> kernel(const Source& source, const std::string& defines);
+  // A new kernel object from `defines`, the prelude and the kernel's `text`. It is compiled once
+  // for each name and defines.
+  Owned<cl_kernel> kernel(const char* name, const std::string& defines, std::string_view text);
 
  private:
   [[nodiscard]] Owned<cl_program> load(const std::string& binary) const;
   [[nodiscard]] Owned<cl_program> compile(const char* name, const std::string& text) const;
-  [[nodiscard]] Owned<cl_program> build(const Source& source, const std::string& defines) const;
+  [[nodiscard]] Owned<cl_program> build(const char* name, const std::string& text) const;
 
   Hardware hardware_;
   Owned<cl_context> context_;

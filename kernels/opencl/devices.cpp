@@ -1,7 +1,7 @@
 #include "opencl/devices.h"
 
 #include <CL/cl_ext.h>
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -44,12 +44,8 @@ DeviceKind kind_of(cl_device_id device) {
 
 std::string uuid_of(cl_device_id device) {
   if (!has_extension(device, "cl_khr_device_uuid")) return {};
-  std::string digits;
-  for (const cl_uchar byte :
-       property<std::array<cl_uchar, CL_UUID_SIZE_KHR>>(device, CL_DEVICE_UUID_KHR)) {
-    digits += fmt::format("{:02x}", byte);
-  }
-  return digits;
+  using Uuid = std::array<cl_uchar, CL_UUID_SIZE_KHR>;
+  return fmt::format("{:02x}", fmt::join(property<Uuid>(device, CL_DEVICE_UUID_KHR), ""));
 }
 
 std::string problem_of(const Hardware& hardware) {
@@ -83,10 +79,9 @@ void read_limits(Hardware& hardware) {
       256 * 256;
   hardware.has_subnormals =
       (property<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) != 0;
-  hardware.nvidia = property<cl_uint>(device, CL_DEVICE_VENDOR_ID) == nvidia_vendor;
+  const bool nvidia = property<cl_uint>(device, CL_DEVICE_VENDOR_ID) == nvidia_vendor;
   // NVIDIA's compiler has half arithmetic without the extension.
-  hardware.may_compute_in_half =
-      !masked("f16") && (has_extension(device, "cl_khr_fp16") || hardware.nvidia);
+  hardware.may_compute_in_half = !masked("f16") && (has_extension(device, "cl_khr_fp16") || nvidia);
   if (masked("limits")) {
     hardware.group_size = std::min(hardware.group_size, least_group_size);
     hardware.local_bytes = std::min(hardware.local_bytes, least_local_bytes);

@@ -17,7 +17,6 @@ struct Hardware {
   int group_size = 0;                            // The most work-items in a group.
   size_t local_bytes = 0;
   int compute_units = 1;
-  bool nvidia = false;
   bool has_subnormals = false;
   bool may_compute_in_half = false;  // Its compiler has the last word.
 };

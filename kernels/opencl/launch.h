@@ -1,12 +1,12 @@
 // One run of a kernel, described on the host and then bound once.
 #pragma once
 
-#include <cstddef>
-#include <span>
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "gpu/launch.h"
 #include "opencl/context.h"
 #include "opencl/view.h"
 
@@ -19,35 +19,43 @@ struct BoundKernel {
   size_t group_size = 0;
 };
 
-// Arguments are appended in the order of the kernel's parameters.
+// Arguments go by the names in the kernel's own signature. `bind` throws unless each parameter has
+// one, and there is no other.
 class Launch {
  public:
   // `specialised` compiles the tensors' types and layouts in. That is faster, but each combination
   // is another program, which costs the driver up to seconds the first time.
   Launch(const Source& source, int64_t groups, int group_size, bool specialised);
 
-  Launch& define(const char* name, int value);
+  Launch& define(const char* name, const std::string& text);
+  Launch& define(const char* name, int value) { return define(name, std::to_string(value)); }
   // Leaves loops rolled, which is slower to run and much quicker to compile.
   Launch& rolled(bool value);
   Launch& tensor(const char* name, const Operand& operand);
-  Launch& integer(int64_t value);
-  Launch& real(float value);
+  Launch& integers(std::initializer_list<std::pair<const char*, int64_t>> values);
+  Launch& real(const char* name, float value);
   // Memory that lasts until the end of the operation, the same for each of its launches.
-  Launch& workspace(size_t bytes);
+  Launch& workspace(const char* name, size_t bytes);
+  // Appends to the source. The defines must tell one such text from another.
+  Launch& append(std::string_view text);
+  // Adds a parameter to a kernel whose signature starts with MORE_PARAMETERS.
+  Launch& declare(const std::string& parameter);
 
   [[nodiscard]] size_t workspace_bytes() const { return workspace_bytes_; }
+  // Their names, in order.
+  [[nodiscard]] std::vector<std::string> parameters() const;
   [[nodiscard]] BoundKernel bind(Context& context, cl_mem workspace) const;
 
  private:
-  struct Workspace {};
-
-  Source source_;
+  const char* name_;
+  std::string text_;
   int64_t groups_;
   int group_size_;
   bool specialised_;
   bool rolled_ = false;
   std::string defines_;
-  std::vector<std::variant<cl_mem, View, int32_t, float, Workspace>> arguments_;
+  std::string more_parameters_;
+  std::map<std::string, std::variant<Operand, int32_t, float, gpu::Workspace>> arguments_;
   size_t workspace_bytes_ = 0;
 };
 

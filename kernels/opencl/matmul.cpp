@@ -13,7 +13,8 @@ HARKEN_OPENCL_SOURCE(matmul_nibbles);
 HARKEN_OPENCL_SOURCE(matmul_rows);
 HARKEN_OPENCL_SOURCE(matmul_tiled);
 
-// The parameters of cl/matmul_tiled.cl.
+// The parameters of cl/matmul_tiled.cl: a group owns m by n outputs and takes k inputs at a time,
+// and a work-item owns block_m by block_n of those outputs.
 struct Tiling {
   std::string_view name;
   int m, n, k;
@@ -59,7 +60,7 @@ constexpr int rows_per_pass = 8;
 constexpr int64_t most_rows = 256;  // Past this, passes over b never beat tiles.
 
 int64_t tiles_of(const Tensor& out, int64_t m, int64_t n) {
-  return out.shape[0] * out.shape[1] * divide_up(out.rows(), m) * divide_up(out.columns(), n);
+  return out.shape[0] * out.shape[1] * ceil_div(out.rows(), m) * ceil_div(out.columns(), n);
 }
 
 bool fits(const Hardware& hardware, const Tiling& tiling) {
@@ -101,7 +102,7 @@ Launches with_arguments(Launch launch, const Matmul& matmul, bool tiled) {
               .tensor("bias", matmul.bias)
               .tensor("add", matmul.add)
               .tensor("out", matmul.out)
-              .integer(matmul.gelu)};
+              .integers({{"activation", static_cast<int>(matmul.activation)}})};
 }
 
 Launches plan_tiled(const Hardware& hardware, const Tiling& tiling, const Matmul& matmul) {
@@ -137,7 +138,7 @@ Banding banding_for(const Hardware& hardware, const Tensor& out, int rows) {
 Launches plan_rows(const Hardware& hardware, const Matmul& matmul) {
   const bool specialised = is_large(hardware, matmul);
   const int64_t m = matmul.out.rows();
-  const int rows = specialised ? static_cast<int>(divide_up(m, divide_up(m, rows_per_pass))) : 4;
+  const int rows = specialised ? static_cast<int>(ceil_div(m, ceil_div(m, rows_per_pass))) : 4;
   const bool whole_chunks = specialised && matmul.a.columns() % 32 == 0;
   const Banding band = specialised ? banding_for(hardware, matmul.out, rows) : Banding{128, 8, 2};
   return with_arguments(

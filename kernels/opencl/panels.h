@@ -1,21 +1,21 @@
-// Packed matrices.
-//
-// Rows are padded with zeros to a multiple of 32 columns and cut into chunks of 16 bytes. A panel
-// holds 32 rows as [chunk][row], so that neighbouring work-items, one to a row, read neighbouring
-// chunks. int8 is stored plus 128. After the panels come the scales and offsets: a pair of f32 for
-// each row, or a pair of f16 for each [panel][group][row].
+// Packed weights, as cl/prelude.cl reads them.
 #pragma once
 
-#include <memory>
-
-#include "core/operations.h"
+#include "gpu/panels.h"
 #include "opencl/context.h"
 #include "opencl/view.h"
 
 namespace harken::kernels::opencl {
 
-std::shared_ptr<Panels> pack_panels(const Context& context, const HostMatrix& matrix);
+// A panel holds 32 rows, one for each work-item, in lines (chunks) of 16 bytes.
+inline gpu::PanelShape panel_shape(const HostMatrix& matrix) {
+  return {.height = 32,
+          .columns = round_up(matrix.columns, 32),
+          .line_columns = 128 / traits_of(matrix.format).bits,
+          .pair_columns = matrix.group,
+          .line_pairs = 1};
+}
 
-Operand operand_of(const Panels& panels);
+Operand operand_of(const Panels& weights);
 
 }  // namespace harken::kernels::opencl

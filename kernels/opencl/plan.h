@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/operations.h"
+#include "gpu/launches.h"
 #include "opencl/launch.h"
 
 namespace harken::kernels::opencl {
@@ -14,20 +14,21 @@ std::vector<Variant> matmul_variants(const Hardware& hardware, bool half, const 
 Launches plan(const Hardware& hardware, const Matmul& matmul, const std::string& variant);
 
 // Every other operation has one variant.
-Launches plan(const Hardware& hardware, const Copy& copy);
-Launches plan(const Hardware& hardware, const Pack& pack);
-Launches plan(const Hardware& hardware, const AddRepeat& add);
-Launches plan(const Hardware& hardware, const FmaRepeat& fma);
-Launches plan(const Hardware& hardware, const Scatter& scatter);
-Launches plan(const Hardware& hardware, const CacheWrite& write);
-Launches plan(const Hardware& hardware, const Gather& gather);
-Launches plan(const Hardware& hardware, const Unfold& unfold);
-Launches plan(const Hardware& hardware, const LayerNorm& norm);
-Launches plan(const Hardware& hardware, const LogSpectrum& spectrum);
-Launches plan(const Hardware& hardware, const Pick& pick);
-Launches plan(const Hardware& hardware, const Attention& attention);
-Launches plan(const Hardware& hardware, const SelfAttention& attention);
-Launches plan(const Hardware& hardware, const CrossAttention& attention);
+Launches plan(const Hardware& hardware, const Attention& attention, const std::string& variant);
+Launches plan(const Hardware& hardware, const SelfAttention& attention, const std::string& variant);
+Launches plan(const Hardware& hardware, const CrossAttention& attention,
+              const std::string& variant);
+
+// The rest run portable kernels.
+Launch plan(const Hardware& hardware, const gpu::Launch& op);
+
+template <typename Op>
+Launches plan(const Hardware& hardware, const Op& op, const std::string& /*variant*/) {
+  const gpu::Limits limits{hardware.group_size, static_cast<int64_t>(hardware.local_bytes)};
+  Launches all;
+  for (const gpu::Launch& one : gpu::launches(op, limits)) all.push_back(plan(hardware, one));
+  return all;
+}
 
 // The group size of the kernels that have no better one of their own.
 inline int usual_group(const Hardware& hardware) { return hardware.group_size >= 256 ? 256 : 128; }

@@ -32,7 +32,7 @@ if(HARKEN_OCLGRIND_ICD)
   string(JOIN : cases
          matmul.f16_odd linear.short_row_int4_g32_offsets pack.f16_to_f32
          copy.transposing add_repeat.not_dividing fma_repeat.f16_odd layer_norm.primes_to_f32
-         gather.int4_g32_offsets unfold.odd log_spectrum.odd attention.unaligned_f32
+         gather.int4_g32_offsets *.odd attention.unaligned_f32
          cache_write.f32_f16 self_attention.sharp cross_attention.banks_* pick.two_rows)
   set(check ${CMAKE_COMMAND} -DTESTS=$<TARGET_FILE:kernel_tests>)
   set(script -P ${CMAKE_CURRENT_LIST_DIR}/oclgrind.cmake)

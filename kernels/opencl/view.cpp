@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "opencl/context.h"
+#include <bit>
+
+#include "opencl/panels.h"
 
 namespace harken::kernels::opencl {
 namespace {
@@ -27,12 +29,26 @@ Operand::Operand(const Tensor& tensor) {
   }
   memory = memory_of(*tensor.buffer);
   view.type = tensor.type == DType::f16 ? Type::f16 : Type::f32;
-  view.layout = has_quads(tensor) ? Layout::quads : Layout::strided;
+  view.layout = tensor.type != DType::i32 && has_quads(tensor) ? Layout::quads : Layout::strided;
   view.offset = static_cast<int32_t>(tensor.offset);
   for (size_t axis = 0; axis < 4; ++axis) {
     view.shape[axis] = axis_size(tensor.shape[axis]);
     view.strides[axis] = tensor.shape[axis] == 1 ? 0 : static_cast<int32_t>(tensor.strides[axis]);
   }
+}
+
+Operand operand_of(const Panels& weights) {
+  const gpu::DevicePanels& panels = gpu::on_device(weights);
+  const Panels::Format& format = panels.format();
+  constexpr std::array types{Type::f32, Type::f16, Type::int8, Type::int4};  // By WeightFormat.
+  return {memory_of(*panels.buffer),
+          {.type = types.at(static_cast<size_t>(format.format)),
+           .layout = format.group != 0 ? Layout::grouped_panels : Layout::panels,
+           .shape = {1, 1, axis_size(format.rows), axis_size(format.columns)},
+           .chunks = static_cast<int32_t>(panels.shape.lines()),
+           .scales = static_cast<int32_t>(panels.value_bytes / 4),
+           .groups = static_cast<int32_t>(panels.shape.row_terms()),
+           .group_shift = format.group != 0 ? std::countr_zero<unsigned>(format.group) : 0}};
 }
 
 bool has_quads(const Tensor& tensor) {

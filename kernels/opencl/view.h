@@ -15,7 +15,7 @@ enum class Layout : int32_t {
   strided,         // Anything.
   quads,           // Every four columns are one aligned vector.
   quads_of_rows,   // Every four rows are.
-  panels,          // See panels.h; where quantised, with one scale a row.
+  panels,          // See gpu/panels.h; where quantised, with one scale a row.
   grouped_panels,  // With one scale a group.
 };
 
@@ -51,7 +51,5 @@ bool has_quads(const Tensor& tensor);
 Tensor restrided(Tensor tensor, const std::array<int64_t, 4>& shape,
                  const std::array<int64_t, 4>& strides);
 Tensor transposed(const Tensor& tensor);
-
-constexpr int64_t divide_up(int64_t size, int64_t step) { return (size + step - 1) / step; }
 
 }  // namespace harken::kernels::opencl

@@ -11,30 +11,25 @@ namespace harken::kernels {
 namespace reference {
 
 HostPanels::HostPanels(const HostMatrix& source)
-    : Panels({.format = source.format,
-              .rows = source.rows,
-              .columns = source.columns,
-              .group = source.group,
-              .has_offsets = !source.offsets.empty()}),
+    : Panels(source),
       matrix(source),
-      data_(source.data.begin(), source.data.end()),
+      values_(std::make_shared<HostBuffer>(source.rows * source.row_bytes())),
       scales_(source.scales.begin(), source.scales.end()),
       offsets_(source.offsets.begin(), source.offsets.end()) {
-  data_.resize(source.rows * source.row_bytes());
-  matrix.data = data_;
+  values_->data.assign(source.data.begin(), source.data.end());
+  values_->data.resize(values_->bytes());
+  matrix.data = values_->data;
   matrix.scales = scales_;
   matrix.offsets = offsets_;
   matrix.owner = nullptr;
 }
 
 size_t HostPanels::bytes() const {
-  return data_.size() + ((scales_.size() + offsets_.size()) * sizeof(float));
+  return values_->bytes() + ((scales_.size() + offsets_.size()) * sizeof(float));
 }
 
-void HostPanels::encode_row(int64_t row, std::span<const float> values) const {
-  const HostMatrix encoded =
-      convert({.rows = 1, .columns = matrix.columns, .data = std::as_bytes(values)}, matrix.format);
-  std::copy(encoded.data.begin(), encoded.data.end(), data_.data() + (row * matrix.row_bytes()));
+Tensor HostPanels::tiles() const {
+  return Tensor::over(values_, type(), {1, 1, matrix.rows, matrix.columns});
 }
 
 std::vector<float> values_of(const Tensor& tensor) {
@@ -47,6 +42,12 @@ std::vector<float> values_of(const Tensor& tensor) {
 void check_index(const char* operation, int64_t index, int64_t limit) {
   require(index >= 0 && index < limit, operation, "the index {} is not within 0 to {}", index,
           limit - 1);
+}
+
+void run(const gpu::Launch& op) {
+#define ENTRY(kernel) kernel,
+  constexpr std::array definitions{PORTABLE_KERNELS(ENTRY)};
+  definitions.at(op.number)(op);
 }
 
 namespace {

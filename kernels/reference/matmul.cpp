@@ -44,17 +44,11 @@ void run(const Matmul& op) {
           const double sum =
               dot(a.data() + (tile[2] * depth), b.data() + (tile[3] * depth), depth) +
               load(op.bias, at);
-          store(op.out, at, (op.gelu ? gelu(sum) : sum) + load(op.add, at));
+          store(op.out, at, activate(op.activation, sum) + load(op.add, at));
         });
       }
     });
   });
-}
-
-void run(const Pack& op) {
-  for (int64_t row = 0; row < op.from.rows(); ++row) {
-    host_panels(*op.to).encode_row(row, values_of(four_axes(op.from).select(2, row)));
-  }
 }
 
 }  // namespace harken::kernels::reference

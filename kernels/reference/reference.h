@@ -9,6 +9,7 @@
 
 #include "core/operations.h"
 #include "harken/kernels/half.h"
+#include "portable_kernels.h"
 
 namespace harken::kernels::reference {
 
@@ -24,12 +25,12 @@ class HostPanels final : public Panels {
  public:
   explicit HostPanels(const HostMatrix& source);
   [[nodiscard]] size_t bytes() const override;
-  void encode_row(int64_t row, std::span<const float> values) const;  // Of f32 or f16 panels.
+  [[nodiscard]] Tensor tiles() const override;
 
   HostMatrix matrix;
 
  private:
-  mutable std::vector<std::byte> data_;
+  std::shared_ptr<HostBuffer> values_;
   std::vector<float> scales_;
   std::vector<float> offsets_;
 };
@@ -99,21 +100,22 @@ void for_each_index(const Index& shape, Visit visit) {
 
 double dot(const float* a, const float* b, int64_t count);
 
-inline double gelu(double x) { return 0.5 * x * std::erfc(-x / std::numbers::sqrt2); }
+inline double activate(Activation activation, double x) {
+  return activation == Activation::gelu ? 0.5 * x * std::erfc(-x / std::numbers::sqrt2) : x;
+}
 
 // Throws for an index that breaks the caller's promise, where another back end might crash.
 void check_index(const char* operation, int64_t index, int64_t limit);
 
-void run(const Copy& op);
-void run(const Scatter& op);
+// ops/*/reference.cpp defines a function of the name of each portable kernel.
+#define HARKEN_DECLARE(kernel) void kernel(const gpu::Launch& op);
+PORTABLE_KERNELS(HARKEN_DECLARE)
+#undef HARKEN_DECLARE
+
+void run(const gpu::Launch& op);
 void run(const Matmul& op);
-void run(const Pack& op);
-void run(const AddRepeat& op);
-void run(const FmaRepeat& op);
 void run(const LogSpectrum& op);
-void run(const Unfold& op);
 void run(const LayerNorm& op);
-void run(const Gather& op);
 void run(const Attention& op);
 void run(const CacheWrite& op);
 void run(const SelfAttention& op);

@@ -6,7 +6,6 @@
 namespace harken::kernels::testing {
 namespace {
 
-constexpr Layout half{.type = f16};
 constexpr Layout plain{};
 
 struct Linear {
@@ -93,7 +92,6 @@ void add_linear_cases(Table& table) {
   const auto add = [&](const std::string& name, const Linear& linear, size_t limit = 0) {
     add_case(name, [=](Rig& rig) { project(rig, linear, encoding); }, limit);
   };
-  const Layout ragged{.offset = 3, .gap = 5};
   const Finish residual{.bias = plain, .in_place = true};
   const Finish hidden{.bias = plain, .gelu = true, .out = half};
 

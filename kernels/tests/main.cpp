@@ -21,6 +21,10 @@
 #include "tests/table.h"
 
 namespace harken::kernels::testing {
+
+using AddCases = void(Table&);
+AddCases HARKEN_OPS_CASES;  // The build lists one for each folder of ops/.
+
 namespace {
 
 std::shared_ptr<Backend> tested_backend;
@@ -120,7 +124,7 @@ void register_table() {
   Table table{.large = number_from("HARKEN_TEST_LARGE", 0) != 0,
               .random_cases = number_from("HARKEN_TEST_RANDOM", 6),
               .seed = static_cast<uint32_t>(number_from("HARKEN_TEST_SEED", 1))};
-  for (const auto add : {add_matmul_cases, add_linear_cases, add_repeat_cases, add_row_cases,
+  for (const auto add : {add_matmul_cases, add_linear_cases, HARKEN_OPS_CASES, add_row_cases,
                          add_attention_cases, add_pick_cases, add_layer_cases}) {
     add(table);
   }

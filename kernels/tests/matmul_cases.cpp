@@ -41,11 +41,7 @@ void add_matmul_cases(Table& table) {
   const auto add = [&](const std::string& name, const Product& product) {
     table.add({"matmul", name, [product](Rig& rig) { multiply(rig, product); }});
   };
-  const Layout half{.type = f16};
-  const Layout flipped{.transposed = true};
   const Layout half_flipped{.type = f16, .transposed = true};
-  const Layout ragged{.offset = 3, .gap = 5};
-  const Layout half_ragged{.type = f16, .offset = 1, .gap = 2};
 
   add("one_element", {{1, 1}, {1, 1}});
   add("no_rows", {{0, 5}, {5, 7}});

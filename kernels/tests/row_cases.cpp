@@ -1,4 +1,4 @@
-// layer_norm, gather, unfold and log_spectrum.
+// layer_norm and log_spectrum.
 #include <cmath>
 #include <numbers>
 
@@ -7,10 +7,6 @@
 
 namespace harken::kernels::testing {
 namespace {
-
-constexpr Layout half{.type = f16};
-constexpr Layout ragged{.offset = 3, .gap = 5};
-constexpr Layout half_ragged{.type = f16, .offset = 1, .gap = 2};
 
 struct Rows {
   Shape shape;
@@ -55,62 +51,6 @@ void add_norm_cases(Table& table) {
   if (!table.large) return;
   add("large_3000x1280", {{2, 1500, 1280}, {}, {}, 800});
   add("large_many_rows", {{70001, 64}});
-}
-
-// Both ends of the table, a repeat and a negative index; others on the replay.
-Tensor indices_into(Rig& rig, int32_t rows) {
-  Tensor indices = rig.words({rows - 1, 0, -1, rows / 2, rows / 2, rows / 3, rows * 5 / 6});
-  rig.change_for_replay(indices, {-7, rows / 4, rows - 1, 0, rows * 2 / 3, -1, rows / 5});
-  return indices;
-}
-
-void add_gather_cases(Table& table) {
-  const auto add = [&](const char* name, const Shape& shape, const Layout& layout,
-                       const Shape& added) {
-    table.add({"gather", name, [=](Rig& rig) {
-                 const Tensor rows = rig.input(shape, layout);
-                 const Tensor addend = added.empty() ? Tensor{} : rig.input(added, ragged);
-                 const Tensor indices = indices_into(rig, static_cast<int32_t>(shape[0]));
-                 rig.expect_result(rig.program.gather(rows, indices, addend), {});
-               }});
-  };
-  add("one_element", {1, 1}, {}, {});
-  add("rows", {448, 384}, {}, {});
-  add("f16_odd", {11, 37}, half_ragged, {});
-  add("with_add", {29, 131}, ragged, {7, 131});
-  add("f16_with_one_row", {29, 64}, half, {64});
-  add("wide", {3, 96000}, half, {});
-
-  const auto add_packed = [&](const std::string& name, int32_t rows, int64_t columns,
-                              const Encoding& encoding, size_t limit) {
-    const auto build = [=](Rig& rig) {
-      const PackedMatrix weights = rig.matrix(rows, columns, encoding, std::sqrt(columns * 1.0F));
-      const Tensor addend = encoding.group == 64 ? Tensor{} : rig.input({7, columns}, half);
-      rig.expect_result(rig.program.gather(weights, indices_into(rig, rows), addend), {2});
-    };
-    table.add({"gather", name + encoding.name(), build, f32, limit});
-  };
-  for (const Encoding& encoding : all_encodings()) add_packed("", 301, 211, encoding, 0);
-  for (const Encoding& encoding : usual_encodings())
-    add_packed("bands_", 2003, 256, encoding, 256 << 10);
-  if (table.large) add_packed("large_", 51866, 1280, {WeightFormat::f16}, 0);
-}
-
-void add_unfold_cases(Table& table) {
-  const auto add = [&](const char* name, const Shape& shape, const Layout& layout, int taps,
-                       int stride, DType type) {
-    const auto build = [=](Rig& rig) {
-      rig.expect_result(rig.program.unfold(rig.input(shape, layout), taps, stride), {});
-    };
-    table.add({"unfold", name, build, type});
-  };
-  add("one_element", {1, 1, 1}, {}, 3, 1, f32);
-  add("one_tap", {2, 9, 5}, {}, 1, 4, f32);
-  add("narrowing", {2, 50, 80}, {}, 3, 1, f16);
-  add("stride_two", {2, 50, 64}, half, 3, 2, f16);
-  add("odd", {3, 13, 7}, {.type = f16, .offset = 1}, 5, 2, f16);
-  add("widening", {1, 11, 3}, half_ragged, 7, 3, f32);
-  if (table.large) add("large", {2, 3000, 1280}, half, 3, 2, f16);
 }
 
 struct Front {
@@ -163,8 +103,6 @@ void add_spectrum_cases(Table& table) {
 
 void add_row_cases(Table& table) {
   add_norm_cases(table);
-  add_gather_cases(table);
-  add_unfold_cases(table);
   add_spectrum_cases(table);
 }
 

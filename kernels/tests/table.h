@@ -34,6 +34,16 @@ struct Table {
   }
 };
 
+struct Operand {
+  Shape shape;
+  Layout layout;
+};
+
+inline constexpr Layout half{.type = f16};
+inline constexpr Layout ragged{.offset = 3, .gap = 5};
+inline constexpr Layout half_ragged{.type = f16, .offset = 1, .gap = 2};
+inline constexpr Layout flipped{.transposed = true};
+
 inline DType random_type(Random& random) { return random.among({f32, f16}); }
 
 inline Layout random_layout(Random& random) {
@@ -51,11 +61,15 @@ inline int64_t random_size(Random& random, int64_t most) {
   return std::min(power + random.between(-1, 1), most);
 }
 
+inline Shape random_shape(Random& random) {
+  return {random.between(1, 2), random.between(1, 3), random_size(random, 20),
+          random_size(random, 600)};
+}
+
 inline Precision precision_of(DType type) { return type == f16 ? Precision::f16 : Precision::f32; }
 
 void add_matmul_cases(Table& table);
 void add_linear_cases(Table& table);
-void add_repeat_cases(Table& table);
 void add_row_cases(Table& table);
 void add_attention_cases(Table& table);
 void add_pick_cases(Table& table);

@@ -16,19 +16,32 @@ file(GLOB folders ${HARKEN_VULKAN_HEADERS}/vulkan ${HARKEN_VULKAN_HEADERS}/vk_vi
 file(COPY ${folders} DESTINATION ${headers} FILES_MATCHING PATTERN *.h)
 target_include_directories(harken_vulkan SYSTEM PRIVATE ${headers})
 
-file(GLOB shader_includes CONFIGURE_DEPENDS shaders/*.glsl)
+file(GLOB shader_includes CONFIGURE_DEPENDS shaders/*.glsl ../gpu/*.inc)
 
-# harken_shader(NAME SOURCE VULKAN_VERSION [FLAGS...]): embeds harken_spirv_NAME.
+# harken_shader(NAME SOURCE VULKAN_VERSION [FLAGS...]): embeds harken_spirv_NAME. It is not
+# optimised, which would strip the names that the host matches its arguments by.
 function(harken_shader name source version)
-  set(source ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${source}.comp)
+  get_filename_component(source ${source}.comp ABSOLUTE BASE_DIR ${CMAKE_CURRENT_SOURCE_DIR}/shaders)
   set(module ${CMAKE_CURRENT_BINARY_DIR}/${name}.spv)
   add_custom_command(OUTPUT ${module} DEPENDS ${source} ${shader_includes} VERBATIM
     COMMAND ${HARKEN_GLSLC} -Werror --target-env=vulkan${version} ${ARGN} ${source} -o ${module})
   harken_embed(harken_vulkan ${module} harken_spirv_${name})
 endfunction()
 
-foreach(name attention_tiled cross_attention elementwise gather layer_norm log_spectrum
-             matmul_streamed matmul_tiled pack pick scatter self_attention unfold)
+get_filename_component(root .. ABSOLUTE)
+foreach(file IN LISTS portable_files)
+  get_filename_component(name ${file} NAME_WE)
+  file(CONFIGURE OUTPUT ${name}.comp CONTENT "#version 450
+#define NAME ${name}
+#define PARAMETERS(X)${parameters_of_${name}}
+#include \"vulkan/shaders/portable.glsl\"
+#include \"${file}\"\n")
+  string(REGEX MATCH "Table" table "${parameters_of_${name}}")
+  string(REGEX MATCH "^[a-z]+" folder ${file})
+  harken_shader(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name} 1.1 -I${root} -DHAS_${table} -DIN_${folder})
+  add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${name}.spv APPEND DEPENDS ${root}/${file})
+endforeach()
+foreach(name attention_tiled cross_attention matmul_streamed matmul_tiled self_attention)
   harken_shader(${name} ${name} 1.1)
 endforeach()
 harken_shader(matmul_streamed_fused matmul_streamed 1.1 -DFUSED)

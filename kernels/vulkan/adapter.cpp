@@ -1,6 +1,6 @@
 #include "vulkan/adapter.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>
@@ -17,9 +17,7 @@ using Extensions = std::vector<VkExtensionProperties>;
 constexpr size_t largest_buffer = size_t{1} << 31;
 
 std::string hex(std::span<const uint8_t> bytes) {
-  std::string text;
-  for (const uint8_t byte : bytes) text += fmt::format("{:02x}", byte);
-  return text;
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 
 DeviceKind kind_of(VkPhysicalDeviceType type) {

@@ -95,10 +95,10 @@ Division divide(const Capabilities& can, const CrossAttention& op, const std::st
   if (variant == "whole") return {rows, 1};
   constexpr int64_t most_splits = 16;
   const int64_t groups = can.cores * 2;
-  const int64_t passes = divide_up(op.q.rows(), rows) * op.q.columns() / head_width;
-  const int64_t steps = divide_up(op.memory->spec.frames, row_threads);
+  const int64_t passes = ceil_div(op.q.rows(), rows) * op.q.columns() / head_width;
+  const int64_t steps = ceil_div(op.memory->spec.frames, row_threads);
   const int64_t wanted = std::clamp<int64_t>(groups / passes, 1, most_splits);
-  return {rows, divide_up(steps, divide_up(steps, wanted))};
+  return {rows, ceil_div(steps, ceil_div(steps, wanted))};
 }
 
 }  // namespace
@@ -116,27 +116,28 @@ Launches plan(const Capabilities& can, const Attention& op, const std::string& v
   const Tiling& tiling = *std::ranges::find(all, variant, &Tiling::name);
   const int64_t heads = op.q.columns() / head_width;
   Launch launch(tiling.shader, tiling.threads,
-                op.q.shape[1] * heads * divide_up(op.q.rows(), tiling.queries),
+                op.q.shape[1] * heads * ceil_div(op.q.rows(), tiling.queries),
                 tiling.on_units() ? can.units->subgroup : 0);
-  launch.reads(op.q).reads(op.k).reads(op.v).writes(op.out);
+  launch.reads("q", op.q).reads("k", op.k).reads("v", op.v).writes("result", op.out);
   if (tiling.on_units()) {
-    // Ids 5 to 8 are the products' own.
-    launch.constants(0, 0, 0, 0, can.units->m, can.units->n, can.units->k, can.units->subgroup);
+    const MatrixUnits& unit = *can.units;
+    launch.set(
+        {{"UNIT_M", unit.m}, {"UNIT_N", unit.n}, {"UNIT_K", unit.k}, {"SUBGROUP", unit.subgroup}});
   }
-  launch.constants(tiling.rows, tiling.keys);
-  launch.words(heads, op.q.rows(), op.k.rows());
-  return {launch.view(op.q).view(op.k).view(op.v).view(op.out)};
+  launch.set({{"ROWS", tiling.rows}, {"KEYS", tiling.keys}});
+  return {launch.set({{"heads", heads}, {"query_count", op.q.rows()}, {"key_count", op.k.rows()}})};
 }
 
-Launches plan(const SelfAttention& op) {
+Launches plan(const Capabilities& /*can*/, const SelfAttention& op,
+              const std::string& /*variant*/) {
   const int64_t heads = op.q.columns() / head_width;
   const CacheTable& table = op.table;
   Launch launch(Shader::self_attention, row_threads, op.q.rows() * heads);
-  launch.reads(op.q).reads(op.cache.keys).reads(op.cache.values).writes(op.out);
-  launch.reads(table.table).reads(table.starts).reads(table.positions);
-  launch.words(heads).matrix(op.q).matrix(op.out);
-  return {launch.words(op.cache.keys.offset, op.cache.values.offset, table.table.offset,
-                       table.starts.offset, table.positions.offset)};
+  launch.reads("q", op.q).reads("k", op.cache.keys).reads("v", op.cache.values);
+  launch.reads("table", table.table)
+      .reads("starts", table.starts)
+      .reads("positions", table.positions);
+  return {launch.writes("result", op.out).set({{"heads", heads}})};
 }
 
 std::vector<Variant> variants(const Capabilities& can, const CrossAttention& /*op*/) {
@@ -152,13 +153,13 @@ Launches plan(const Capabilities& can, const CrossAttention& op, const std::stri
   const int64_t frames = op.memory->spec.frames;
   const auto [rows, splits] = divide(can, op, variant);
   Launch launch(Shader::cross_attention, row_threads, pairs * splits);
-  launch.reads(op.q).reads(keys).reads(values).writes(op.out).reads(op.slots);
-  launch.workspace(Binding::Kind::counters, splits > 1 ? pairs * sizeof(uint32_t) : 0);
-  launch.workspace(Binding::Kind::partials, splits > 1 ? pairs * splits * share_bytes : 0);
-  launch.constants(rows, splits);
-  launch.words(heads).matrix(op.q).matrix(op.out);
-  return {launch.words(keys.offset, values.offset, op.slots.offset, op.q.rows(), frames,
-                       divide_up(divide_up(frames, row_threads), splits) * row_threads)};
+  launch.reads("q", op.q).reads("k", keys).reads("v", values).reads("slots", op.slots);
+  launch.workspace("arrivals", Binding::Kind::counters, splits > 1 ? pairs * sizeof(uint32_t) : 0);
+  launch.workspace("shares", Binding::Kind::partials,
+                   splits > 1 ? pairs * splits * share_bytes : 0);
+  launch.writes("result", op.out).set({{"ROWS", rows}, {"SPLITS", splits}, {"heads", heads}});
+  const int64_t span = ceil_div(ceil_div(frames, row_threads), splits) * row_threads;
+  return {launch.set({{"row_count", op.q.rows()}, {"frames", frames}, {"span", span}})};
 }
 
 }  // namespace harken::kernels::vulkan

@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
-#include "core/self_check.h"
 #include "core/work.h"
+#include "gpu/self_check.h"
 #include "vulkan/kernels.h"
 #include "vulkan/panels.h"
 #include "vulkan/stream.h"
@@ -13,19 +13,9 @@ namespace harken::kernels {
 namespace vulkan {
 namespace {
 
-template <typename Op>
-concept HasVariants = requires(const Capabilities& can, const Op& op) { variants(can, op); };
-
 Stage plan_step(const Capabilities& can, const Step& step) {
-  return {.launches = std::visit(
-              [&]<typename Op>(const Op& op) {
-                if constexpr (HasVariants<Op>) {
-                  return plan(can, op, step.variant);
-                } else {
-                  return plan(op);
-                }
-              },
-              step.operation)};
+  return {.launches = std::visit([&](const auto& op) { return plan(can, op, step.variant); },
+                                 step.operation)};
 }
 
 // GPUs do some tens of operations in the time that they move a byte.
@@ -46,7 +36,8 @@ class DeviceBackend : public Backend {
   }
 
   std::shared_ptr<Panels> pack(const HostMatrix& matrix) override {
-    const size_t bytes = panel_bytes(matrix);
+    auto panels = std::make_shared<gpu::DevicePanels>(matrix, panel_shape(matrix));
+    const size_t bytes = panels->bytes();
     if (bytes > info().max_buffer_bytes) {
       throw Error(ErrorCode::too_large,
                   fmt::format("pack: {} rows of {} columns, padded to {}, are too many for {}",
@@ -54,27 +45,21 @@ class DeviceBackend : public Backend {
     }
     const auto buffer = runtime_->allocator.allocate(bytes, Use::kernels);
     if (adapter().unified_memory && buffer->mapped() != nullptr) {
-      write_panels(matrix, {buffer->mapped(), bytes});
+      panels->write(matrix, buffer->mapped());
     } else {
-      std::vector<std::byte> panels(bytes);
-      write_panels(matrix, panels);
+      std::vector<std::byte> contents(bytes);
+      panels->write(matrix, contents.data());
       const std::lock_guard lock(uploads_mutex_);
-      uploads_.write(*buffer, 0, panels);
+      uploads_.write(*buffer, 0, contents);
       uploads_.finish();
     }
-    return std::make_shared<DevicePanels>(matrix, buffer);
+    panels->buffer = buffer;
+    return panels;
   }
 
   [[nodiscard]] std::vector<Variant> variants(const Operation& operation) const override {
-    return std::visit(
-        [&]<typename Op>(const Op& op) -> std::vector<Variant> {
-          if constexpr (HasVariants<Op>) {
-            return vulkan::variants(adapter().capabilities, op);
-          } else {
-            return {{"plain"}};
-          }
-        },
-        operation);
+    const Capabilities& can = adapter().capabilities;
+    return std::visit([&](const auto& op) { return vulkan::variants(can, op); }, operation);
   }
 
   std::unique_ptr<Replay> compile(std::span<const Step> steps) override {
@@ -93,7 +78,7 @@ class DeviceBackend : public Backend {
     return std::make_unique<DeviceStream>(runtime_, priority);
   }
 
-  [[nodiscard]] size_t workspace_bytes() const override { return runtime_->peak_workspace_bytes; }
+  [[nodiscard]] size_t workspace_bytes() const override { return runtime_->workspaces->peak; }
 
  private:
   [[nodiscard]] const Adapter& adapter() const { return runtime_->context->adapter(); }
@@ -109,32 +94,28 @@ std::vector<DeviceInfo> list() {
   return devices;
 }
 
+// Gives up one feature after a fault, which names its kernel. False when none is left.
+bool drop_tier(Adapter& adapter, const std::string& fault) {
+  std::optional<MatrixUnits> units = adapter.capabilities.units;
+  Dots dots = adapter.capabilities.dots;
+  if (dots == Dots::fast && (!units || fault.find("dots") != std::string::npos)) {
+    dots = Dots::none;
+  } else if (!units) {
+    return false;
+  } else if (!std::exchange(units->reductions, false)) {
+    units.reset();
+  }
+  adapter.set_tier(units, dots);
+  return true;
+}
+
 std::shared_ptr<Backend> open(int index, const DeviceOptions& /*options*/) {
   Adapter adapter = list_adapters().at(index);
-  // Each tier that fails its check gives way to the next.
-  for (;;) {
-    auto backend = std::make_shared<DeviceBackend>(adapter);
-    const std::string fault = self_check(backend);
-    if (fault.empty()) return backend;
-    std::optional<MatrixUnits> units = adapter.capabilities.units;
-    Dots dots = adapter.capabilities.dots;
-    // A fault names its kernel.
-    if (dots == Dots::fast && (!units || fault.find("dots") != std::string::npos)) {
-      dots = Dots::none;
-    } else if (!units) {
-      throw Error(
-          ErrorCode::device_failure,
-          fmt::format("{} failed its check ({}); update its driver or choose another device",
-                      adapter.info.id, fault));
-    } else if (!std::exchange(units->reductions, false)) {
-      units.reset();
-    }
-    const std::string failed = adapter.info.tier;
-    adapter.set_tier(units, dots);
-    adapter.info.warnings.push_back(fmt::format(
-        "{} failed its check of the tier {} ({}), so it uses {}; updating its driver may help",
-        adapter.info.id, failed, fault, adapter.info.tier));
-  }
+  return open_checked([&](const std::string& fault, const auto& warnings) {
+    adapter.info.warnings = warnings;
+    return fault.empty() || drop_tier(adapter, fault) ? std::make_shared<DeviceBackend>(adapter)
+                                                      : nullptr;
+  });
 }
 
 }  // namespace

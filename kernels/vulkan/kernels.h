@@ -5,32 +5,36 @@
 #include <string>
 
 #include "core/backend.h"
+#include "gpu/launches.h"
 #include "vulkan/adapter.h"
 #include "vulkan/launch.h"
 
 namespace harken::kernels::vulkan {
 
-// Operations with one kernel.
-Launches plan(const Copy& op);
-Launches plan(const AddRepeat& op);
-Launches plan(const FmaRepeat& op);
-Launches plan(const Scatter& op);
-Launches plan(const CacheWrite& op);
-Launches plan(const Gather& op);
-Launches plan(const Pack& op);
-Launches plan(const Unfold& op);
-Launches plan(const LayerNorm& op);
-Launches plan(const LogSpectrum& op);
-Launches plan(const Pick& op);
-Launches plan(const SelfAttention& op);
-
-// Operations with a choice: the variants, default first, and the launches of one of them.
+// Operations with shaders of their own: the variants, default first, and the launches of one.
 std::vector<Variant> variants(const Capabilities& can, const Matmul& op);
 std::vector<Variant> variants(const Capabilities& can, const Attention& op);
 std::vector<Variant> variants(const Capabilities& can, const CrossAttention& op);
 Launches plan(const Capabilities& can, const Matmul& op, const std::string& variant);
 Launches plan(const Capabilities& can, const Attention& op, const std::string& variant);
 Launches plan(const Capabilities& can, const CrossAttention& op, const std::string& variant);
+Launches plan(const Capabilities& can, const SelfAttention& op, const std::string& variant);
+
+// The others run portable kernels.
+Launch plan(const gpu::Launch& op);
+
+template <typename Op>
+std::vector<Variant> variants(const Capabilities& /*can*/, const Op& /*op*/) {
+  return {{"plain"}};
+}
+
+template <typename Op>
+Launches plan(const Capabilities& can, const Op& op, const std::string& /*variant*/) {
+  Launches all;
+  for (const gpu::Launch& one : gpu::launches(op, {can.threads, can.shared_bytes}))
+    all.push_back(plan(one));
+  return all;
+}
 
 // The launches for one step, or for several that one kernel does at once.
 struct Stage {

@@ -1,15 +1,17 @@
 // One run of a kernel, described without touching the device. The planners in kernels.h make them.
 #pragma once
 
+#include <bit>
 #include <compare>
+#include <set>
+#include <string_view>
 #include <vector>
 
+#include "core/activation.h"
 #include "harken/kernels/tensor.h"
 #include "vulkan/shaders.h"
 
 namespace harken::kernels::vulkan {
-
-constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // Whether every octet of a tensor's rows is whole and starts on a 16-byte boundary.
 bool is_aligned(const Tensor& tensor);
@@ -35,33 +37,47 @@ struct Binding {
   bool written = false;
 };
 
-// Each call appends to one of three lists, in the order that the shader declares them.
+// 32 bits of an argument: a float, or an integer or a flag.
+struct Word {
+  template <std::integral Integer>
+  Word(Integer value) : bits(static_cast<uint32_t>(value)) {}
+  Word(Activation value) : bits(static_cast<uint32_t>(value)) {}
+  Word(float value) : bits(std::bit_cast<uint32_t>(value)), is_float(true) {}
+
+  uint32_t bits;
+  bool is_float = false;
+};
+using Words = std::vector<Word>;
+
+struct Named {
+  std::string_view name;
+  Word value;
+};
+
+// A tensor as the View or the Matrix of tensor.glsl.
+Words view_of(const Tensor& tensor);
+Words matrix_of(const Tensor& tensor);
+
+inline constexpr uint32_t parameter_words = 32;  // The push constants that every device has.
+
+// Arguments go by the names that the shader declares. A name that it lacks, or a value of another
+// type or size, throws at once, and check_complete throws for one that was left out.
 class Launch {
  public:
   Launch(Shader shader, uint32_t threads, int64_t groups, uint32_t subgroup = 0);
 
-  // Bindings. An absent tensor takes a place too.
-  Launch& reads(const Tensor& tensor) { return bind(tensor, false); }
-  Launch& writes(const Tensor& tensor) { return bind(tensor, true); }
-  Launch& workspace(Binding::Kind kind, size_t bytes);
+  // Binds a tensor, which may be absent. For `x`, this also sets whichever of the parameters
+  // x_offset, x_matrix, x_view and x_batch (the two outer strides) the shader has.
+  Launch& bind(std::string_view name, const Tensor& tensor, bool written);
+  Launch& reads(std::string_view name, const Tensor& tensor) { return bind(name, tensor, false); }
+  Launch& writes(std::string_view name, const Tensor& tensor) { return bind(name, tensor, true); }
+  Launch& workspace(std::string_view name, Binding::Kind kind, size_t bytes);
 
-  // Specialisation constants, from id 5 on.
-  template <typename... Values>
-  Launch& constants(Values... values) {
-    (kernel_.constants.push_back(static_cast<uint32_t>(values)), ...);
-    return *this;
-  }
+  // Specialisation constants and push constants alike.
+  Launch& set(const std::vector<Named>& values);
+  Launch& set_words(std::string_view name, const Words& words);
 
-  // Push constants, after `first_group`.
-  template <typename... Values>
-  Launch& words(Values... values) {
-    (parameters_.push_back(static_cast<uint32_t>(values)), ...);
-    return *this;
-  }
-  Launch& real(float value);
-  Launch& shape(const Tensor& tensor);
-  Launch& view(const Tensor& tensor);    // As View in tensor.glsl.
-  Launch& matrix(const Tensor& tensor);  // As Matrix there.
+  void check_complete(uint32_t most_bindings) const;
 
   [[nodiscard]] const Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const std::vector<Binding>& bindings() const { return bindings_; }
@@ -69,11 +85,14 @@ class Launch {
   [[nodiscard]] int64_t groups() const { return groups_; }
 
  private:
-  Launch& bind(const Tensor& tensor, bool written);
+  const Slot& take(std::string_view name, bool binding);
+  [[noreturn]] void mismatch(const char* fault, std::string_view name) const;
 
   Kernel kernel_;
+  const Interface* interface_;
+  std::set<const Slot*> given_;
   std::vector<Binding> bindings_;
-  std::vector<uint32_t> parameters_;
+  std::vector<uint32_t> parameters_;  // The first is `first_group`, which each dispatch sets.
   int64_t groups_;
 };
 

@@ -1,7 +1,7 @@
 // Launches the product kernels, alone or fused with their neighbours.
 #include <algorithm>
 
-#include "core/layout.h"
+#include "core/fusion.h"
 #include "vulkan/kernels.h"
 #include "vulkan/matmul_tiles.h"
 #include "vulkan/panels.h"
@@ -14,48 +14,33 @@ Tile tile_named(const Capabilities& can, const Matmul& op, const std::string& na
   return *std::ranges::find(tiles, name, &Tile::name);
 }
 
-// The rest of what product.glsl needs in all its forms, once `a` has its binding and its Matrix.
-void add_operands(Launch& launch, const Matmul& op, const Tile& tile) {
-  const Weights weights(op.weights, op.b ? op.b.transposed() : Tensor{});
-  launch.reads(weights.tensor()).reads(op.bias).reads(op.add).writes(op.out);
-  weights.describe(launch);
-  launch.matrix(op.bias).matrix(op.add).matrix(op.out);
-  launch.constants(op.gelu, op.a.columns() > 0 && op.a.columns() % tile.step == 0);
-  for (const uint32_t constant : tile.constants) launch.constants(constant);
-}
-
+// What product.glsl needs in all its forms, but for `a`.
 Launch launch_product(const Capabilities& can, const Matmul& op, const Tile& tile, Shader shader) {
+  const int64_t depth = op.a.columns();
   Launch launch(shader, tile.threads, tile.groups(op), tile.on_units() ? can.units->subgroup : 0);
-  launch.reads(op.a).words(op.out.rows(), op.out.columns(), op.a.columns()).matrix(op.a);
-  add_operands(launch, op, tile);
-  return launch;
+  launch.set_words("b_matrix", op.weights ? bind_weights(launch, *op.weights)
+                                          : bind_weights(launch, op.b.transposed()));
+  launch.reads("bias", op.bias).reads("add", op.add).writes("result", op.out);
+  launch.set({{"M", op.out.rows()}, {"N", op.out.columns()}, {"K", depth}});
+  launch.set({{"ACTIVATION", op.activation}, {"WHOLE_STEPS", depth > 0 && depth % tile.step == 0}});
+  return launch.set(tile.constants);
 }
 
-void add_batch_strides(Launch& launch, std::initializer_list<Tensor> tensors) {
-  for (const Tensor& tensor : tensors) {
-    for (int axis = 0; axis < 2; ++axis) {
-      launch.words(tensor.shape[axis] > 1 ? tensor.strides[axis] : 0);
-    }
-  }
-}
-
-Launches round_and_multiply(const Matmul& op, const Tile& tile) {
+// Rounds `a` to bytes in the workspace, and has `product` read it there.
+Launches round_and_multiply(const Matmul& op, Launch product) {
   const auto& shape = op.a.shape;
   const int64_t rows = shape[0] * shape[1] * shape[2];
   const size_t bytes = rounded_bytes(op.a);
   constexpr uint32_t threads = 128;
   Launch rounding(Shader::round_rows, threads,
-                  divide_up(rows, threads / 8) * divide_up(shape[3], 4 * panel_width));
-  rounding.reads(op.a).workspace(Binding::Kind::partials, bytes).shape(op.a).view(op.a);
-  rounding.constants(op.weights->format().format == WeightFormat::int4);
+                  ceil_div(rows, threads / 8) * ceil_div(shape[3], 4 * panel_width));
+  rounding.reads("from", op.a).workspace("rounded", Binding::Kind::partials, bytes);
+  rounding.set_words("shape", {shape.begin(), shape.end()});
+  rounding.set({{"NIBBLES", op.weights->format().format == WeightFormat::int4}});
 
-  Launch product(tile.shader, tile.threads, tile.groups(op));
-  product.workspace(Binding::Kind::partials, bytes);
-  product.words(op.out.rows(), op.out.columns(), shape[3], 0, rows, (bytes / 16) - 1);
-  add_operands(product, op, tile);
-  product.words(shape[1], shape[1] * shape[2], shape[2]);
-  add_batch_strides(product, {op.b, op.bias, op.add, op.out});
-  return {rounding, product};
+  product.workspace("a", Binding::Kind::partials, bytes);
+  product.set_words("a_matrix", {0, rows, (bytes / 16) - 1});
+  return {rounding, product.set_words("a_batch", {shape[1] * shape[2], shape[2]})};
 }
 
 Shader fused_form(Shader shader) {
@@ -90,16 +75,6 @@ bool absorbs(const Capabilities& can, const Tile& tile, const LayerNorm& norm, c
          untouched(op.out, {norm.x, norm.norm.gain, norm.norm.bias});
 }
 
-// The first column of `part` in `whole`, if it is a band of its columns.
-std::optional<int64_t> column_within(const Tensor& part, const Tensor& whole) {
-  const int64_t first = part.offset - whole.offset;
-  if (first < 0 || first + part.columns() > whole.columns() ||
-      !same_view(part, whole.slice(-1, first, part.columns()))) {
-    return std::nullopt;
-  }
-  return first;
-}
-
 bool absorbs(const Matmul& op, const CacheWrite& write, const LayerNorm& norm) {
   const auto apart = [&](const Tensor& cache) {
     return untouched(cache,
@@ -114,18 +89,15 @@ Launch launch_fused(const Capabilities& can, Matmul op, const Tile& tile, const 
                     const CacheWrite& write) {
   if (norm.x) op.a = norm.x;
   Launch launch = launch_product(can, op, tile, fused_form(tile.shader));
-  launch.reads(norm.norm.gain).reads(norm.norm.bias);
-  launch.reads(write.cells).writes(write.cache.keys).writes(write.cache.values);
-  if (!tile.on_units()) launch.constants(norm.x ? op.a.columns() / 4 : 0);
-  launch.words(norm.norm.gain.offset, norm.norm.bias.offset).real(norm.norm.epsilon);
-  return launch.words(write.cells.offset, write.cache.keys.offset, write.cache.values.offset,
-                      write.k.offset - op.out.offset, write.v.offset - op.out.offset,
-                      write.k.columns());
-}
-
-template <typename Op>
-const Op* step_as(std::span<const Step> steps, size_t index) {
-  return index < steps.size() ? std::get_if<Op>(&steps[index].operation) : nullptr;
+  launch.reads("a", op.a).reads("gain", norm.norm.gain).reads("shift", norm.norm.bias);
+  launch.reads("cells", write.cells)
+      .writes("keys", write.cache.keys)
+      .writes("values", write.cache.values);
+  if (!tile.on_units()) launch.set({{"NORM_QUADS", norm.x ? op.a.columns() / 4 : 0}});
+  return launch.set({{"epsilon", norm.norm.epsilon},
+                     {"key_column", write.k.offset - op.out.offset},
+                     {"value_column", write.v.offset - op.out.offset},
+                     {"cache_width", write.k.columns()}});
 }
 
 }  // namespace
@@ -138,11 +110,10 @@ std::vector<Variant> variants(const Capabilities& can, const Matmul& op) {
 
 Launches plan(const Capabilities& can, const Matmul& op, const std::string& variant) {
   const Tile tile = tile_named(can, op, variant);
-  if (tile.shader == Shader::matmul_dots) return round_and_multiply(op, tile);
   Launch launch = launch_product(can, op, tile, tile.shader);
-  launch.words(op.out.shape[1]);
-  add_batch_strides(launch, {op.a, op.b, op.bias, op.add, op.out});
-  return {launch};
+  launch.set({{"inner_batches", op.out.shape[1]}});
+  if (tile.shader == Shader::matmul_dots) return round_and_multiply(op, launch);
+  return {launch.reads("a", op.a)};
 }
 
 std::optional<Stage> fuse(const Capabilities& can, std::span<const Step> steps) {

@@ -9,19 +9,25 @@
 namespace harken::kernels::vulkan {
 namespace {
 
-// The fields of these shapes are the constants of their shaders.
+// The fields of these shapes are the constants of their shaders. A work-group owns m by n outputs,
+// and takes k inputs at a time into one or two buffers in shared memory.
+
+// Teams take panels in turn, and a thread serves `outputs` rows of the weights.
 struct Streamed {
   uint32_t threads, teams, outputs;
 };
 
+// A thread owns quads_m by quads_n blocks of four by four outputs.
 struct Tiled {
   uint32_t m, n, k, quads_m, quads_n, buffers;
 };
 
+// A thread owns `rows` rows of `quads` quads of outputs.
 struct Dotted {
   uint32_t m, n, rows, quads, buffers;
 };
 
+// The subgroups form a grid: down the rows, across the columns, and deep along the inputs.
 struct Cooperative {
   uint32_t m, n, k, down, across, deep, buffers;
 };
@@ -39,25 +45,28 @@ constexpr Cooperative cooperative_shapes[]{{128, 128, 64, 2, 2, 1, 1}, {128, 128
 
 constexpr uint32_t rounded_line_bytes = 80;  // For a row of a panel, with its scales.
 
-uint32_t pieces_in_panel(const Matmul& op) { return 8 / Weights(op.weights, {}).piece_octets(); }
+// A piece is the widest load: 16 bytes, or one octet where that is longer.
+uint32_t pieces_in_panel(const Matmul& op) {
+  return op.weights ? std::min(traits_of(op.weights->format().format).bits / 2, 8) : 8;
+}
 
 Tile tile_of(const Streamed& shape, const Matmul& op, const Capabilities& can, bool dots) {
   const uint32_t pieces = pieces_in_panel(op);
   const uint32_t band = shape.threads / shape.teams / pieces * shape.outputs;
   // As many loads in flight as registers allow, in rounds of equal length.
   const int64_t most_depth = std::min(10 / shape.outputs, 5U);
-  const int64_t panels = std::max<int64_t>(divide_up(op.a.columns(), panel_width * shape.teams), 1);
-  const auto depth = static_cast<uint32_t>(divide_up(panels, divide_up(panels, most_depth)));
+  const int64_t panels = std::max<int64_t>(ceil_div(op.a.columns(), panel_width * shape.teams), 1);
+  const auto depth = static_cast<uint32_t>(ceil_div(panels, ceil_div(panels, most_depth)));
   const auto step = static_cast<uint32_t>(depth * shape.teams * panel_width);
   // Any more would not fit in shared memory.
   const int64_t columns = std::min<int64_t>(op.a.columns(), can.shared_bytes);
-  const auto octets = static_cast<uint32_t>(dots ? divide_up(columns, step) * step / 8 : 0);
+  const auto octets = static_cast<uint32_t>(dots ? ceil_div(columns, step) * step / 8 : 0);
   // Code for more rows outgrows an H100's instruction cache, which costs more than a second pass
   // over weights that are still in its data cache.
   uint32_t most_rows = can.nvidia ? 3 : 5;
   if (octets > 0) most_rows = std::clamp(can.shared_bytes / 4 * 3 / (octets * 16), 1U, 5U);
-  const int64_t passes = divide_up(op.out.rows(), most_rows);
-  const auto rows = static_cast<uint32_t>(divide_up(op.out.rows(), passes));
+  const int64_t passes = ceil_div(op.out.rows(), most_rows);
+  const auto rows = static_cast<uint32_t>(ceil_div(op.out.rows(), passes));
   return {.name = fmt::format("streamed{}_{}x{}_t{}", dots ? "_dots" : "", shape.teams,
                               shape.outputs, shape.threads),
           .shader = dots ? Shader::matmul_streamed_dots : Shader::matmul_streamed,
@@ -68,7 +77,12 @@ Tile tile_of(const Streamed& shape, const Matmul& op, const Capabilities& can, b
           .rounded_bytes = rows * octets * 16,
           .step = step,
           .favours_nvidia = shape.threads % 64 != 0,
-          .constants = {rows, shape.teams, shape.outputs, depth, octets}};
+          .constants = {{"ROWS", rows},
+                        {"TEAMS", shape.teams},
+                        {"OUTPUTS", shape.outputs},
+                        {"DEPTH", depth},
+                        {"ROUNDED_OCTETS", octets},
+                        {"NORM_QUADS", 0}}};
 }
 
 Tile tile_of(const Tiled& shape) {
@@ -82,7 +96,12 @@ Tile tile_of(const Tiled& shape) {
           .shared_bytes = shape.buffers * (((shape.m + shape.n) * shape.k * 4) + 128),
           .step = shape.k,
           .favours_nvidia = shape.quads_m * shape.quads_n > 2,
-          .constants = {shape.m, shape.n, shape.k, shape.quads_m, shape.quads_n, shape.buffers}};
+          .constants = {{"TILE_M", shape.m},
+                        {"TILE_N", shape.n},
+                        {"TILE_K", shape.k},
+                        {"QUADS_M", shape.quads_m},
+                        {"QUADS_N", shape.quads_n},
+                        {"BUFFERS", shape.buffers}}};
 }
 
 Tile tile_of(const Dotted& shape) {
@@ -96,7 +115,11 @@ Tile tile_of(const Dotted& shape) {
           .shared_bytes = shape.buffers * (shape.m + shape.n) * rounded_line_bytes,
           .step = panel_width,
           .favours_nvidia = shape.rows * shape.quads > 8,
-          .constants = {shape.m, shape.n, shape.rows, shape.quads, shape.buffers}};
+          .constants = {{"TILE_M", shape.m},
+                        {"TILE_N", shape.n},
+                        {"ROWS", shape.rows},
+                        {"QUADS", shape.quads},
+                        {"BUFFERS", shape.buffers}}};
 }
 
 Tile tile_of(const Cooperative& shape, const MatrixUnits& unit) {
@@ -113,8 +136,16 @@ Tile tile_of(const Cooperative& shape, const MatrixUnits& unit) {
           .shared_bytes = std::max(stages, strips) * 16,
           .step = shape.k,
           .favours_nvidia = units > 8,
-          .constants = {unit.m, unit.n, unit.k, shape.m, shape.n, shape.k, shape.down, shape.across,
-                        shape.deep, shape.buffers}};
+          .constants = {{"UNIT_M", unit.m},
+                        {"UNIT_N", unit.n},
+                        {"UNIT_K", unit.k},
+                        {"TILE_M", shape.m},
+                        {"TILE_N", shape.n},
+                        {"TILE_K", shape.k},
+                        {"DOWN", shape.down},
+                        {"ACROSS", shape.across},
+                        {"DEEP", shape.deep},
+                        {"BUFFERS", shape.buffers}}};
 }
 
 // Whether the subgroups get whole units, and the threads equal numbers of whole rows to load.
@@ -132,7 +163,7 @@ bool suits_units(const Matmul& op) {
 }
 
 bool suits_dots(const Matmul& op) {
-  return op.weights && op.weights->format().format >= WeightFormat::int8;
+  return op.weights && traits_of(op.weights->format().format).quantised;
 }
 
 // The first tile of a family that gives most cores a work-group, or else the one that gives most.
@@ -174,13 +205,13 @@ Precision Tile::precision() const {
 }
 
 size_t rounded_bytes(const Tensor& a) {
-  return a.shape[0] * a.shape[1] * a.rows() * divide_up(a.columns(), panel_width) *
+  return a.shape[0] * a.shape[1] * a.rows() * ceil_div(a.columns(), panel_width) *
          rounded_line_bytes;
 }
 
 int64_t Tile::groups(const Matmul& op) const {
-  return op.out.shape[0] * op.out.shape[1] * divide_up(op.out.rows(), rows) *
-         divide_up(op.out.columns(), columns);
+  return op.out.shape[0] * op.out.shape[1] * ceil_div(op.out.rows(), rows) *
+         ceil_div(op.out.columns(), columns);
 }
 
 std::vector<Tile> tiles_for(const Capabilities& can, const Matmul& op) {

@@ -18,10 +18,10 @@ struct Tile {
   uint32_t rows = 0;  // Of the outputs that a work-group owns.
   uint32_t columns = 0;
   uint32_t shared_bytes = 0;
-  uint32_t rounded_bytes = 0;       // Of those, what holds its rows rounded to bytes.
-  uint32_t step = 0;                // How much of K it takes at a time.
-  bool favours_nvidia = false;      // It counts on 255 registers a thread, or on subgroups of 32.
-  std::vector<uint32_t> constants;  // Its specialisation constants from id 9 on.
+  uint32_t rounded_bytes = 0;    // Of those, what holds its rows rounded to bytes.
+  uint32_t step = 0;             // How much of K it takes at a time.
+  bool favours_nvidia = false;   // It counts on 255 registers a thread, or on subgroups of 32.
+  std::vector<Named> constants;  // Those that its shader has beyond product.glsl's.
 
   [[nodiscard]] bool on_units() const { return shader == Shader::matmul_coopmat; }
   [[nodiscard]] bool streams() const {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "core/rounding.h"
+
 namespace harken::kernels::vulkan {
 namespace {
 
@@ -38,7 +40,7 @@ class Block {
     const std::lock_guard lock(mutex_);
     for (const auto& gap : gaps_) {
       const auto [begin, end] = gap;
-      const size_t offset = (begin + alignment - 1) / alignment * alignment;
+      const size_t offset = round_up(begin, alignment);
       if (offset + size > end) continue;
       gaps_.erase(begin);
       if (begin < offset) gaps_[begin] = offset;

@@ -1,46 +1,35 @@
-// Packed weights.
-//
-// A matrix is cut into panels 64 columns wide, the last padded with zeros. Each panel is row-major
-// and they follow one another, so that any tile of one is a single run of memory. int8 values are
-// stored plus 128. Scales come after the values: an f32 scale and offset for each row, or an f16
-// pair for every 32 columns, in the order of the values.
+// Packed weights, as panels.glsl reads them.
 #pragma once
 
-#include "core/operations.h"
+#include "gpu/panels.h"
 #include "vulkan/launch.h"
 
 namespace harken::kernels::vulkan {
 
 inline constexpr int64_t panel_width = 64;
 
-size_t panel_bytes(const HostMatrix& matrix);  // A multiple of 256.
-void write_panels(const HostMatrix& matrix, std::span<std::byte> out);
+// Any tile of 64 columns is a single run of memory. Scales serve 32 columns, whatever the group.
+inline gpu::PanelShape panel_shape(const HostMatrix& matrix) {
+  return {.height = matrix.rows,
+          .columns = round_up(matrix.columns, panel_width),
+          .line_columns = panel_width,
+          .pair_columns = matrix.group == 0 ? 0 : 32,
+          .line_pairs = 2};
+}
 
-class DevicePanels : public Panels {
- public:
-  DevicePanels(const HostMatrix& matrix, std::shared_ptr<Buffer> buffer);
-  [[nodiscard]] size_t bytes() const override { return buffer_->bytes(); }
-  // All its memory as one row; f32 or f16 panels have that type.
-  [[nodiscard]] Tensor storage() const;
+// These give the shader its buffer and its constants, and return the Matrix to read it by.
+inline Words bind_weights(Launch& launch, const Tensor& rows) {
+  launch.reads("b", rows).set({{"FORMAT", 0}, {"GROUP_SCALES", false}});
+  return matrix_of(rows);
+}
 
- private:
-  std::shared_ptr<Buffer> buffer_;
-};
-
-// A weight matrix as panels.glsl reads it: `panels`, or else `strided` with one row per output.
-class Weights {
- public:
-  Weights(const std::shared_ptr<const Panels>& panels, Tensor strided);
-
-  [[nodiscard]] const Tensor& tensor() const { return tensor_; }
-  // The octets in the widest load.
-  [[nodiscard]] uint32_t piece_octets() const;
-  // Appends its two specialisation constants, and its Matrix.
-  void describe(Launch& launch) const;
-
- private:
-  const Panels* panels_;
-  Tensor tensor_;
-};
+inline Words bind_weights(Launch& launch, const Panels& weights) {
+  const gpu::DevicePanels& panels = gpu::on_device(weights);
+  const Panels::Format& format = panels.format();
+  launch.reads("b",
+               Tensor::over(panels.buffer, DType::f32, {static_cast<int64_t>(panels.bytes() / 4)}));
+  launch.set({{"FORMAT", traits_of(format.format).bits}, {"GROUP_SCALES", format.group != 0}});
+  return {panels.value_bytes / 4, format.rows, 0};
+}
 
 }  // namespace harken::kernels::vulkan

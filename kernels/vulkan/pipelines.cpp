@@ -34,7 +34,7 @@ Pipelines::Pipelines(std::shared_ptr<Context> context)
     : context_(std::move(context)),
       cache_key_(fmt::format("{} {:x}", context_->adapter().identity, shaders_fingerprint())),
       set_layout_(make_set_layout(context_)) {
-  const VkPushConstantRange parameters{VK_SHADER_STAGE_COMPUTE_BIT, 0, 128};
+  const VkPushConstantRange parameters{VK_SHADER_STAGE_COMPUTE_BIT, 0, parameter_words * 4};
   layout_ = {context_, vk().vkCreatePipelineLayout, vk().vkDestroyPipelineLayout,
              VkPipelineLayoutCreateInfo{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                         .setLayoutCount = 1,

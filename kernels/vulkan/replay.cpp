@@ -36,6 +36,7 @@ DeviceReplay::DeviceReplay(std::shared_ptr<Runtime> runtime, std::vector<Stage> 
     cost_ += stage.cost;
     const size_t counters = workspace_of(stage.launches.front(), Binding::Kind::counters);
     for (Launch& launch : stage.launches) {
+      launch.check_complete(runtime_->context->adapter().capabilities.bindings);
       dispatches_.push_back({.launch = std::move(launch),
                              .step = steps_ - 1,
                              .cost = stage.cost / static_cast<double>(stage.launches.size()),
@@ -46,13 +47,7 @@ DeviceReplay::DeviceReplay(std::shared_ptr<Runtime> runtime, std::vector<Stage> 
   allocate_workspace();
   place_barriers();
   bind();
-  const size_t held = runtime_->workspace_bytes += workspace_->bytes();
-  size_t peak = runtime_->peak_workspace_bytes;
-  while (peak < held && !runtime_->peak_workspace_bytes.compare_exchange_weak(peak, held)) {
-  }
 }
-
-DeviceReplay::~DeviceReplay() { runtime_->workspace_bytes -= workspace_->bytes(); }
 
 void DeviceReplay::allocate_workspace() {
   size_t partial_bytes = 0;
@@ -62,8 +57,9 @@ void DeviceReplay::allocate_workspace() {
   if (partial_bytes > runtime_->context->adapter().info.max_buffer_bytes) {
     throw Error(ErrorCode::too_large, "compile: too many rows for this device; use fewer at once");
   }
-  workspace_ =
-      runtime_->allocator.allocate(padded_bytes(counter_bytes_ + partial_bytes), Use::kernels);
+  workspace_ = counted(
+      runtime_->allocator.allocate(padded_bytes(counter_bytes_ + partial_bytes), Use::kernels),
+      nullptr, runtime_->workspaces);
 }
 
 Binding DeviceReplay::resolved(const Dispatch& dispatch, Binding binding) const {
@@ -140,14 +136,12 @@ void DeviceReplay::record_groups(Commands& commands, const Dispatch& dispatch, i
   vk().vkCmdBindPipeline(commands.get(), VK_PIPELINE_BIND_POINT_COMPUTE, dispatch.pipeline);
   vk().vkCmdBindDescriptorSets(commands.get(), VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1,
                                &dispatch.set, 0, nullptr);
-  const std::vector<uint32_t>& parameters = dispatch.launch.parameters();
-  std::array<uint32_t, 32> words{};
-  std::ranges::copy(parameters, words.begin() + 1);
+  std::vector<uint32_t> words = dispatch.launch.parameters();
   const int64_t most = runtime_->context->adapter().capabilities.groups;
   for (int64_t first = begin; first < end; first += most) {
     words[0] = static_cast<uint32_t>(first);
     vk().vkCmdPushConstants(commands.get(), layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                            (parameters.size() + 1) * sizeof(uint32_t), words.data());
+                            words.size() * sizeof(uint32_t), words.data());
     vk().vkCmdDispatch(commands.get(), std::min(most, end - first), 1, 1);
   }
 }

@@ -1,7 +1,7 @@
 // A program as a list of dispatches, ready to be recorded whole or in pieces.
 #pragma once
 
-#include "core/backend.h"
+#include "core/ledger.h"
 #include "vulkan/kernels.h"
 #include "vulkan/memory.h"
 #include "vulkan/pipelines.h"
@@ -16,8 +16,7 @@ struct Runtime {
   Allocator allocator;
   Pipelines pipelines;
   std::atomic<double> pace;  // Cost per second, as last measured. New replays start from it.
-  std::atomic<size_t> workspace_bytes = 0;
-  std::atomic<size_t> peak_workspace_bytes = 0;
+  std::shared_ptr<Ledger> workspaces = std::make_shared<Ledger>();
 };
 
 // How far a run has got.
@@ -29,9 +28,6 @@ struct Cursor {
 class DeviceReplay : public Replay {
  public:
   DeviceReplay(std::shared_ptr<Runtime> runtime, std::vector<Stage> stages);
-  DeviceReplay(const DeviceReplay&) = delete;
-  DeviceReplay& operator=(const DeviceReplay&) = delete;
-  ~DeviceReplay() override;
 
   // Roughly in floating-point operations.
   [[nodiscard]] double cost() const { return cost_; }

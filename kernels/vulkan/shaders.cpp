@@ -1,6 +1,8 @@
 #include "vulkan/shaders.h"
 
+#include <array>
 #include <cstring>
+#include <mutex>
 #include <span>
 #include <string_view>
 
@@ -30,6 +32,20 @@ std::vector<uint32_t> spirv(Shader shader) {
   std::vector<uint32_t> code(bytes.size() / sizeof(uint32_t));
   std::memcpy(code.data(), bytes.data(), bytes.size());
   return code;
+}
+
+const Interface& interface_of(Shader shader) {
+  static std::mutex mutex;
+  static std::map<Shader, Interface> known;
+  const std::lock_guard lock(mutex);
+  Interface& found = known[shader];
+  if (found.empty()) found = interface_of(spirv(shader));
+  return found;
+}
+
+const char* name_of(Shader shader) {
+#define HARKEN_TEXT(name) #name,
+  return std::array{HARKEN_BUILT_SHADERS(HARKEN_TEXT)}.at(static_cast<size_t>(shader));
 }
 
 void keep_loops(std::vector<uint32_t>& code) {

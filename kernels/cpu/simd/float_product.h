@@ -68,7 +68,7 @@ inline void finish_panel(const Finish& given) {
       Floats x = load(job.sums + row * panel + column);
       if (job.scales != nullptr) x = hn::Mul(x, load(job.scales + column));
       if (job.bias != nullptr) x = hn::Add(x, load(job.bias + row * job.bias_stride + column));
-      if (job.gelu) x = gelu_of(x);
+      x = activated(job.activation, x);
       if (job.add != nullptr) x = hn::Add(x, load(job.add + row * job.add_stride + column));
       store(x, job.out + row * job.out_stride + column);
     }

@@ -14,7 +14,7 @@ inline constexpr FloatKernels float_table{
     .panel = panel,
     .widen = convert_row<uint16_t, float>,
     .narrow = convert_row<float, uint16_t>,
-    .gelu = gelu_row,
+    .activate = activate_row,
     .normalise = normalise_row,
     .largest = largest_in_row,
     .sum_exp = sum_exp_of_row,

@@ -13,9 +13,9 @@ void convert_row(const From* from, To* to, int64_t count) {
   if (i < count) store_some(load_some(from + i, count - i), to + i, count - i);
 }
 
-inline void gelu_row(float* values, int64_t count) {
+inline void activate_row(Activation activation, float* values, int64_t count) {
   for (int64_t i = 0; i < count; i += lanes) {
-    store_some(gelu_of(load_some(values + i, count - i)), values + i, count - i);
+    store_some(activated(activation, load_some(values + i, count - i)), values + i, count - i);
   }
 }
 

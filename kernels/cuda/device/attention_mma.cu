@@ -1,7 +1,8 @@
 // softmax(q k^T / 8) v on the tensor cores of Turing and later; the scores never leave registers.
 //
-// A block takes 128 queries of one head, 32 for each warp. Keys and values pass through two stages
-// of shared memory, 64 at a time.
+// All four tensors are f16 [clips, T, heads * 64]. A block takes 128 queries of one head, as two
+// slabs of 16 for each warp. Keys and values pass through two stages of shared memory, 64 at a
+// time, in swizzled rows of 128 bytes. ptx.cuh explains the lanes' addresses at load_matrices.
 #include "cuda/device/softmax.cuh"
 
 namespace harken::kernels::cuda {

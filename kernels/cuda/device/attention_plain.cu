@@ -1,4 +1,8 @@
-// softmax(q k^T / 8) v in f32 arithmetic, for any element type.
+// softmax(q k^T / 8) v in f32 arithmetic, for any element type, with an online softmax.
+//
+// attend_row serves a decoder's rows [rows, heads * 64], whose keys and values are cells of a cache
+// [cells, heads * 64] or a slot of [slots, heads, frames, 64]. A block takes one head of one row.
+// attention_f32 serves [clips, T, heads * 64], and a block takes 64 queries of one head.
 #include "cuda/device/softmax.cuh"
 
 namespace harken::kernels::cuda {
@@ -70,6 +74,7 @@ INLINE void finish(Running<8>& running, const View& out, int64_t at) {
 }
 
 // A block of up to 8 warps takes one head of one row, and each 8 lanes take a key at a time.
+// Such a stream of keys has 8 of the 64 columns in each lane.
 template <typename T>
 INLINE void attend_row(const RowAttentionParameters& p) {
   release_next_kernel();

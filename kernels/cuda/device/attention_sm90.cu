@@ -1,5 +1,6 @@
 // softmax(q k^T / 8) v on Hopper, scheduled as in FlashAttention-3 (Shah et al., 2024).
 //
+// All four tensors are f16 [clips, T, heads * 64], and a job is 128 or 192 queries of one head.
 // Blocks are persistent. One thread feeds queries, keys and values through the tensor copy engine,
 // and each warpgroup takes 64 queries. Exponentials cost as much as the products, so they overlap:
 // a warpgroup weighs one tile of scores while its product with the previous values runs, and the

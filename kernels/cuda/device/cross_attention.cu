@@ -1,4 +1,5 @@
-// Attention of a few rows to the cached f16 keys and values of their slots.
+// softmax(q k^T / 8) v for rows q [rows, heads * 64] against the cached keys and values of their
+// slots, which are f16 [slots, heads, frames, 64].
 //
 // A block takes one head and one part of the frames. Up to 16 adjacent rows of one slot form a team
 // that shares a pass, as the tall operand of `mma`. Keys and values go from memory straight into

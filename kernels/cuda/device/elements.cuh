@@ -107,7 +107,9 @@ INLINE void load_weights(const Weights& weights, int64_t row, int column, float 
   for (int i = 0; i < 8; ++i) to[i] = fmaf(to[i], terms.x, terms.y);
 }
 
-INLINE float gelu(float x) { return 0.5F * x * (1 + erff(x * 0.70710678F)); }
+INLINE float activate(Activation activation, float x) {
+  return activation == Activation::gelu ? 0.5F * x * (1 + erff(x * 0.70710678F)) : x;
+}
 
 // Within 6e-7 of the exact GELU. The polynomial is a minimax fit to the base-2 logarithm of the
 // normal distribution's tail, and falls for ever, so it needs no clamp.

@@ -97,6 +97,7 @@ class Folded {
     }
   }
 
+  // The head of sum i in tile n: each of four neighbouring lanes holds two of its 8 heads.
   INLINE int head_of(int n, int i) const { return n * 8 + lane_ % 4 * 2 + i % 2; }
 
   // Partial scores are [warps, frames, heads].
@@ -183,6 +184,7 @@ class Folded {
     auto* turned = reinterpret_cast<__half*>(ring_) + warp_ * padded_heads * pitch;
 #pragma unroll
     for (int i = 0; i < slices * head_tiles * 4; ++i) {
+      // Of a lane's four sums, the first two lie in row lane / 4 and the others 8 rows down.
       const int k = i / 4 / head_tiles, n = i / 4 % head_tiles;
       turned[head_of(n, i) * pitch + k * 16 + lane_ / 4 + i % 4 / 2 * 8] =
           __float2half_rn(sums_[k][n][i % 4]);

@@ -1,4 +1,7 @@
-// out = (x - mean) / sqrt(variance + epsilon) * gain + shift, one block for each row.
+// out = (x - mean) / sqrt(variance + epsilon) * gain + shift for aligned f32 rows.
+//
+// A block takes one row, and each thread keeps one or three runs of four columns in registers.
+// With few rows it can first add a split product to x. Other rows go to gpu/layer_norm.kernel.
 #include "cuda/device/elements.cuh"
 
 namespace harken::kernels::cuda {
@@ -97,24 +100,5 @@ KERNEL layer_norm_many_rows(const __grid_constant__ NormParameters p) {
 }
 
 KERNEL layer_norm_few_rows(const __grid_constant__ NormParameters p) { normalise<1>(p); }
-
-// For any type, alignment and length.
-KERNEL layer_norm_plain(const __grid_constant__ NormParameters p) {
-  __shared__ float partial[2][warp_size];
-  begin_kernel();
-  const auto x = [&](int column) { return load(p.x, blockIdx.x * p.x.strides[2] + column); };
-  float sum = 0;
-  for (int c = threadIdx.x; c < p.columns; c += blockDim.x) sum += x(c);
-  const float mean = block_sum(sum, partial[0]) / p.columns;
-  float squares = 0;
-  for (int c = threadIdx.x; c < p.columns; c += blockDim.x) {
-    squares += (x(c) - mean) * (x(c) - mean);
-  }
-  const float scale = rsqrtf(block_sum(squares, partial[1]) / p.columns + p.norm.epsilon);
-  for (int c = threadIdx.x; c < p.columns; c += blockDim.x) {
-    store(p.out, blockIdx.x * p.out.strides[2] + c,
-          (x(c) - mean) * scale * p.norm.gain[c] + p.norm.shift[c]);
-  }
-}
 
 }  // namespace harken::kernels::cuda

@@ -1,4 +1,4 @@
-// out = gelu(x W^T + bias) + add for up to 16 rows of x, where time goes to reading W.
+// out = activation(x W^T + bias) + add for up to 16 rows of x, where time goes to reading W.
 //
 // A warp takes 8 rows of W and a run of their columns. It streams them straight into registers,
 // starting before the previous kernel has finished, decodes them there, and uses them as the narrow

@@ -1,13 +1,16 @@
-// out = gelu(a b^T + bias) + add on the tensor cores of Turing and later.
+// out = activation(a b^T + bias) + add on the tensor cores of Turing and later.
 //
-// A block makes one tile of the output. Slices of both operands, 64 deep, pass through a ring of
-// swizzled stages in shared memory; each warp keeps a patch of the tile in registers.
+// a [M, K] and b [N, K] are f16 and contiguous along K. A block makes one tile of the output.
+// Slices of both operands, 64 deep, pass through a ring of swizzled stages in shared memory. Its
+// 2 by 2 warps each keep a quarter of the tile in registers, as slabs of 16 rows by tiles of 8
+// columns. ptx.cuh explains the lanes' addresses at load_matrices.
 #include "cuda/device/tiles.cuh"
 
 namespace harken::kernels::cuda {
 namespace {
 
 // Copies `Rows` rows of an operand. Rows past the end repeat the last; their results are dropped.
+// Eight neighbouring threads take the eight 16-byte pieces of a row.
 template <int Rows, int Threads>
 class SliceLoader {
  public:

@@ -1,4 +1,5 @@
-// out = gelu(x W^T + bias) + add for one row of x and grouped int4 weights, which are not decoded.
+// out = activation(x W^T + bias) + add for one row of x and grouped int4 weights, which are not
+// decoded.
 //
 // A nibble masked in place is a subnormal f16, q times a power of two. A warp takes 8 rows of W and
 // gives `mma` their low nibbles as rows 0 to 7 and their high nibbles as rows 8 to 15. A lane holds

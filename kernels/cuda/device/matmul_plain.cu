@@ -1,4 +1,7 @@
-// out = gelu(a b + bias) + add in f32 arithmetic, for any strides, types and weight formats.
+// out = activation(a b + bias) + add in f32 arithmetic, for any strides, types and weight formats.
+//
+// In tiled_f32 a block makes 64 by 64 outputs, 4 by 4 for each thread, from tiles that lie in
+// shared memory with the depth outermost. In few_rows_f32 a warp makes one output of four rows.
 #include "cuda/device/elements.cuh"
 
 namespace harken::kernels::cuda {
@@ -12,7 +15,7 @@ INLINE void finish(const PlainProductParameters& p, int outer, int inner, int ro
                    float sum) {
   const auto at = [&](const View& view) { return offset_of(view, outer, inner, row, column); };
   if (p.bias.data != nullptr) sum += load(p.bias, at(p.bias));
-  if (p.gelu) sum = gelu(sum);
+  sum = activate(p.activation, sum);
   if (p.add.data != nullptr) sum += load(p.add, at(p.add));
   store(p.out, at(p.out), sum);
 }
@@ -31,7 +34,6 @@ INLINE void stage(Tile& tile, bool along_depth, const Element& element) {
 
 }  // namespace
 
-// A block makes 64 by 64 outputs from tiles in shared memory.
 KERNEL __launch_bounds__(plain_threads)
     tiled_f32(const __grid_constant__ PlainProductParameters p) {
   __shared__ __align__(16) Tile a_tile, b_tile;

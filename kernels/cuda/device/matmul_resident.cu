@@ -1,5 +1,5 @@
-// out = gelu(x W^T + bias) + add for up to 8 rows of x and f16 weights, in the least time after x
-// is ready.
+// out = activation(x W^T + bias) + add for up to 8 rows of x and f16 weights, in the least time
+// after x is ready.
 //
 // While the previous kernel runs, each block brings its whole band of W into shared memory. A warp
 // then takes 128 or 512 columns of every row of the band, and loads the same columns of x straight

@@ -1,5 +1,6 @@
-// out = gelu(a b^T + bias) + add on Hopper.
+// out = activation(a b^T + bias) + add on Hopper.
 //
+// a [M, K] and b [N, K] are f16 and contiguous along K, and a stage holds 64 columns of a tile.
 // Blocks are persistent. One thread feeds a ring of stages through the tensor copy engine, and one
 // or two warpgroups multiply from it. Two either share each tile, or take whole tiles in turn so
 // that one's epilogue hides behind the other's products. A cluster of two blocks takes two tiles,

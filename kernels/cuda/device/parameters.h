@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "core/activation.h"
 #include "harken/kernels/pick.h"
 #include "harken/kernels/weight_format.h"
 
@@ -53,38 +54,31 @@ struct Parts {
   int items;
 };
 
-// out = gelu(sum + bias) + add for tensor-core kernels. Everything has unit column stride; bias
-// and add are f32, and bias is the same for every row.
+// out = activation(sum + bias) + add for tensor-core kernels. Everything has unit column stride;
+// bias and add are f32, and bias is the same for every row.
 struct Ending {
   View bias, add, out;
-  bool gelu;
+  Activation activation;
   bool paired;      // Pairs of f32 outputs are aligned.
   bool accumulate;  // `add` is `out`, and memory may do the addition.
 };
 
-struct CopyParameters {
-  Extent extent;
-  View from[2], to[2];     // By blockIdx.y.
-  const int32_t* indices;  // Optional: where each outermost slice goes.
-};
-
-struct UnfoldParameters {
-  Extent extent;  // [clips, output rows, taps, channels]
-  View x, out;
-  int64_t length, stride;
-};
+// What portable kernels take besides views and numbers.
+inline constexpr int portable_width = 8;  // Columns for each thread.
 
 struct Pattern {
   View view;
   Divisor shape[4];
 };
 
-struct RepeatParameters {
+struct Table {
+  View view;  // Absent with weights.
+  Weights weights;
+};
+
+struct TransposeParameters {
   Extent extent;
-  View x, residual;
-  Pattern mul, add;
-  float scale;
-  bool gelu;
+  View from, to;
 };
 
 struct FinishParameters {
@@ -92,15 +86,7 @@ struct FinishParameters {
   View sums, bias, add, out;
   int parts;
   int64_t part_stride;
-  bool gelu;
-};
-
-struct GatherParameters {
-  View table;
-  Weights weights;
-  const int32_t* indices;
-  int64_t first_row, table_rows, rows, columns;
-  View add, out;
+  Activation activation;
 };
 
 struct ExpandParameters {
@@ -125,17 +111,6 @@ struct NormParameters {
   const float* sums;
   const float* bias;
   int parts;
-};
-
-inline constexpr int spectrum_frames = 16;  // For each block.
-inline constexpr int spectrum_threads = 288;
-
-struct SpectrumParameters {
-  const float *samples, *taper, *filters;
-  float *out, *peaks;
-  int64_t sample_count;
-  int frames, bins, length, hop, blocks_per_clip;
-  float floor, range, scale, shift;
 };
 
 inline constexpr int pick_span = 1024;  // Columns for each warp.
@@ -169,7 +144,7 @@ struct PlainProductParameters {
   View a, b;  // b is absent with weights.
   Weights weights;
   View bias, add, out;
-  bool gelu;
+  Activation activation;
 };
 
 inline constexpr int tile_depth = 64;

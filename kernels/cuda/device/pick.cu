@@ -1,5 +1,8 @@
-// Chooses columns from rows of scores, in two passes. In the first, each warp reduces 1,024 columns
-// to sums and to the k best of each range. In the second, one warp joins a row's results.
+// Chooses columns from rows of f32 scores, as harken/kernels/pick.h defines, in two passes.
+//
+// In the first, each warp reduces a span of 1,024 columns to sums and to the k best of each range.
+// A lane's value i is column 32 i + lane of the span, so the loads are coalesced and each mask word
+// serves one value of every lane. In the second, one warp joins a row's spans.
 #include "cuda/device/elements.cuh"
 
 namespace harken::kernels::cuda {

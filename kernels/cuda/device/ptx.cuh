@@ -118,7 +118,11 @@ INLINE void wait_for_copies([[maybe_unused]] int pending) {
 #endif
 }
 
-// Four 8 by 8 matrices of f16; lanes 8 i to 8 i + 7 give the rows of matrix i.
+// Four 8 by 8 matrices of f16; lanes 8 i to 8 i + 7 give the rows of matrix i. Kernels use two
+// patterns to load 16 rows by 16 columns, where a piece is 8 columns:
+//   row lane % 16, piece lane / 16                       goes down first, and gives the a of `mma`;
+//   row lane / 16 * 8 + lane % 8, piece lane / 8 % 2     goes across first, and gives the b of two.
+// With load_matrices_transposed the patterns change roles.
 INLINE void load_matrices(uint32_t (&to)[4], uint32_t row) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])

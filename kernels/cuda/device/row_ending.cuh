@@ -24,7 +24,7 @@ class RowEnding {
 
   INLINE void finish(int row, int column, float sum) const {
     float value = sum + bias_;
-    if (ending_.gelu) value = quick_gelu(value);
+    if (ending_.activation == Activation::gelu) value = quick_gelu(value);
     value += add_;
     store(ending_.out, row * ending_.out.strides[2] + column, value);
 #pragma unroll

@@ -62,6 +62,8 @@ struct WarpSums {
   // `row` and `column` are those of the warp's first sum.
   INLINE void finish(const TiledProductParameters& p, const TilePlace& tile, int row, int column) {
     const Ending& ending = p.ending;
+    // As `mma` leaves them, a lane has two adjacent columns of each tile, in one row of each half
+    // of a slab.
     const int first_row = row + lane_index() / 4;
     const int lane_column = lane_index() % 4 * 2;
     const int columns = p.shape.columns - column;
@@ -91,7 +93,7 @@ struct WarpSums {
       add_bias(static_cast<const float*>(ending.bias.data) + at + lane_column,
                columns - lane_column);
     }
-    if (ending.gelu) {
+    if (ending.activation == Activation::gelu) {
 #pragma unroll
       for (int i = 0; i < Slabs * Tiles * 4; ++i) {
         float& value = values[i / 4 / Tiles][i / 4 % Tiles][i % 4];

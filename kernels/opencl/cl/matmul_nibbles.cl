@@ -1,4 +1,4 @@
-// out = gelu(a b^T + bias) + add, for one row `a` of CHUNKS * 32 columns and int4 weights b.
+// out = activation(a b^T + bias) + add, for one row `a` of CHUNKS * 32 columns and int4 weights b.
 //
 // Decoding int4 would take longer than reading it. But a nibble masked in place, read as a
 // subnormal float, is q times a power of two, which the input can undo; the scale and the offset
@@ -55,7 +55,7 @@ INLINE void multiply_chunks(Tensor b, const Chunks* chunks, const local float4* 
   }
 }
 
-KERNEL matmul_nibbles(INPUT(a), INPUT(b), TENSOR(bias), TENSOR(add), TENSOR(out), int gelu) {
+KERNEL matmul_nibbles(INPUT(a), INPUT(b), TENSOR(bias), TENSOR(add), TENSOR(out), int activation) {
   local float4 staged[CHUNKS][STAGED_QUADS];
   local float4 parts[SLICES][BAND / 4];
   const Tensor b = OPEN(b);
@@ -89,6 +89,6 @@ KERNEL matmul_nibbles(INPUT(a), INPUT(b), TENSOR(bias), TENSOR(add), TENSOR(out)
   if (item < BAND / 4) {
     float4 sum = 0;
     UNROLL for (int s = 0; s < SLICES; ++s) sum += parts[s][item];
-    finish4(OPEN(bias), gelu, OPEN(add), OPEN(out), 0, first_n + item * 4, sum);
+    finish4(OPEN(bias), activation, OPEN(add), OPEN(out), 0, first_n + item * 4, sum);
   }
 }

@@ -1,4 +1,4 @@
-// out = gelu(a b^T + bias) + add, for a [M, K] of few rows and b [N, K].
+// out = activation(a b^T + bias) + add, for a [M, K] of few rows and b [N, K].
 //
 // A group owns ROWS rows and a band of LANES * OUTPUTS outputs, and streams that band of b once,
 // 16 bytes (a chunk) at a time and one chunk ahead. Its work-items form SLICES slices of LANES that
@@ -52,7 +52,7 @@ INLINE void multiply_chunk(Tensor a, int first_row, int k, Tensor b, const Chunk
   }
 }
 
-KERNEL matmul_rows(INPUT(a), INPUT(b), TENSOR(bias), TENSOR(add), TENSOR(out), int gelu) {
+KERNEL matmul_rows(INPUT(a), INPUT(b), TENSOR(bias), TENSOR(add), TENSOR(out), int activation) {
   const uint down = (out_view.shape[2] + ROWS - 1) / ROWS;
   const uint across = (out_view.shape[3] + BAND - 1) / BAND;
   const uint group = get_group_id(0);
@@ -97,7 +97,7 @@ KERNEL matmul_rows(INPUT(a), INPUT(b), TENSOR(bias), TENSOR(add), TENSOR(out), i
   if (r < ROWS) {
     float4 sum = 0;
     UNROLL for (int s = 0; s < SLICES; ++s) sum += parts[s][r][quad];
-    finish4(nth_plane(OPEN(bias), batch), gelu, nth_plane(OPEN(add), batch),
+    finish4(nth_plane(OPEN(bias), batch), activation, nth_plane(OPEN(add), batch),
             nth_plane(OPEN(out), batch), first_m + r, first_n + quad * 4, sum);
   }
 }

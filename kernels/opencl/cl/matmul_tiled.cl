@@ -1,4 +1,4 @@
-// out = gelu(a b^T + bias) + add, for a [M, K] and b [N, K] in any layout.
+// out = activation(a b^T + bias) + add, for a [M, K] and b [N, K] in any layout.
 //
 // A group owns TILE_M x TILE_N outputs and walks K in steps of TILE_K. Each step's operands are
 // fetched into registers one step ahead, then decoded into local memory as [k][row], in BUFFERS
@@ -136,7 +136,7 @@ INLINE float4 plain_product(Tensor a, Tensor b, int2 at) {
 }
 
 // The factors are not INPUTs, whose loads a compiler may move past a barrier.
-KERNEL matmul_tiled(TENSOR(a), TENSOR(b), TENSOR(bias), TENSOR(add), TENSOR(out), int gelu) {
+KERNEL matmul_tiled(TENSOR(a), TENSOR(b), TENSOR(bias), TENSOR(add), TENSOR(out), int activation) {
   const uint across = (out_view.shape[3] + TILE_N - 1) / TILE_N;
   const uint down = (out_view.shape[2] + TILE_M - 1) / TILE_M;
   const uint group = get_group_id(0);
@@ -146,6 +146,7 @@ KERNEL matmul_tiled(TENSOR(a), TENSOR(b), TENSOR(bias), TENSOR(add), TENSOR(out)
   const Tensor a = nth_plane(OPEN(a), batch);
   const Tensor b = nth_plane(OPEN(b), batch);
 
+  // Each 32 work-items cover 8 quads across and 4 down, and such patches go across first.
   const uint item = get_local_id(0);
   const int x = item % 8 + item / 32 % (ITEMS_N / 8) * 8;
   const int y = item / 8 % 4 + item / 32 / (ITEMS_N / 8) * 4;
@@ -191,13 +192,14 @@ KERNEL matmul_tiled(TENSOR(a), TENSOR(b), TENSOR(bias), TENSOR(add), TENSOR(out)
     if (HALF && !all(fabs(sums[n]) < INFINITY)) {
       overflowed |= 1u << n;
     } else {
-      finish4(bias, gelu, add, out, at.x, at.y, sums[n]);
+      finish4(bias, activation, add, out, at.x, at.y, sums[n]);
     }
   }
 #if HALF
   for (int n = 0; overflowed >> n != 0; ++n) {
     const int2 at = corner + place_of_sums(n);
-    if (overflowed >> n & 1) finish4(bias, gelu, add, out, at.x, at.y, plain_product(a, b, at));
+    if (overflowed >> n & 1)
+      finish4(bias, activation, add, out, at.x, at.y, plain_product(a, b, at));
   }
 #endif
 }

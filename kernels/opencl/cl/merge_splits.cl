@@ -4,8 +4,8 @@
 
 KERNEL merge_splits(const global float4* partials, TENSOR(out), int splits) {
   const Tensor out = OPEN(out);
-  const uint n = get_global_id(0);
-  if (n >= quads_in(out)) return;
+  const uint n = get_global_id(0), quads = out.columns / 4;
+  if (n >= out.rows * quads) return;
   partials += n / 16 * splits * 17;
   float peak = -MAXFLOAT;
   for (int s = 0; s < splits; ++s) peak = fmax(peak, partials[s * 17 + 16].x);
@@ -16,6 +16,5 @@ KERNEL merge_splits(const global float4* partials, TENSOR(out), int splits) {
     sum += partials[s * 17 + n % 16] * fade;
     total += partials[s * 17 + 16].y * fade;
   }
-  const int4 at = locate(out, n);
-  store4(out, at.z, at.w, total == 0 ? (float4)0 : sum / total);
+  store4(out, n / quads, n % quads * 4, total == 0 ? (float4)0 : sum / total);
 }

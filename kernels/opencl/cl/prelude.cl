@@ -82,7 +82,7 @@ INLINE void store_at(Tensor t, int index, float value) {
 // An element of a dense i32 tensor.
 INLINE int word(Tensor t, int index) { return ((const global int*)t.data)[t.offset + index]; }
 
-// Panels, as panels.h lays them out.
+// Panels, as gpu/panels.h lays them out.
 INLINE int chunk_shift(Tensor t) { return t.type + 1; }  // log2 of the columns in 16 bytes
 
 INLINE int chunk_index(Tensor t, int row, int chunk) {
@@ -173,18 +173,6 @@ INLINE void store4(Tensor t, int row, int column, float4 values) {
   }
 }
 
-// The nth quad of a tensor in row-major order, as (outer, inner, row, column).
-INLINE int4 locate(Tensor t, uint n) {
-  const uint quads = (t.columns + 3) >> 2;
-  const uint row = n / quads;
-  const int column = (n - row * quads) * 4;
-  if (t.outer * t.inner == 1) return (int4)(0, 0, row, column);
-  const uint planes = row / t.rows;
-  return (int4)(planes / t.inner, planes % t.inner, row % t.rows, column);
-}
-
-INLINE uint quads_in(Tensor t) { return t.outer * t.inner * t.rows * ((t.columns + 3) >> 2); }
-
 INLINE uint component(uint4 v, int n) { return n == 0 ? v.x : n == 1 ? v.y : n == 2 ? v.z : v.w; }
 INLINE float largest4(float4 v) { return fmax(fmax(v.x, v.y), fmax(v.z, v.w)); }
 INLINE float sum4(float4 v) { return (v.x + v.y) + (v.z + v.w); }
@@ -205,34 +193,15 @@ INLINE float4 gelu4(float4 x) {
   return x * select(tail, 1 - tail, x > 0);
 }
 
-// What follows a product: out = gelu(sum + bias) + add.
-INLINE void finish4(Tensor bias, int gelu, Tensor add, Tensor out, int row, int column,
+// `activation` is the number of one in core/activation.h.
+INLINE float4 activate4(int activation, float4 x) { return activation == 1 ? gelu4(x) : x; }
+
+// What follows a product: out = activation(sum + bias) + add.
+INLINE void finish4(Tensor bias, int activation, Tensor add, Tensor out, int row, int column,
                     float4 sum) {
   if (row >= out.rows || column >= out.columns) return;
   if (bias.type != ABSENT) sum += load4(bias, row, column);
-  if (gelu) sum = gelu4(sum);
+  sum = activate4(activation, sum);
   if (add.type != ABSENT) sum += load4(add, row, column);
   store4(out, row, column, sum);
 }
-
-// Defines NAME(value, room), which gives every work-item the combination of the whole group's
-// values. `room` has REDUCTION_ROOM elements and can go straight into the next reduction.
-#define REDUCTION_LANES (GROUP > 256 ? 32 : 16)
-#define REDUCTION_ROOM (GROUP + REDUCTION_LANES)
-#define DEFINE_REDUCTION(NAME, TYPE, COMBINE)                                                  \
-  INLINE TYPE NAME(TYPE value, local TYPE* room) {                                             \
-    const int item = get_local_id(0);                                                          \
-    room[item] = value;                                                                        \
-    BARRIER();                                                                                 \
-    if (item < REDUCTION_LANES) {                                                              \
-      UNROLL for (int i = REDUCTION_LANES; i < GROUP; i += REDUCTION_LANES) {                  \
-        value = COMBINE(value, room[item + i]);                                                \
-      }                                                                                        \
-      room[GROUP + item] = value;                                                              \
-    }                                                                                          \
-    BARRIER();                                                                                 \
-    value = room[GROUP];                                                                       \
-    UNROLL for (int i = 1; i < REDUCTION_LANES; ++i) value = COMBINE(value, room[GROUP + i]);  \
-    return value;                                                                              \
-  }
-#define PLUS(a, b) ((a) + (b))

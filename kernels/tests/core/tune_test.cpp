@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "core/device_state.h"
-#include "core/self_check.h"
 #include "core/system.h"
+#include "gpu/self_check.h"
 #include "harken/kernels/bench.h"
 #include "tests/core/fixture.h"
 
@@ -36,7 +36,7 @@ class Flawed final : public Backend {
     std::vector<Step> changed(steps.begin(), steps.end());
     for (Step& step : changed) {
       if (auto* product = std::get_if<Matmul>(&step.operation))
-        product->gelu = step.variant == "wrong";
+        product->activation = step.variant == "wrong" ? Activation::gelu : Activation::none;
     }
     slow_ = steps.back().variant == "slow";
     return real_->compile(changed);
@@ -164,6 +164,23 @@ TEST_F(Cached, SelfCheckCatchesAWrongKernelAndRemembersAPass) {
   EXPECT_EQ(check("right", "1"), "");
   EXPECT_EQ(check("wrong", "1"), "");
   EXPECT_NE(check("wrong", "2"), "");
+}
+
+TEST_F(Cached, OpeningFallsBackFromATierThatFailsItsCheck) {
+  std::vector<std::string> last_warnings;
+  const auto open = [&](std::vector<const char*> tiers) {
+    return open_checked([&](const std::string& /*fault*/, const auto& warnings) {
+      last_warnings = warnings;
+      const char* variant = tiers.at(warnings.size());
+      return variant != nullptr ? std::make_shared<Flawed>(std::vector<Variant>{{variant}}, variant)
+                                : nullptr;
+    });
+  };
+  EXPECT_EQ(open({"wrong", "right"})->info().driver, "right");
+  ASSERT_EQ(last_warnings.size(), 1U);
+  const char* failure = "reference failed its check of the tier reference (the matmul kernel wrong";
+  EXPECT_TRUE(last_warnings[0].starts_with(failure));
+  EXPECT_TRUE(refusal([&] { return open({"wrong", nullptr}); }).starts_with(failure));
 }
 
 TEST(Bench, ReportsTheWorkOfTheCasesThatMatch) {

@@ -1,4 +1,5 @@
 // The operands of out = softmax(q k^T / 8) v, shared by the tiled attention kernels.
+// All four are aligned [clips, T, heads * 64].
 INPUT(q, 0)
 INPUT(k, 1)
 INPUT(v, 2)

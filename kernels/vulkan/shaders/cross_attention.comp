@@ -1,4 +1,4 @@
-// Attention over the keys and values of a slot, both [slots, heads, frames, 64].
+// softmax(q k^T / 8) v over the keys and values of a slot, both [slots, heads, frames, 64].
 //
 // There is a work-group for each row, head and one of SPLITS spans of frames. Up to ROWS adjacent
 // rows of one slot are served by the work-groups of the first of them, and the others leave at

@@ -1,4 +1,4 @@
-// out = gelu(a b + bias) + add on cooperative matrices: f16 operands, f32 sums.
+// out = activation(a b + bias) + add on cooperative matrices: f16 operands, f32 sums.
 //
 // A work-group owns a TILE_M by TILE_N tile and walks K in steps of TILE_K. Both operands are
 // staged in shared memory as padded rows of octets, while the next step's wait in registers. The

@@ -1,4 +1,4 @@
-// out = gelu(a b + bias) + add by integer dot products, for quantised weights and an `a` that
+// out = activation(a b + bias) + add by integer dot products, for quantised weights and an `a` that
 // round_rows.comp has rounded. The Matrix of `a` counts rows, and holds those of all batches and
 // the last block.
 //

@@ -1,4 +1,4 @@
-// out = gelu(a b + bias) + add for few rows, at the speed of memory.
+// out = activation(a b + bias) + add for few rows, at the speed of memory.
 //
 // A work-group owns ROWS rows and a band of outputs, and streams the band's weights once, straight
 // into registers. Its threads form TEAMS that take panels in turn. Within a team, neighbours read
@@ -66,7 +66,7 @@ void multiply_piece(uint first_row, uint k, Raw piece[OUTPUTS]) {
   float products[ROWS][OUTPUTS], inputs[ROWS];
   UNROLLED(r, ROWS) {
     inputs[r] = 0;
-    UNROLLED(j, OUTPUTS) products[r][j] = FORMAT < INT8 ? sums[r][j] : 0;
+    UNROLLED(j, OUTPUTS) products[r][j] = !QUANTISED ? sums[r][j] : 0;
   }
   UNROLLED(octet, PIECE_OCTETS) {
     Octet w[OUTPUTS];
@@ -81,7 +81,7 @@ void multiply_piece(uint first_row, uint k, Raw piece[OUTPUTS]) {
   }
   UNROLLED(r, ROWS) UNROLLED(j, OUTPUTS) {
     const vec2 line = scale_and_offset(piece[j]);
-    if (FORMAT < INT8) sums[r][j] = products[r][j];
+    if (!QUANTISED) sums[r][j] = products[r][j];
     else sums[r][j] += line.x * products[r][j] + (line.y - LEVEL_BIAS * line.x) * inputs[r];
   }
 }

@@ -1,4 +1,4 @@
-// out = gelu(a b + bias) + add in f32 arithmetic.
+// out = activation(a b + bias) + add in f32 arithmetic.
 //
 // A work-group owns a TILE_M by TILE_N tile and walks K in steps of TILE_K. Both operands are
 // staged in shared memory with K outermost, while the next step's octets wait in registers. A

@@ -1,14 +1,13 @@
-// Reads a weight matrix, one row per output, from binding 1. See panels.h for the layout.
+// Reads a weight matrix, one row per output, from binding 1. gpu/panels.h describes the layout.
+// Here one panel holds all the rows, in lines of 64 columns, with a pair of f16 for every 32.
 //
 // Its Matrix holds, for panels, the word at which the scales start and the number of rows.
 layout(constant_id = 5) const uint FORMAT = 0;
 layout(constant_id = 6) const bool GROUP_SCALES = false;
 
-const uint STRIDED = 0;  // An ordinary tensor.
-const uint F32 = 1;
-const uint F16 = 2;
-const uint INT8 = 3;
-const uint INT4 = 4;
+// FORMAT is the bits of a packed weight, or STRIDED for an ordinary tensor.
+const uint STRIDED = 0, F32 = 32, F16 = 16, INT8 = 8, INT4 = 4;
+const bool QUANTISED = FORMAT == INT8 || FORMAT == INT4;
 const uint PANEL_WIDTH = 64;
 // A piece is the widest load: 16 bytes, or one octet where that is longer.
 const uint PIECE_OCTETS = FORMAT == INT4 ? 4 : FORMAT == INT8 ? 2 : 1;
@@ -27,7 +26,7 @@ Raw fetch_weights(Matrix matrix, uint n, uint k, int left, bool piece) {
     else if (FORMAT == F16 || piece) raw.low = b_blocks[octet / PIECE_OCTETS];
     else if (FORMAT == INT8) raw.low.xy = b_pairs[octet];
     else raw.low.x = b_words[octet];
-    if (FORMAT >= INT8) {
+    if (QUANTISED) {
       if (GROUP_SCALES) raw.high.x = b_words[matrix.offset + octet / 4];
       else raw.high.xy = b_pairs[matrix.offset / 2 + n];
     }
@@ -50,7 +49,7 @@ vec4 bytes_of(uint word) {
 // An octet of a piece before scaling, plus LEVEL_BIAS.
 Octet levels_of(Raw raw, uint octet) {
   if (FORMAT == STRIDED) return widen_b(raw);
-  if (FORMAT < INT8) return widen(raw, FORMAT == F16);
+  if (!QUANTISED) return widen(raw, FORMAT == F16);
   if (FORMAT == INT8)
     return Octet(bytes_of(raw.low[2 * octet % 4]), bytes_of(raw.low[(2 * octet + 1) % 4]));
   const uint word = raw.low[octet];
@@ -65,7 +64,7 @@ vec2 scale_and_offset(Raw raw) {
 
 Octet widen_weights(Raw raw) {
   const Octet levels = levels_of(raw, 0);
-  if (FORMAT < INT8) return levels;
+  if (!QUANTISED) return levels;
   precise Octet q = FORMAT == INT4 ? levels - LEVEL_BIAS : levels;
   const vec2 line = scale_and_offset(raw);
   return Octet(fma(q[0], line.xxxx, line.yyyy), fma(q[1], line.xxxx, line.yyyy));

@@ -1,8 +1,8 @@
-// The operands and the epilogue of out = gelu(a b + bias) + add, shared by every product kernel.
+// The operands and the epilogue of out = activation(a b + bias) + add, for every product kernel.
 // `b` is addressed by output, then input, whichever way it is stored.
 #include "panels.glsl"
 
-layout(constant_id = 7) const bool GELU = false;
+layout(constant_id = 7) const uint ACTIVATION = 0;
 // K is a positive multiple of the kernel's step, so that no load needs a check.
 layout(constant_id = 8) const bool WHOLE_STEPS = false;
 
@@ -16,14 +16,14 @@ const uint A = 0, B = 1, BIAS = 2, ADD = 3, RESULT = 4;
 layout(push_constant) uniform Parameters {
   uint first_group;
   uint M, N, K;
-  Matrix matrices[5];
+  Matrix a_matrix, b_matrix, bias_matrix, add_matrix, result_matrix;
 #ifdef FUSED
   uint gain_offset, shift_offset;
   float epsilon;
   uint cells_offset, keys_offset, values_offset, key_column, value_column, cache_width;
 #else
   uint inner_batches;
-  uint batch_strides[5][2];
+  uvec2 a_batch, b_batch, bias_batch, add_batch, result_batch;  // The two outer strides.
 #endif
 };
 
@@ -34,14 +34,15 @@ Matrix operands[5];  // Of this work-group's batch.
 uvec2 enter_tile(uint height, uint width, bool rows_first) {
   const uint down = divide_up(M, height), across = divide_up(N, width);
   uint tile = GROUP;
-  UNROLLED(i, 5) operands[i] = matrices[i];
+  operands = Matrix[](a_matrix, b_matrix, bias_matrix, add_matrix, result_matrix);
 #ifndef FUSED
   if (tile >= down * across) {
     const uint batch = tile / (down * across);
     tile -= batch * down * across;
+    const uvec2 strides[5] = {a_batch, b_batch, bias_batch, add_batch, result_batch};
     UNROLLED(i, 5) {
-      operands[i].offset += batch / inner_batches * batch_strides[i][0] +
-                            batch % inner_batches * batch_strides[i][1];
+      operands[i].offset +=
+          batch / inner_batches * strides[i].x + batch % inner_batches * strides[i].y;
     }
   }
 #endif
@@ -85,7 +86,7 @@ Addends fetch_addends(uint m, uint n) {
 
 vec4 finish_quad(uint m, uint n, vec4 sums, Addends addends) {
   if (bias_present) sums += addends.before;
-  if (GELU) sums = gelu(sums);
+  sums = activate(ACTIVATION, sums);
   if (add_present) sums += addends.after;
   write4_result(place(RESULT, m, n), operands[RESULT].column, columns_left(m, n), sums);
   return sums;

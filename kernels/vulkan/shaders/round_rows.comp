@@ -14,7 +14,7 @@ OUTPUT(rounded, 1)
 layout(push_constant) uniform Parameters {
   uint first_group;
   uint shape[4];
-  View view;
+  View from_view;
 };
 
 void main() {
@@ -30,8 +30,9 @@ void main() {
   uint peak = LEAST_PEAK;
   UNROLLED(i, 4) {
     const uint column = panel * 64 + side * 32 + i * 8;
-    const uint at = place(view, uvec4(batch / shape[1], batch % shape[1], row % shape[2], column));
-    x[i] = read8_from(at, view.strides[3], remaining(shape[3], column));
+    const uint at =
+        place(from_view, uvec4(batch / shape[1], batch % shape[1], row % shape[2], column));
+    x[i] = read8_from(at, from_view.strides[3], remaining(shape[3], column));
     peak = raise_peak(peak, x[i]);
   }
   const uint first = (panel * rows + row) * 5;

@@ -1,4 +1,5 @@
-// Attention over the cells that a table lists. A work-group owns one head of one row.
+// softmax(q k^T / 8) v over the cells of [cells, heads * 64] that a table lists.
+// A work-group owns one head of one row.
 #version 450
 #include "tensor.glsl"
 

@@ -83,6 +83,9 @@ vec4 gelu(vec4 x) {
   return x * mix(1.0 - tail, tail, lessThan(x, vec4(0)));
 }
 
+// `activation` is the number of one in core/activation.h.
+vec4 activate(uint activation, vec4 x) { return activation == 1 ? gelu(x) : x; }
+
 // The accessors take an element's index, the step to the next one, and how many are left in the
 // row. Those past the end read as zero and are not written.
 #define READABLE(name, slot, access)                                                      \

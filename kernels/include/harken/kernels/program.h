@@ -88,6 +88,9 @@ class Program {
   void add_repeat(const Tensor& x, const Tensor& pattern, const AddRepeatOptions& options = {});
   // x[i] = x[i] * mul[i mod its shape] + add[i mod its shape], the product rounded first.
   void fma_repeat(const Tensor& x, const Tensor& mul, const Tensor& add);
+  // The gated linear unit: [.., 2 C] gives [.., C], the first half of each row times the sigmoid of
+  // its second half, in the activation type.
+  Tensor glu(const Tensor& x);
 
   // f32 [clips, samples] gives f32 [clips, samples / hop, bins].
   Tensor log_spectrum(const Tensor& samples, const Spectrum& spectrum);

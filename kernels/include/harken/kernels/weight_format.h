@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -8,7 +9,21 @@
 
 namespace harken::kernels {
 
+// From the widest to the narrowest.
 enum class WeightFormat { f32, f16, int8, int4 };
+
+struct FormatTraits {
+  const char* name;
+  int bits;        // For one weight.
+  bool quantised;  // Whether its weights are integers with scales.
+};
+
+inline constexpr std::array<FormatTraits, 4> format_traits{
+    {{"f32", 32, false}, {"f16", 16, false}, {"int8", 8, true}, {"int4", 4, true}}};
+
+constexpr const FormatTraits& traits_of(WeightFormat format) {
+  return format_traits.at(static_cast<size_t>(format));
+}
 
 // A row-major weight matrix in host memory: one row per output, one column per input.
 //
@@ -26,9 +41,9 @@ struct HostMatrix {
   std::span<const float> offsets;     // Empty means zero.
   std::shared_ptr<const void> owner;  // Optional: keeps the spans alive.
 
-  [[nodiscard]] bool quantised() const { return format >= WeightFormat::int8; }
+  [[nodiscard]] bool quantised() const { return traits_of(format).quantised; }
   [[nodiscard]] int64_t groups() const { return group == 0 ? 1 : (columns + group - 1) / group; }
-  [[nodiscard]] size_t row_bytes() const;
+  [[nodiscard]] size_t row_bytes() const { return ((columns * traits_of(format).bits) + 7) / 8; }
   [[nodiscard]] HostMatrix band(int64_t first_row, int64_t count) const;
   void decode_row(int64_t row, std::span<float> out) const;
 };
