@@ -66,6 +66,9 @@ typedef float4 vec4;
 typedef int4 ivec4;
 typedef int2 ivec2;
 
+// Oclgrind cannot run packets that a rolled loop leaves in memory, and these loops are short.
+#undef UNROLL
+#define UNROLL _Pragma("unroll")
 #define vec4(x, y, z, w) (float4)(x, y, z, w)
 #define ivec4(x, y, z, w) (int4)(x, y, z, w)
 #define ivec2(x, y) (int2)(x, y)
