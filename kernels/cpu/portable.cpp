@@ -94,18 +94,18 @@ Packet activate(Activation activation, Packet packet, const Place& at) {
 #include "portable_kernels.inc"
 
 template <typename Type>
-Type value_as(const gpu::Value& value) {
+Type value_as(const gpu::Argument& argument) {
   if constexpr (std::is_same_v<Type, Table>) {
-    return value;
+    return argument.value;
   } else {
-    return std::get<std::remove_cvref_t<Type>>(value);
+    return std::get<std::remove_cvref_t<Type>>(argument.value);
   }
 }
 
 }  // namespace
 
 void execute(const Context& context, const gpu::Launch& op) {
-#define PASS(type, name, slot) , value_as<type>(op.arguments[slot].value)
+#define PASS(type, name, slot) , value_as<type>(op.arguments[slot])
 #define ENTRY(kernel) \
   +[](const gpu::Launch& op, const Place& at) { kernel(at PARAMETERS_OF_##kernel(PASS)); },
   static constexpr std::array kernels{PORTABLE_KERNELS(ENTRY)};
