@@ -166,7 +166,9 @@ class Destinations::Folder {
                                   Format format) const {
     Target target{placement.path(format)};
     const Record* record = own_record(recording, placement.name(format));
-    if (record && record->transcript.empty()) target.ours = record->checksum;
+    if (record && record->transcript.empty() && record->corrections.empty()) {
+      target.ours = record->checksum;
+    }
     if (placement.given_up.contains(format)) target.given_up = placement.given_up.at(format);
     return target;
   }

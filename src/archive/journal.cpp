@@ -110,6 +110,19 @@ std::optional<Record> parse_record(const std::string& line, const fs::path& jour
   }
 }
 
+// Version 1's `format` left no mark but a second line that differs from the first in its checksum
+// alone. Such a file may hold corrections.
+void infer_corrections(Record& record, const Record& before) {
+  const bool version_1 = record.edition == 0 && record.recording.sample == 0;
+  if (!version_1 || !record.transcript.empty() || record.source.empty() ||
+      record.source != before.source || record.recording != before.recording ||
+      record.recipe != before.recipe) {
+    return;
+  }
+  record.corrections =
+      record.checksum == before.checksum ? before.corrections : std::vector{record.checksum};
+}
+
 std::string record_line(const Record& record) {
   nlohmann::json object = {{"version", journal_version},
                            {"file", percent_encoded(record.file)},
@@ -173,9 +186,11 @@ void Journal::refresh() {
   std::ifstream file(journal, std::ios::binary);
   file.seekg(static_cast<std::streamoff>(read_bytes_));
   for (std::string line; std::getline(file, line) && !file.eof(); read_bytes_ += line.size() + 1) {
-    const std::optional<Record> record = parse_record(line, journal);
+    std::optional<Record> record = parse_record(line, journal);
     if (!record) continue;
-    const Record* kept = &(by_file_[name_key(record->file)] = *record);
+    Record* kept = &by_file_[name_key(record->file)];
+    infer_corrections(*record, *kept);
+    *kept = std::move(*record);
     if (kept->source.empty() || kept->recording.stamp.empty()) continue;  // Nobody asks for those.
     std::vector<const Record*>& siblings = by_source_[base::fingerprint(kept->source)];
     std::erase(siblings, kept);

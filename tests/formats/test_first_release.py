@@ -19,7 +19,8 @@ def run(harken, toy, tmp_path):
     """Repeats the command that made the journal and the resume log, beside the same recording."""
     (tmp_path / "toy").symlink_to(toy)
     os.utime(save(tmp_path / "é.wav", tone(100)), (1_700_000_000, 1_700_000_000))
-    return lambda: harken("-m", "toy", "-d", "cpu", *FLAGS, "é.wav", "-f", "txt,srt", cwd=tmp_path)
+    command = ("-m", "toy", "-d", "cpu", *FLAGS, "é.wav", "-f", "txt,srt")
+    return lambda *more: harken(*command, *more, cwd=tmp_path)
 
 
 def test_a_transcript_loses_nothing(harken):
@@ -69,6 +70,24 @@ def test_a_name_that_is_used_again_keeps_its_first_transcript(run, tmp_path):
     save(tmp_path / "é.wav", tone(1))
     assert "é.wav.txt" in run().err
     assert (tmp_path / "é.txt").read_text() == (GREETING + "\n") * 4
+
+
+@pytest.mark.parametrize("migrated", [False, True])
+@pytest.mark.parametrize("reformatted", [False, True])
+def test_subtitles_that_format_rewrote_are_kept(run, tmp_path, reformatted, migrated):
+    text, subtitles = map(json.loads, (V1 / "journal").read_text().splitlines())
+    checksum = 0xCBF29CE484222325
+    for byte in b"earlier":
+        checksum = (checksum ^ byte) * 0x100000001B3 % 2**64
+    records = [text, *[subtitles] * reformatted, *[subtitles | {"checksum": checksum}] * 2]
+    (tmp_path / ".harken-journal").write_text("".join(json.dumps(r) + "\n" for r in records))
+    (tmp_path / "é.txt").write_text((GREETING + "\n") * 4)
+    (tmp_path / "é.srt").write_text("earlier")
+    if migrated:
+        assert "already done" in run().err
+    run("--max-line-width", 20)
+    assert ((tmp_path / "é.srt").read_text() == "earlier") == reformatted
+    assert (tmp_path / "é.wav.srt").exists() == reformatted
 
 
 def test_an_unfinished_recording_is_resumed(run, tmp_path):
