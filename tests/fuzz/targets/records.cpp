@@ -17,7 +17,7 @@ void read_journal(std::string_view bytes) {
   may_refuse(ErrorCode::io, [&] {
     const std::string file = "new.txt";
     const std::string name = "new" + std::string(bytes.substr(0, 12));
-    save(file, "");
+    save(file, "text");
     archive::Journal written(scratch());
     archive::Journal::Hold(written, {}).add({file, name, {"1 2"}, {3}, 4});
     const archive::Journal journal(scratch());
