@@ -36,6 +36,7 @@ bool holds(const Option& option) {
 }
 
 const char* placeholder(const Option& option) {
+  if (option.name == "clip_timestamps" || holds<std::vector<int>>(option)) return "LIST";
   if (option.form == Form::time) return "TIME";
   if (option.form == Form::size) return "SIZE";
   if (option.form == Form::language) return "LANG";

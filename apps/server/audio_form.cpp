@@ -26,12 +26,14 @@ std::string last_of(const FormFields& fields, const std::string& name, const cha
 
 // Takes the field `name`, if the form has it. Repeats make a list; otherwise the last counts.
 void read_field(const FormFields& fields, const std::string& name, const options::Option& option) {
-  const bool list = std::holds_alternative<std::vector<double>*>(option.field);
+  const bool list = option.most_items > 0;
   std::string typed;
   for (const std::string& value : values_of(fields, name)) {
     if (!list) typed.clear();
     // OpenAI's temperature is one number, so "0,1" is no list here either.
-    if (list && value == "0,1") throw HttpError(400, name + ": write decimals with a point", name);
+    if (name == "temperature" && value == "0,1") {
+      throw HttpError(400, name + ": write decimals with a point", name);
+    }
     typed += typed.empty() ? value : ", " + value;
   }
   if (!typed.empty()) set_option(option, typed, name);
@@ -77,9 +79,7 @@ FormFields read_fields(const ServerOptions& server, HttpConnection& connection,
 void read_options(const FormFields& fields, TranscribeOptions& options) {
   const std::vector<double> ladder = options.search.temperatures;
   const options::Table rows = options::table(options);
-  if (const auto languages = values_of(fields, "languages"); !languages.empty()) {
-    set_option(find(rows, "language"), languages.size() == 1 ? languages[0] : "multi", "language");
-  }
+  set_languages(find(rows, "language"), values_of(fields, "languages"));
   read_field(fields, "vad_filter", find(rows, "vad"));
   read_field(fields, "chunking_strategy[threshold]", find(rows, "vad_threshold"));
   for (const options::Option& option : rows) {

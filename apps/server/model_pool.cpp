@@ -20,7 +20,7 @@ ModelPool::ModelPool(const ServerOptions& options) : options_(options) {
     entry.options.model = model;
     const EngineInfo& info = load(entry)->engine.info();
     entry.model->engine.check(options.defaults);
-    entry.multilingual = info.multilingual;
+    entry.languages = info.languages;
     // Clients see the name, so it leaves out the folders of a model given by its path.
     entry.name = info.model.substr(info.model.find_last_of("/\\") + 1);
     // The default depends on free memory, and must not change at a later load.
@@ -109,7 +109,7 @@ std::vector<ModelPool::Description> ModelPool::list() {
   std::vector<Description> all;
   all.reserve(entries_.size());
   for (const Entry& entry : entries_) {
-    all.push_back({entry.name, entry.multilingual, entry.model != nullptr});
+    all.push_back({entry.name, entry.languages, entry.model != nullptr});
   }
   return all;
 }

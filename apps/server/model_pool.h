@@ -32,7 +32,7 @@ class ModelPool {
 
   struct Description {
     std::string name;
-    bool multilingual = true;
+    std::vector<std::string> languages;
     bool loaded = true;
   };
   [[nodiscard]] std::vector<Description> list();
@@ -47,7 +47,7 @@ class ModelPool {
   struct Entry {
     EngineOptions options;
     std::string name;
-    bool multilingual = true;
+    std::vector<std::string> languages;
     std::mutex loading;
     std::shared_ptr<LoadedModel> model;  // Guarded by the pool's mutex, as is what follows.
     Clock::time_point last_used;

@@ -60,9 +60,8 @@ std::string as_typed(const Json& object, const options::Option& option) {
 void read_transcription(const Json& transcription, RealtimeSettings& settings) {
   LiveOptions& live = settings.live;
   settings.model = clipped(member(transcription, "model", settings.model));
-  const auto candidates = member<std::vector<std::string>>(transcription, "languages", {});
-  if (!candidates.empty())
-    live.language = candidates.size() == 1 ? clipped(candidates[0]) : "multi";
+  set_languages(find(options::table(live), "language"),
+                member<std::vector<std::string>>(transcription, "languages", {}));
   for (const options::Option& option : options::table(live)) {
     const std::string name(option.name);
     if (option.for_programs || !transcription.contains(name) || transcription[name].is_null()) {

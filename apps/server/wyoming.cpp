@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 
-#include "harken/languages.h"
 #include "server/job.h"
 #include "server/joined_text.h"
 #include "server/json.h"
@@ -202,10 +201,7 @@ class WyomingSession final : JobClient {
     Json program = about("harken", "Harken", "");
     for (const auto& model : service_.models.list()) {
       Json entry = about(model.name, "OpenAI", "https://github.com/openai/whisper");
-      for (const Language& language : languages()) {
-        if (model.multilingual || language.code == "en")
-          entry["languages"].push_back(language.code);
-      }
+      entry["languages"] = model.languages;
       program["models"].push_back(entry);
     }
     return {{"asr", Json::array({program})}};

@@ -35,14 +35,26 @@ struct Observer {
   bool keep_segments = true;
 };
 
+// The sizes of a model's network. Those that it does not state are 0.
+struct ModelShape {
+  int width = 0;
+  int heads = 0;
+  int encoder_layers = 0;
+  int decoder_layers = 0;
+  int mel_bins = 0;
+  int vocabulary = 0;
+};
+
 struct EngineInfo {
   std::string model;
   std::string weights;  // "f16", "int8"
   std::string device;   // Ids and names, fit to print.
   bool multilingual = true;
   bool translates = true;
-  int batch = 1;                      // Windows in flight, over all devices.
-  std::vector<std::string> warnings;  // From opening the devices.
+  int batch = 1;                       // Windows in flight, over all devices.
+  std::vector<std::string> warnings;   // From opening the devices.
+  std::vector<std::string> languages;  // The codes that the model takes.
+  ModelShape shape;
 };
 
 // A line of the profile: a stage, or with `kernel` set, one kernel within it.

@@ -13,9 +13,9 @@
 namespace harken::options {
 
 // Both long types are here because uint64_t and size_t are one or the other, by platform.
-using Field =
-    std::variant<bool*, int*, unsigned long*, unsigned long long*, double*, std::optional<int>*,
-                 std::optional<double>*, std::vector<double>*, std::string*, Task*, Weights*>;
+using Field = std::variant<bool*, int*, unsigned long*, unsigned long long*, double*,
+                           std::optional<int>*, std::optional<double>*, std::vector<double>*,
+                           std::vector<int>*, std::string*, Task*, Weights*>;
 
 // How a value is written, where its type does not say.
 enum class Form { plain, time, size, language };
@@ -31,6 +31,7 @@ struct Option {
   std::string_view help;                  // Of a switch, what leaving its default does.
   bool changes_transcript = true;
   bool for_programs = false;  // Neither a flag nor a server's client may set it.
+  size_t most_items = 0;      // Of a list.
 };
 
 using Table = std::vector<Option>;

@@ -50,6 +50,8 @@ struct SearchOptions {
   std::optional<double> no_speech_threshold = 0.6;
   uint64_t seed = 0;
   bool timestamps = true;
+  // Ids of tokens that are never chosen. -1 stands for the model's own list of non-speech symbols.
+  std::vector<int> suppress_tokens{-1};
 };
 
 // Where a job with the same input and options got to. The fields are those of its last Progress.
@@ -60,7 +62,8 @@ struct ResumePoint {
 };
 
 struct TranscribeOptions {
-  // A code or an English name. Empty detects it; "multi" follows switches.
+  // A code or an English name. Empty detects it; "multi" follows switches, and so does a list
+  // such as "de,en", among its own languages only.
   std::string language;
   Task task = Task::transcribe;
   SearchOptions search;
@@ -82,6 +85,9 @@ struct TranscribeOptions {
   // So does a recording that ends within this many seconds. They are read before any is decoded.
   double urgent_within = 0;
   std::optional<ResumePoint> resume;
+  // The parts to hear, as start, end, start and so on. Without its end, the last takes the rest.
+  std::vector<double> clip_timestamps{0.0};
+  bool token_timestamps = false;  // With `word_timestamps`, fills Word::tokens.
 };
 
 }  // namespace harken

@@ -7,11 +7,20 @@ namespace harken {
 
 // Times are seconds on the recording's own clock. All text is valid UTF-8 of whole characters.
 
+struct TimedToken {
+  int id = 0;
+  std::string bytes;  // Unlike other text, they may be part of a character.
+  double start = 0;   // As aligned, which may be a little outside its word.
+  double end = 0;
+  double probability = 0;
+};
+
 struct Word {
   std::string word;  // With its leading space, where the language has one, and its punctuation.
   double start = 0;
   double end = 0;
   double probability = 0;
+  std::vector<TimedToken> tokens;  // Only with TranscribeOptions::token_timestamps. Never saved.
 };
 
 struct Segment {

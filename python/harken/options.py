@@ -9,7 +9,8 @@ Weights = Literal["auto", "f32", "f16", "int8", "int4"]
 
 class _Shared(TypedDict, total=False):
     language: str | None
-    """A code or an English name. Default: detected. "multi" follows switches."""
+    """A code or an English name. Default: detected. "multi" follows switches, and so does a list
+    such as "de,en", among its own languages only."""
     task: Task
     """Default: "transcribe". "translate" gives English."""
     prompt: str | None
@@ -29,6 +30,8 @@ class _Shared(TypedDict, total=False):
     compression_ratio_threshold: float | None
     logprob_threshold: float | None
     no_speech_threshold: float | None
+    suppress_tokens: Sequence[int]
+    """Ids that are never written. Default: [-1], the model's list of non-speech symbols."""
     seed: int
 
 
@@ -48,6 +51,8 @@ class Options(_Shared, total=False):
     start: float
     """Seconds. Times stay in the recording's clock."""
     end: float | None
+    clip_timestamps: Sequence[float]
+    """Only these parts: start, end, start and so on, in seconds."""
     track: int | None
     """The audio track, from 0. Default: the one that suits `language` and the file's flags."""
     channel: int | None

@@ -1,6 +1,7 @@
 #include "archive/recording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <random>
 
@@ -20,6 +21,9 @@ Part Part::asked_by(const TranscribeOptions& options) {
   if (options.channel) part.excerpt += fmt::format("channel {};", *options.channel);
   if (options.start > 0) part.excerpt += fmt::format("from {};", options.start);
   if (options.end) part.excerpt += fmt::format("to {};", *options.end);
+  if (options.clip_timestamps != TranscribeOptions().clip_timestamps) {
+    part.excerpt += fmt::format("clips {};", fmt::join(options.clip_timestamps, " "));
+  }
   return part;
 }
 

@@ -44,7 +44,9 @@ Engine::Engine(const EngineOptions& options) : core_(std::make_unique<Core>()) {
   info = {.model = traits.name,
           .multilingual = traits.languages.size() > 1,
           .translates = traits.translates,
-          .batch = 0};
+          .batch = 0,
+          .languages = traits.languages,
+          .shape = stored->shape()};
 
   for (const kernels::Device& device : devices) {
     const kernels::DeviceInfo& about = device.info();

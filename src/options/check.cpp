@@ -11,8 +11,6 @@ namespace {
 
 using base::require;
 
-constexpr size_t most_temperatures = 32;
-
 template <class T>
 void check_value(const Option& option, const T& value) {
   std::string name(option.name);
@@ -26,11 +24,12 @@ void check_value(const Option& option, const T& value) {
     require(static_cast<double>(value.size()) <= option.most,
             fmt::format("the {} may have at most {} bytes", name, option.most),
             ErrorCode::too_large);
-  } else if constexpr (std::is_same_v<T, std::vector<double>>) {
-    require(!value.empty() && value.size() <= most_temperatures,
-            fmt::format("{} takes between 1 and {} values, not {}", name, most_temperatures,
-                        value.size()));
-    for (const double item : value) check_value(option, item);
+  } else if constexpr (std::ranges::range<T>) {
+    const size_t fewest = std::is_same_v<T, std::vector<int>> ? 0 : 1;
+    require(value.size() >= fewest && value.size() <= option.most_items,
+            fmt::format("{} takes between {} and {} values, not {}", name, fewest,
+                        option.most_items, value.size()));
+    for (const auto item : value) check_value(option, item);
   } else if constexpr (!std::is_enum_v<T>) {
     if (value) check_value(option, *value);
   }
@@ -42,6 +41,18 @@ void check_rows(const Table& rows) {
   }
 }
 
+void check_clips(const TranscribeOptions& options) {
+  const std::vector<double>& times = options.clip_timestamps;
+  for (size_t i = 1; i < times.size(); ++i) {
+    require(i % 2 == 1 ? times[i] > times[i - 1] : times[i] >= times[i - 1],
+            fmt::format("clip timestamps must rise, as in 10,20,45,60, but {} follows {}", times[i],
+                        times[i - 1]));
+  }
+  require(times.front() < options.end.value_or(INFINITY) &&
+              (times.size() % 2 == 1 || times.back() > options.start),
+          "the clip timestamps all lie outside the start and the end");
+}
+
 }  // namespace
 
 void check(TranscribeOptions options) {
@@ -49,6 +60,7 @@ void check(TranscribeOptions options) {
   require(!options.end || *options.end > options.start,
           fmt::format("the end, {} s, must come after the start, {} s", options.end.value_or(0),
                       options.start));
+  check_clips(options);
   require(!(options.channel && options.speakers_by_channel),
           "speakers cannot be labelled by channel when one channel is chosen; leave out one of "
           "the two");

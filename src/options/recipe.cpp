@@ -24,7 +24,7 @@ std::string spell(const Option& option, const T& value) {
     return std::to_string(static_cast<int>(value));
   } else if constexpr (std::is_same_v<T, std::string>) {
     return option.form == Form::language ? value : json_string(value);
-  } else if constexpr (std::is_same_v<T, std::vector<double>>) {
+  } else if constexpr (std::ranges::range<T>) {
     return fmt::format("{}", fmt::join(value, " "));
   } else {
     return value ? spell(option, *value) : "none";

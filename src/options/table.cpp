@@ -9,6 +9,8 @@ namespace {
 constexpr int max_prompt_bytes = 1 << 20;
 constexpr int max_batch = 1024;
 constexpr int max_threads = 1024;
+constexpr size_t max_temperatures = 32;
+constexpr size_t max_listed = 10000;
 
 // clang-format off
 
@@ -18,7 +20,8 @@ Table shared_rows(Options& options) {
   SearchOptions& search = options.search;
   return {
       {.name = "language", .field = &options.language, .form = Form::language, .heading = "Speech",
-       .help = "A code or an English name (default: detected); multi follows switches"},
+       .help = "A code or an English name (default: detected); multi follows\n"
+               "switches, and a list such as de,en does so among its own"},
       {.name = "task", .field = &options.task, .choices = {"transcribe", "translate"},
        .heading = "Speech", .help = "transcribe (default), or translate into English"},
       {.name = "prompt", .field = &options.prompt, .most = max_prompt_bytes,
@@ -30,7 +33,8 @@ Table shared_rows(Options& options) {
       {.name = "best_of", .field = &search.best_of, .least = 1, .most = max_beam_size,
        .heading = "Search", .help = "Samples drawn above temperature 0"},
       {.name = "temperature", .field = &search.temperatures, .least = 0, .most = 2,
-       .heading = "Search", .help = "The first temperature (0), or a comma list to try in turn"},
+       .heading = "Search", .help = "The first temperature (0), or a comma list to try in turn",
+       .most_items = max_temperatures},
       {.name = "seed", .field = &search.seed, .heading = "Search", .help = "For sampling"},
       {.name = "patience", .field = &search.patience, .least = 0.1, .most = 10,
        .heading = "Search", .help = "Finished candidates to wait for, for each beam"},
@@ -42,6 +46,9 @@ Table shared_rows(Options& options) {
        .heading = "Search", .help = "Retry text whose mean log-probability is lower"},
       {.name = "no_speech_threshold", .field = &search.no_speech_threshold, .least = 0, .most = 1,
        .heading = "Search", .help = "Above this, doubtful text counts as silence"},
+      {.name = "suppress_tokens", .field = &search.suppress_tokens, .least = -1, .most = 999999,
+       .heading = "Search", .help = "Ids of tokens never to write; -1 (the default) is the model's\n"
+                                    "list of non-speech symbols", .most_items = max_listed},
       {.name = "vad_threshold", .field = &options.vad_threshold, .least = 0, .most = 1,
        .heading = "Audio", .help = "How sure the speech detector must be, 0 to 1"},
   };
@@ -57,6 +64,9 @@ Table recording_rows(TranscribeOptions& options) {
        .heading = "Audio", .help = "Begin at these seconds or [hh:]mm:ss"},
       {.name = "end", .field = &options.end, .form = Form::time,
        .heading = "Audio", .help = "Stop there. Times stay in the file's clock"},
+      {.name = "clip_timestamps", .field = &options.clip_timestamps, .least = 0, .most = 1e7,
+       .form = Form::time, .heading = "Audio",
+       .help = "Only these parts, as START,END,START,END and so on", .most_items = max_listed},
       {.name = "track", .field = &options.track, .least = 0, .most = 999,
        .heading = "Audio", .help = "The audio track, from 0"},
       {.name = "channel", .field = &options.channel, .least = 0, .most = 999,

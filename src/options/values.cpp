@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 #include <sstream>
 
 #include "base/text.h"
@@ -85,7 +86,10 @@ std::optional<double> time_on_clock(const std::string& text) {
 std::string parse_language(std::string_view typed) {
   const std::string word = base::folded(typed);
   if (word.empty() || word == "auto" || word == "none") return {};
-  return word == "multi" ? word : language_code(typed);
+  if (word == "multi") return word;
+  std::set<std::string> codes;
+  for (const std::string& name : split(typed, ',')) codes.insert(language_code(name));
+  return fmt::format("{}", fmt::join(codes, ","));
 }
 
 template <class T>
@@ -104,10 +108,14 @@ void store(const Option& option, const std::string& typed, T& field) {
     field = option.form == Form::language ? parse_language(typed) : typed;
   } else if constexpr (std::is_same_v<T, std::vector<double>>) {
     // "0,2" has a decimal comma, and is no ladder. The command has always taken "0,1" for one.
-    const bool decimal =
-        std::ranges::count(typed, ',') == 1 && typed.find_first_of(". ") == typed.npos;
+    const bool decimal = option.form == Form::plain && std::ranges::count(typed, ',') == 1 &&
+                         typed.find_first_of(". ") == typed.npos;
     if (decimal && typed != "0,1") parse_number(typed, option.least, option.most);
     field.clear();
+    for (const std::string& item : split(typed, ',')) store(option, item, field.emplace_back());
+  } else if constexpr (std::is_same_v<T, std::vector<int>>) {
+    field.clear();
+    if (trimmed(typed).empty() || is_none(typed)) return;
     for (const std::string& item : split(typed, ',')) store(option, item, field.emplace_back());
   } else if (is_none(typed)) {
     field.reset();

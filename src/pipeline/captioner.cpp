@@ -133,6 +133,7 @@ void Captioner::submit(Purpose purpose, int64_t end, int chores) {
   const runtime::Traits& traits = recogniser_.traits();
   if (traits.context_tokens == 0) context_.clear();
   runtime::Request request{.task = options_.task, .prompt = prompt_, .search = options_.search};
+  request.candidates = language_candidates(options_.language);
   size_t forced = 0;
   for (const Piece& piece : context_) forced += piece.tokens.size();
   while (!context_.empty() &&

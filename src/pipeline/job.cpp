@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "audio/block.h"
+#include "pipeline/clips.h"
 #include "pipeline/options.h"
 
 namespace harken::pipeline {
@@ -53,6 +54,7 @@ audio::AudioBlock Job::read() {
   for (const std::string& warning : block.warnings) reporter.warn(warning);
   if (block.incomplete) reporter.set_incomplete();
   reporter.set_duration(block.duration);
+  silence_between_clips(options, samples_read_, block.channels);
   samples_read_ += block.channels[0].size();
   read_all_ = block.last;
   return block;
@@ -75,7 +77,8 @@ runtime::Request Job::request(const Window& window, std::span<const int> context
       .search = options.search,
       .key = static_cast<uint64_t>(std::llround(1000 * window.on_clock().start)),
       .align = options.word_timestamps,
-      .urgent = options.urgent || short_so_far()};
+      .urgent = options.urgent || short_so_far(),
+      .candidates = language_candidates(options.language)};
   context = context.last(std::min(context.size(), traits.context_tokens - hotwords_.size()));
   request.prompt.insert(request.prompt.end(), context.begin(), context.end());
   return request;

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "harken/languages.h"
 #include "harken/option_table.h"
+#include "harken/option_values.h"
 #include "pipeline/transcribe.h"
 
 namespace harken::pipeline {
@@ -33,10 +34,21 @@ std::vector<int> encode_typed(const runtime::Recogniser& recogniser, std::string
   return tidy.empty() ? std::vector<int>() : recogniser.tokenize(" " + tidy);
 }
 
+std::vector<std::string> language_candidates(const std::string& language) {
+  if (language.find(',') == std::string::npos) return {};
+  std::vector<std::string> codes = options::split(language, ',');
+  for (std::string& code : codes) code = language_code(code);
+  return codes;
+}
+
 std::string chosen_language(const runtime::Traits& model, const TranscribeOptions& options) {
   const std::string typed = base::lower_case(tidy_text(options.language));
   const bool multilingual = model.languages.size() > 1;
   if (typed.empty() || typed == "auto") return multilingual ? "" : model.languages.front();
+  if (const auto candidates = language_candidates(options.language); !candidates.empty()) {
+    for (const std::string& code : candidates) chosen_language(model, {.language = code});
+    return multilingual ? std::string(many_languages) : model.languages.front();
+  }
   std::string code = typed == many_languages ? typed : language_code(options.language);
   const bool known = std::ranges::count(model.languages, code) > 0;
   if (!multilingual && !known) {
@@ -64,6 +76,12 @@ void check_options(const runtime::Traits& model, const TranscribeOptions& option
       model.context_tokens > 0 || tidy_text(options.prompt + options.hotwords).empty(),
       fmt::format("{} takes no prompt or hotwords; leave them out, or use a Whisper model",
                   model.name));
+  const std::vector<int>& suppressed = options.search.suppress_tokens;
+  base::require(model.suppresses || suppressed == SearchOptions().suppress_tokens,
+                fmt::format("{} cannot suppress tokens; use a Whisper model", model.name));
+  base::require(std::ranges::all_of(suppressed, [&](int id) { return id < model.vocabulary; }),
+                fmt::format("the tokens of {} have ids below {}, so no other can be suppressed",
+                            model.name, model.vocabulary));
   chosen_language(model, options);
   options::check(options);
 }

@@ -10,6 +10,9 @@ namespace harken::pipeline {
 
 inline constexpr std::string_view many_languages = "multi";
 
+// The codes of a list such as "de,en", which `chosen_language` takes for `many_languages`.
+std::vector<std::string> language_candidates(const std::string& language);
+
 // A code that the model knows, `many_languages`, or nothing when it is to be detected.
 std::string chosen_language(const runtime::Traits& model, const TranscribeOptions& options);
 

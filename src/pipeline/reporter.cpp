@@ -20,6 +20,9 @@ double to_milliseconds(double seconds) { return std::floor(seconds * 1000 + 1e-6
 
 void Reporter::add(Segment segment) {
   if (!options_.word_timestamps) segment.words.clear();
+  if (!options_.token_timestamps) {
+    for (Word& word : segment.words) word.tokens = std::vector<TimedToken>();
+  }
   held_.emplace(segment.start, std::move(segment));
 }
 

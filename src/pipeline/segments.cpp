@@ -59,7 +59,13 @@ std::vector<Segment> SegmentMaker::make(const runtime::Phrase& phrase) const {
       segment.end = span.end;
       segment.text += word.text;
       segment.words.push_back({word.text, span.start, span.end, probability});
-      for (size_t i = word.first; i < word.end; ++i) segment.tokens.push_back(tokens[i].id);
+      for (const runtime::Token& token : tokens.subspan(word.first, word.end - word.first)) {
+        const double lead = traits_.token_lead;
+        const Span time = window_.on_clock({token.span.start + lead, token.span.end + lead});
+        segment.tokens.push_back(token.id);
+        segment.words.back().tokens.push_back(
+            {token.id, token.bytes, time.start, time.end, std::exp(token.logprob)});
+      }
     }
   }
   std::vector<int>& opening = segments.front().tokens;

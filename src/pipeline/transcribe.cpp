@@ -1,5 +1,6 @@
 #include "pipeline/transcribe.h"
 
+#include "pipeline/clips.h"
 #include "pipeline/job.h"
 #include "pipeline/options.h"
 
@@ -24,8 +25,9 @@ Transcript transcribe(runtime::Recogniser& recogniser, audio::MakeDetector make_
                       const AudioInput& input, const TranscribeOptions& asked,
                       const Observer& observer) {
   TranscribeOptions options = asked;
-  if (options.resume && options.sequential) options.start = options.resume->position;
   check_options(recogniser.traits(), options);
+  narrow_to_clips(options);
+  if (options.resume && options.sequential) options.start = options.resume->position;
   Observer told = observer;
   Job job(recogniser, make_detector, input, options, told);
   if (options.resume) resume(job, *options.resume);

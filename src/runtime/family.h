@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "harken/engine.h"
 #include "harken/kernels/device.h"
 #include "hub/hub.h"
 #include "hub/removal.h"
@@ -26,6 +27,7 @@ class StoredModel {
  public:
   virtual ~StoredModel() = default;
   [[nodiscard]] virtual Traits traits() const = 0;
+  [[nodiscard]] virtual ModelShape shape() const { return {.vocabulary = traits().vocabulary}; }
   [[nodiscard]] virtual kernels::WeightFormat format() const = 0;  // Of the large matrices.
   // About what the weights and one window take on a device.
   [[nodiscard]] virtual size_t least_bytes(kernels::WeightFormat format, int beam_size) const = 0;

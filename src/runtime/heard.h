@@ -34,6 +34,7 @@ struct Request {
   bool align = false;  // Times each token.
   int length = 0;      // Above zero, exactly so many tokens are decoded, whatever the audio says.
   bool urgent = false;
+  std::vector<std::string> candidates;  // If there are any, detection chooses among these codes.
 };
 
 struct Token {

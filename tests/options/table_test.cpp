@@ -19,6 +19,7 @@ std::string unusual(const Option& option) {
   if (!option.choices.empty()) return std::string(option.choices.back());
   if (std::holds_alternative<std::string*>(option.field)) return "Ada";
   if (std::holds_alternative<std::vector<double>*>(option.field)) return "0.25,1.5";
+  if (std::holds_alternative<std::vector<int>*>(option.field)) return "-1,13";
   if (const auto* on = std::get_if<bool*>(&option.field)) return **on ? "false" : "true";
   const double number = std::isinf(option.most) ? 7 : option.most;
   return fmt::format("{}", fmt::format("{}", number) == spelled(option) ? option.least : number);

@@ -15,6 +15,7 @@ class StoredWhisper final : public runtime::StoredModel {
       : checkpoint(std::move(its_checkpoint)) {}
 
   [[nodiscard]] runtime::Traits traits() const override { return traits_of(checkpoint->config()); }
+  [[nodiscard]] ModelShape shape() const override;
   [[nodiscard]] kernels::WeightFormat format() const override {
     return checkpoint->config().stored;
   }

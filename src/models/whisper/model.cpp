@@ -12,6 +12,7 @@
 #include "models/whisper/family.h"
 #include "models/whisper/files/catalogue.h"
 #include "models/whisper/files/converted.h"
+#include "models/whisper/files/description.h"
 #include "models/whisper/network/encoder.h"
 
 namespace harken::whisper {
@@ -27,8 +28,8 @@ class LoadedWhisper final : public runtime::Model {
         capacity_(capacity),
         memory_(device.memory(memory_spec(*weights_, capacity.slots(), capacity.beam_size))),
         encoder_(device, *weights_, memory_, capacity.encoder_batch, profile),
-        decoder_(device, *weights_, memory_, capacity.decoder, token_masks(weights_->config),
-                 profile),
+        decoder_(device, *weights_, memory_, capacity.decoder,
+                 token_masks(weights_->config, capacity.slots()), profile),
         free_cells_(runtime::free_list(capacity.decoder.cells)) {}
 
   [[nodiscard]] runtime::Limits limits() const override {
@@ -131,12 +132,23 @@ runtime::Traits traits_of(const ModelConfig& config) {
       .context_tokens = max_prompt_tokens,
       .vocabulary = config.vocabulary,
       // Attention moves to a token a little before it is spoken. Tuned on English, with base.
-      .token_lead = 0.04};
+      .token_lead = 0.04,
+      .suppresses = true};
   const size_t known = languages().size() - (config.vocabulary < v3_vocabulary ? 1 : 0);
   for (const Language& language : languages().first(config.multilingual ? known : 1)) {
     traits.languages.emplace_back(language.code);
   }
   return traits;
+}
+
+ModelShape StoredWhisper::shape() const {
+  const ModelConfig& config = checkpoint->config();
+  return {.width = config.width,
+          .heads = config.width / head_width,
+          .encoder_layers = config.encoder_layers,
+          .decoder_layers = config.decoder_layers,
+          .mel_bins = config.mel_bins,
+          .vocabulary = config.vocabulary};
 }
 
 size_t StoredWhisper::least_bytes(kernels::WeightFormat format, int beam_size) const {

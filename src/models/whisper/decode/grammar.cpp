@@ -1,6 +1,7 @@
 #include "models/whisper/decode/grammar.h"
 
 #include <algorithm>
+#include <iterator>
 
 namespace harken::whisper {
 namespace {
@@ -9,14 +10,35 @@ constexpr int usual_mask = 0;
 constexpr int first_token_mask = 1;
 constexpr int timestamp_count = 1501;
 constexpr int latest_first_timestamp = 50;  // One second.
+constexpr int models_list = -1;             // In SearchOptions::suppress_tokens.
+
+std::array<std::vector<int>, 2> mask_pair(const ModelConfig& config,
+                                          const std::vector<int>& barred) {
+  std::array pair{barred, barred};
+  std::ranges::copy(config.suppressed_first, std::back_inserter(pair[first_token_mask]));
+  return pair;
+}
 
 }  // namespace
 
-std::vector<std::vector<int>> token_masks(const ModelConfig& config) {
-  std::vector<std::vector<int>> masks(2, config.suppressed);
-  masks[first_token_mask].insert(masks[first_token_mask].end(), config.suppressed_first.begin(),
-                                 config.suppressed_first.end());
+std::vector<std::vector<int>> token_masks(const ModelConfig& config, int slots) {
+  std::vector<std::vector<int>> masks(first_mask_of(slots));
+  std::ranges::move(mask_pair(config, config.suppressed), masks.begin());
   return masks;
+}
+
+bool has_own_masks(const SearchOptions& options) {
+  return options.suppress_tokens.size() != 1 || options.suppress_tokens.front() != models_list;
+}
+
+std::array<std::vector<int>, 2> own_masks(const ModelConfig& config, const SpecialTokens& special,
+                                          std::span<const int> suppress_tokens) {
+  std::vector<int> barred = config.suppressed;
+  if (std::ranges::count(suppress_tokens, models_list) == 0) {
+    std::erase_if(barred, [&](int token) { return token < special.end; });
+  }
+  std::ranges::remove_copy(suppress_tokens, std::back_inserter(barred), models_list);
+  return mask_pair(config, barred);
 }
 
 kernels::PickRule next_rule(const SpecialTokens& special, std::span<const int> tokens,

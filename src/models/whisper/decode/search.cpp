@@ -89,6 +89,7 @@ void Search::reclaim_cells() {
 
 void Search::add_pick(StepInput& input, Sequence& sequence) const {
   kernels::PickRule rule = next_rule(special_, sequence.text.tokens, request_.search.timestamps);
+  if (has_own_masks(request_.search)) rule.mask += first_mask_of(slot_);
   const std::vector<int>& said = sequence.text.tokens;
   const bool owes_text =
       said.size() > 1 && said.back() >= special_.first_timestamp &&

@@ -9,6 +9,7 @@
 
 #include "base/messages.h"
 #include "harken/languages.h"
+#include "models/whisper/decode/grammar.h"
 #include "models/whisper/decode/repetition.h"
 #include "models/whisper/network/encoder.h"
 
@@ -21,7 +22,8 @@ constexpr int language_guesses = 6;
 // Random weights never choose to stop, so a load test on them decodes what a benchmark does.
 constexpr int synthetic_steps = 100;
 
-void check(const runtime::Request& request, const ModelConfig& config) {
+void check(const runtime::Request& request, const ModelConfig& config,
+           const SpecialTokens& special) {
   const SearchOptions& search = request.search;
   const auto in_range = [](int width) { return width >= 1 && width <= max_beam_size; };
   const auto known = [&](int token) { return token >= 0 && token < config.vocabulary; };
@@ -39,6 +41,24 @@ void check(const runtime::Request& request, const ModelConfig& config) {
           "there must be a temperature, and each must be from 0 to 100");
   require(request.length <= max_sampled_tokens,
           fmt::format("a window holds at most {} tokens", max_sampled_tokens));
+  for (const int token : search.suppress_tokens) {
+    if (token != special.end && token < special.first_timestamp) continue;
+    throw Error(
+        ErrorCode::invalid_argument,
+        fmt::format("token {} marks a time or the end of the text, and cannot be suppressed",
+                    token));
+  }
+}
+
+std::vector<int> other_languages(const std::vector<std::string>& candidates,
+                                 const SpecialTokens& special) {
+  std::vector<int> tokens;
+  for (int index = 0; index < special.language_count; ++index) {
+    if (std::ranges::count(candidates, languages()[index].code) == 0) {
+      tokens.push_back(special.first_language + index);
+    }
+  }
+  return tokens;
 }
 
 }  // namespace
@@ -46,7 +66,7 @@ void check(const runtime::Request& request, const ModelConfig& config) {
 WindowJob::WindowJob(runtime::Request its_request, const ModelConfig& config,
                      const Tokenizer& tokenizer)
     : runtime::Work(std::move(its_request)), config_(config), tokenizer_(tokenizer) {
-  check(request, config);
+  check(request, config, tokenizer.special());
   bounds_ = {seconds, max_sampled_tokens - static_cast<int>(request.prefix.size())};
   if (request.length > 0 || config.synthetic) {
     // Text of a set length means nothing, so it is not judged.
@@ -113,13 +133,27 @@ void WindowJob::enter(Phase phase) {
 }
 
 void WindowJob::add_rows(StepInput& input, const DecoderLimits& limits) {
-  if (search_) return search_->add_rows(input, limits);
+  if (search_) {
+    const int rows = input.rows();
+    search_->add_rows(input, limits);
+    // Only a step that has rows is sure to be run.
+    if (input.rows() > rows && has_own_masks(request.search) && !std::exchange(masked_, true)) {
+      auto masks = own_masks(config_, tokenizer_.special(), request.search.suppress_tokens);
+      for (int number = first_mask_of(slot); std::vector<int> & mask : masks) {
+        input.masks.emplace_back(number++, std::move(mask));
+      }
+    }
+    return;
+  }
   if (!begun_ || phase_ != Phase::detect) return;
   if (input.rows() == limits.rows || input.picks() == limits.picks) return;
   const SpecialTokens& special = tokenizer_.special();
   input.add_rows({&special.start, 1}, std::span(cells_).first(1), slot);
+  const int mask = request.candidates.empty() ? -1 : first_mask_of(slot);
+  if (mask >= 0) input.masks.emplace_back(mask, other_languages(request.candidates, special));
   detection_pick_ = input.add_pick(input.rows() - 1,
-                                   {.first_begin = special.first_language,
+                                   {.mask = mask,
+                                    .first_begin = special.first_language,
                                     .first_end = special.first_language + special.language_count,
                                     .watched = special.no_speech},
                                    language_guesses);

@@ -50,6 +50,7 @@ class WindowJob final : public runtime::Work {
   const Tokenizer& tokenizer_;
   Phase phase_ = Phase::search;
   bool begun_ = false;
+  bool masked_ = false;  // Its slot's masks hold the request's own suppressed tokens.
   std::vector<int> cells_;
   int language_ = 0;  // An index into languages().
   int detection_pick_ = -1;

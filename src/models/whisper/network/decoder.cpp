@@ -17,17 +17,26 @@ constexpr size_t max_programs = 512;
 // The input buffer is five vectors by row, one by pick, the rules, and the table of cells.
 constexpr int vectors_by_row = 5;
 
-Tensor upload_masks(const kernels::Device& device, const std::vector<std::vector<int>>& masks,
-                    int vocabulary) {
-  const int words = (vocabulary + 31) / 32;
-  const int64_t count = std::max<int64_t>(std::ssize(masks), 1);
-  std::vector<uint32_t> bits(count * words);
+int mask_words(int vocabulary) { return (vocabulary + 31) / 32; }
+
+// Always has room for one mask.
+std::vector<uint32_t> mask_bits(std::span<const std::vector<int>> masks, int vocabulary) {
+  const int words = mask_words(vocabulary);
+  std::vector<uint32_t> bits(std::max<size_t>(masks.size(), 1) * words);
   for (size_t i = 0; i < masks.size(); ++i) {
     for (const int token : masks[i]) {
       if (token >= 0 && token < vocabulary) bits[(i * words) + (token / 32)] |= 1U << (token % 32);
     }
   }
-  return device.upload(DType::i32, {count, words}, std::as_bytes(std::span(bits)));
+  return bits;
+}
+
+Tensor upload_masks(const kernels::Device& device, const std::vector<std::vector<int>>& masks,
+                    int vocabulary) {
+  const std::vector<uint32_t> bits = mask_bits(masks, vocabulary);
+  const int words = mask_words(vocabulary);
+  return device.upload(DType::i32, {std::ssize(bits) / words, words},
+                       std::as_bytes(std::span(bits)));
 }
 
 }  // namespace
@@ -88,6 +97,10 @@ Decoder::Bucket Decoder::bucket_for(const StepInput& input) const {
 }
 
 void Decoder::upload(const StepInput& input, const Bucket& bucket) {
+  for (const auto& [number, barred] : input.masks) {
+    const std::vector<uint32_t> bits = mask_bits({&barred, 1}, weights_.config.vocabulary);
+    queue_.write(masks_.select(0, number), std::as_bytes(std::span(bits)));
+  }
   staged_.clear();
   const auto append = [&](const std::vector<int32_t>& values, int size, int32_t padding) {
     staged_.insert(staged_.end(), values.begin(), values.end());

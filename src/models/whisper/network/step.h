@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "harken/kernels/pick.h"
@@ -18,6 +19,8 @@ struct StepInput {
   std::vector<int32_t> picked;
   std::vector<kernels::PickRule> rules;
   int choices = 1;  // The most that any pick wants.
+  // Masks that change with this step: each one's number, and the tokens that it now bars.
+  std::vector<std::pair<int, std::vector<int>>> masks;
 
   [[nodiscard]] int rows() const { return static_cast<int>(tokens.size()); }
   [[nodiscard]] int picks() const { return static_cast<int>(picked.size()); }
@@ -49,6 +52,7 @@ struct StepInput {
       list->clear();
     }
     rules.clear();
+    masks.clear();
     choices = 1;
   }
 };
