@@ -38,7 +38,7 @@ endif()
 
 if(harken_engine_FOUND)
   find_dependency(PkgConfig)
-  set(_harken_modules libhwy nettle libpcre2-8 libutf8proc zlib)
+  set(_harken_modules libhwy nettle libpcre2-8 libutf8proc minizip zlib)
   # The engine must have the very FFmpeg and ICU that it was compiled for.
   get_filename_component(_harken_carried ${CMAKE_CURRENT_LIST_DIR}/../../harken ABSOLUTE)
   foreach(_harken_module libavformat libavcodec libswresample libavutil icu-uc)

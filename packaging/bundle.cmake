@@ -16,7 +16,7 @@ function(add_licence name)
 endfunction()
 
 foreach(header CLI/CLI.hpp boost/beast.hpp fmt/core.h hwy/highway.h nlohmann/json.hpp pcre2.h
-               utf8proc.h)
+               minizip/zip.h utf8proc.h)
   add_licence(include/${header})
 endforeach()
 

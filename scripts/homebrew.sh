@@ -13,6 +13,7 @@ formulae_for() {
     libgmock-dev | libgtest-dev) echo googletest ;;
     libhwy-dev) echo highway ;;
     libicu-dev) echo icu4c ;;
+    libminizip-dev) echo minizip ;;
     libpcre2-dev) echo pcre2 ;;
     libutf8proc-dev) echo utf8proc ;;
     libvulkan-dev) echo vulkan-headers ;;

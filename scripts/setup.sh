@@ -73,11 +73,11 @@ choose_packages() {
   have curl-config || want libcurl4-openssl-dev
   # PortAudio's headers need JACK's, and apt would rather replace an installed JACK 2 than match it.
   is_installed libjack0 || want libjack-jackd2-dev
-  want ca-certificates libboost-dev libcli11-dev libfmt-dev libhwy-dev libicu-dev libpcre2-dev \
-    libutf8proc-dev nettle-dev nlohmann-json3-dev portaudio19-dev zlib1g-dev
+  want ca-certificates libboost-dev libcli11-dev libfmt-dev libhwy-dev libicu-dev libminizip-dev \
+    libpcre2-dev libutf8proc-dev nettle-dev nlohmann-json3-dev portaudio19-dev zlib1g-dev
   if prefers_own_ffmpeg; then want_source_tools; else want_system_ffmpeg; fi
   want_for_tests chromium espeak-ng libgmock-dev libgtest-dev openssl sox time
-  if [ $full = 1 ]; then want libasound2-plugins pulseaudio; fi
+  if [ $full = 1 ]; then want libasound2-plugins libreoffice-writer pulseaudio; fi
   python3 -c 'import ensurepip' 2>/dev/null || want_for_tests python3-venv
   run_hooks packages
 }

@@ -14,7 +14,13 @@ namespace harken::cli {
 namespace {
 
 Transcript read_transcript(const fs::path& path) {
-  Transcript transcript = parse_transcript(base::read_text_file(path, base::max_transcript_bytes));
+  const std::string text = base::read_text_file(path, base::max_transcript_bytes);
+  Transcript transcript = parse_transcript(text);
+  // The warnings in JSON are old news.
+  if (!base::without_margins(text).starts_with('{')) {
+    for (const std::string& warning : transcript.warnings)
+      warn(base::path_text(path) + ": " + warning);
+  }
   const size_t edited = std::ranges::count_if(transcript.segments, std::not_fn(words_match_text));
   if (edited > 0) {
     note(fmt::format(R"({}: "text" and "words" differ in {}; "text" is used)",
@@ -27,9 +33,10 @@ Transcript read_transcript(const fs::path& path) {
 
 int run_format(Arguments arguments) {
   archive::Outputs settings;
-  Flags flags("format [OPTIONS] FILE.json...",
-              "Writes a saved or corrected JSON transcript in other formats and line shapes.",
-              "Example:\n  harken format talk.json -f srt --max-line-width 32");
+  Flags flags("format [OPTIONS] FILE...",
+              "Writes a JSON transcript, an SRT or a WebVTT file in other formats and shapes.",
+              "Examples:\n  harken format talk.json -f srt --max-line-width 32\n"
+              "  harken format film.srt -f vtt --max-reading-speed 17 --offset -1.5");
   add_output_flags(flags, settings);
   const std::vector<std::string> inputs = base::expand_wildcards(flags.parse(arguments));
   if (inputs.empty()) usage_error("name a transcript, as in 'harken format talk.json -f srt'");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/console.h"
 #include "flags.h"
 #include "harken/delivery.h"
 #include "paths.h"
@@ -8,7 +9,8 @@ namespace harken::cli {
 
 // Whether a lone input goes to standard output.
 inline bool prints(const archive::Outputs& outputs) {
-  return !outputs.folder && outputs.formats.size() == 1;
+  return !outputs.folder && outputs.formats.size() == 1 &&
+         !(outputs.formats.front() == Format::docx && base::output_is_terminal());
 }
 
 void add_output_flags(Flags& flags, archive::Outputs& settings);

@@ -25,7 +25,7 @@ constexpr std::array commands{
     Command{"transcribe", run_transcribe, "Turn speech into text (the default command)"},
     Command{"live", run_live, "Caption a microphone"},
     Command{"serve", run_serve, "Serve a web page, and the OpenAI and Home Assistant APIs"},
-    Command{"format", run_format, "Write a saved JSON transcript in other formats, with no model"},
+    Command{"format", run_format, "Write JSON, SRT or VTT in other formats, with no model"},
     Command{"devices", run_devices, "List the GPUs and CPUs that can be used"},
     Command{"models", run_models, "List, download and remove models"},
     Command{"convert", run_convert, "Save a model as one file, quantised if you like"},

@@ -92,9 +92,9 @@ void read_options(const FormFields& fields, TranscribeOptions& options) {
 
 void read_response(const FormFields& fields, AudioForm& form) {
   form.response_format = base::lower_case(last_of(fields, "response_format", "json"));
-  const std::vector<std::string> served{"json", "verbose_json", "text", "srt", "vtt"};
+  const std::vector<std::string> served{"json", "verbose_json", "text", "srt", "vtt", "md", "docx"};
   if (std::ranges::find(served, form.response_format) == served.end()) {
-    throw HttpError(400, "response_format must be json, verbose_json, text, srt or vtt",
+    throw HttpError(400, "response_format must be json, verbose_json, text, srt, vtt, md or docx",
                     "response_format");
   }
   read_field(fields, "stream", {.field = &form.stream});
@@ -115,11 +115,22 @@ void read_response(const FormFields& fields, AudioForm& form) {
     }
     form.stream_segments = true;
   }
-  form.job.options.word_timestamps =
-      form.list_words || form.response_format == "srt" || form.response_format == "vtt";
+  if (!form.response_format.ends_with("json") && form.response_format != "text") {
+    form.file_format = parse_format(form.response_format);
+    form.output = parse_output_options(fields);
+  }
+  form.job.options.word_timestamps = form.list_words || form.file_format;
 }
 
 }  // namespace
+
+OutputOptions parse_output_options(const FormFields& fields) {
+  OutputOptions output;
+  for (const options::Option& option : options::table(output)) {
+    read_field(fields, std::string(option.name), option);
+  }
+  return output;
+}
 
 AudioForm parse_audio_form(const FormFields& fields, const TranscribeOptions& defaults) {
   AudioForm form{.job = {.model = clipped(last_of(fields, "model", "")), .options = defaults}};

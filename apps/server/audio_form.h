@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
+#include "harken/output.h"
 #include "server/job.h"
 
 namespace harken::server {
@@ -11,6 +13,8 @@ namespace harken::server {
 struct AudioForm {
   UploadJob job;
   std::string response_format = "json";
+  std::optional<Format> file_format;  // Where the response is a file of subtitles or a document.
+  OutputOptions output;
   bool stream = false;
   bool list_words = false;
   bool list_segments = true;
@@ -21,6 +25,9 @@ using FormFields = std::multimap<std::string, std::string>;
 
 // Takes each option of the table by its name, and OpenAI's names for some of them.
 AudioForm parse_audio_form(const FormFields& fields, const TranscribeOptions& defaults);
+
+// The options of subtitles, by their names.
+OutputOptions parse_output_options(const FormFields& fields);
 
 // Reads the request's body: the file into `upload`, the rest into the result.
 AudioForm read_audio_form(const ServerOptions& server, HttpConnection& connection,

@@ -41,7 +41,9 @@ class WholeReply final : public JobClient {
         form_(form),
         format_(form.response_format),
         text_(format_ != "text") {
-    if (format_ == "srt" || format_ == "vtt") writer_ = make_writer(parse_format(format_));
+    OutputOptions options = form.output;
+    options.on_warning = [this](const std::string& text) { writers_warnings_.push_back(text); };
+    if (form.file_format) writer_ = make_writer(*form.file_format, options);
   }
 
   void attend() override { connection_.attend(); }
@@ -60,11 +62,12 @@ class WholeReply final : public JobClient {
     if (form_.list_segments) append_item(segments_, segment_json(bare));
   }
 
-  void finish(const Transcript& summary) {
+  void finish(Transcript summary) {
+    if (writer_) body_.append(writer_->finish(summary));
+    std::ranges::copy(writers_warnings_, std::back_inserter(summary.warnings));
     add_warning_headers(connection_, summary.warnings, summary.incomplete);
-    if (writer_) {
-      body_.append(writer_->finish(summary));
-      connection_.respond(200, format_ == "vtt" ? "text/vtt; charset=utf-8" : plain_type, body_);
+    if (form_.file_format) {
+      connection_.respond(200, std::string(media_type(*form_.file_format)), body_);
     } else if (format_ == "text") {
       text_.bytes.append("\n");
       connection_.respond(200, plain_type, text_.bytes);
@@ -97,6 +100,7 @@ class WholeReply final : public JobClient {
   const AudioForm& form_;
   const std::string& format_;
   std::unique_ptr<Writer> writer_;
+  Warnings writers_warnings_;
   JoinedText text_;
   Spool segments_, words_, body_;
 };

@@ -9,6 +9,7 @@
 #include "harken/languages.h"
 #include "harken/output.h"
 #include "server/assets.h"
+#include "server/audio_form.h"
 #include "server/limits.h"
 #include "server/service.h"
 
@@ -69,6 +70,7 @@ void serve_languages(Service&, HttpConnection& connection, const Request&) {
 // is being done, so no client can hold up another by being slow.
 void serve_format(Service& service, HttpConnection& connection, const Request& request) {
   const Format format = parse_format(request.parameter("format"));
+  OutputOptions options = parse_output_options({request.query.begin(), request.query.end()});
   Spool json;
   connection.read_body(base::max_transcript_bytes,
                        [&](std::string_view bytes) { json.append(bytes); });
@@ -77,11 +79,12 @@ void serve_format(Service& service, HttpConnection& connection, const Request& r
     Gate& gate = json.size() <= small_transcript_bytes ? service.small_formattings
                                                        : service.large_formattings;
     const Gate::Pass place = gate.enter(json.size(), [&] { connection.attend(); });
-    const Transcript transcript = parse_transcript(json.take(json.size()));
-    file.append(render(transcript, format));
+    Transcript transcript = parse_transcript(json.take(json.size()));
+    options.on_warning = [&](const std::string& text) { transcript.warnings.push_back(text); };
+    file.append(render(transcript, format, options));
     add_warning_headers(connection, transcript.warnings, transcript.incomplete);
   }
-  connection.respond(200, "text/plain; charset=utf-8", file);
+  connection.respond(200, std::string(media_type(format)), file);
 }
 
 struct Route {

@@ -32,7 +32,7 @@ using OnDelivery =
 // True for a dangling link too.
 bool is_taken(const std::filesystem::path& path);
 
-// Writes saved JSON transcripts in other formats. Through each folder's journal it replaces the
+// Writes saved transcripts in other formats. Through each folder's journal it replaces the
 // earlier outputs of the same recording, but none that holds corrections which the input lacks.
 class Saver {
  public:

@@ -74,6 +74,7 @@ typedef struct harken_segment {
   double avg_logprob;
   double compression_ratio;
   double no_speech_prob;
+  int32_t unspoken; /* Part of a script that was not heard. */
 } harken_segment;
 
 typedef struct harken_device {
@@ -148,6 +149,14 @@ typedef struct harken_subtitle_options {
   int32_t max_words; /* 0 for no limit. */
   int32_t highlight_words;
   double max_seconds;
+  /* Rules that cues are stretched into silence to keep; 0 for none. */
+  double min_seconds;
+  double max_reading_speed; /* Columns a second. */
+  double max_lead;          /* Seconds that a cue may come early to keep those two. */
+  double min_gap;
+  double offset; /* Added to every time. */
+  int64_t
+      reshape; /* Applies the limits to cues that were read from subtitles, even the defaults. */
 } harken_subtitle_options;
 
 /* Each fills in `size`, which is the struct's sizeof, and the defaults. */
@@ -200,9 +209,20 @@ const harken_segment* harken_transcript_segment(const harken_transcript* transcr
 const char* harken_transcript_warning(const harken_transcript* transcript, size_t index);
 void harken_transcript_free(harken_transcript* transcript);
 
-/* `format` is "txt", "srt", "vtt", "json", "tsv", "csv" or "lrc". */
+/* Reads the bytes of a JSON transcript, or of SRT or WebVTT subtitles. */
+harken_status harken_transcript_parse(const void* bytes, size_t count,
+                                      harken_transcript** transcript);
+
+/* `format` is "txt", "srt", "vtt", "json", "tsv", "csv", "lrc" or "md". */
 harken_status harken_transcript_render(const harken_transcript* transcript, const char* format,
                                        const harken_subtitle_options* options, char** text);
+/* The same, also for "docx", which is not text. Of the callbacks it calls on_log, about cues that
+ * break a rule. */
+harken_status harken_transcript_render_bytes(const harken_transcript* transcript,
+                                             const char* format,
+                                             const harken_subtitle_options* options,
+                                             const harken_callbacks* callbacks, size_t* count,
+                                             char** bytes);
 void harken_text_free(char* text);
 
 /* Speech while it is spoken: mono samples at `rate` a second, pushed from one thread at a time.

@@ -40,6 +40,7 @@ using Table = std::vector<Option>;
 Table table(TranscribeOptions& options);
 Table table(LiveOptions& options);
 Table table(EngineOptions& options);
+Table table(OutputOptions& options);
 Option find(const Table& rows, std::string_view name);
 
 // Stores a value as a user typed it; see option_values.h. "None" empties a field that can be empty.
@@ -51,6 +52,7 @@ std::string spelled(const Option& option);
 void check(TranscribeOptions options);
 void check(LiveOptions options);
 void check(EngineOptions options);
+void check(OutputOptions options);
 
 // `live`, with the values of the options that it shares with `recording`.
 LiveOptions for_live(TranscribeOptions recording, LiveOptions live);

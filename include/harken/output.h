@@ -1,6 +1,7 @@
-// Transcripts as text, subtitles and tables, and reading them back from JSON.
+// Transcripts as text, subtitles, tables and documents, and reading them back.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,18 +12,24 @@
 
 namespace harken {
 
-enum class Format { txt, srt, vtt, json, tsv, csv, lrc };
+enum class Format { txt, srt, vtt, json, tsv, csv, lrc, md, docx };
 
 std::span<const Format> all_formats();
+std::span<const Format> usual_formats();      // What "all" means to a user: no documents.
 std::string_view format_name(Format format);  // Also its file extension.
 Format parse_format(std::string_view typed);  // "srt", " .SRT". Throws for an unknown one.
-// Subtitles are best with TranscribeOptions::word_timestamps; without, times are interpolated.
+std::string_view media_type(Format format);
 bool is_subtitle(Format format);
+bool is_document(Format format);
+// These are best with TranscribeOptions::word_timestamps; without, times are interpolated.
+inline bool uses_word_times(Format format) { return is_subtitle(format) || is_document(format); }
 
 struct OutputOptions {
   SubtitleOptions subtitles;
   bool highlight_words = false;  // Marks each word of a subtitle as it is spoken.
   bool speakers = false;         // Gives tables a column for the speaker.
+  // Told when a file is finished of cues that break a rule, or that the offset removed.
+  std::function<void(const std::string&)> on_warning;
 };
 
 // Turns segments into a file's bytes as they arrive. Joined, the returned pieces are the file.
@@ -49,7 +56,11 @@ std::string segment_json(const Segment& segment);
 // take the bytes of a file, in UTF-8 or with a byte-order mark, and throw ErrorCode::bad_input with
 // the place and the cause.
 Segment parse_segment(std::string_view json);
-Transcript parse_transcript(std::string_view json);
+Transcript parse_transcript(
+    std::string_view bytes);  // Also SRT and WebVTT, a segment for each cue.
+// The same, or plain text for `align`. Each line of that which is not blank is a segment with no
+// times, whose id is the line's number.
+Transcript parse_script(std::string_view bytes);
 
 // False where someone corrected the text or the words but not both. Writers follow the text.
 bool words_match_text(const Segment& segment);

@@ -37,6 +37,12 @@ struct Segment {
   std::vector<Word> words;
   std::string language;  // Set when the language may change within the recording.
   std::string speaker;   // Set when speakers are labelled; their segments may overlap in time.
+  // Of a cue that was read from subtitles: its text with its line breaks and tags, and WebVTT's
+  // settings. Subtitles repeat both for as long as `text` says the same.
+  std::string markup;
+  std::string placement;
+  // Part of a script that `align` did not hear. Subtitles leave it out if it has no length.
+  bool unspoken = false;
 };
 
 struct Transcript {

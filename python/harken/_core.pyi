@@ -3,14 +3,13 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias, final
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 _Floats = NDArray[np.float32]
 _Input = str | bytes | tuple[_Floats, int]
-_Shape: TypeAlias = tuple[int, int, int, float, bool]
 
 version: str
 speech_frame_samples: int
@@ -85,7 +84,7 @@ def run_folder(
     inputs: list[str | os.PathLike[str]],
     output: str | os.PathLike[str] | None,
     formats: list[str],
-    shape: _Shape,
+    shape: Mapping[str, Any],
     overwrite: bool,
     engine: Mapping[str, Any],
     options: Mapping[str, Any],
@@ -106,4 +105,6 @@ def decode_text(content: bytes, /) -> str: ...
 def never_destroy(held: object, /) -> None: ...
 def run_command(arguments: list[bytes], /) -> int: ...
 def visible(message: bytes, /) -> str: ...
-def render(transcript: str, format: str, shape: _Shape, /) -> str: ...
+
+# The file, and warnings.
+def render(source: str, format: str, shape: Mapping[str, Any], /) -> tuple[bytes, list[str]]: ...

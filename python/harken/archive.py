@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from harken import _core, _jobs
 from harken.options import Options, Weights, for_engine
 from harken.progress import Meter, ProgressChoice
-from harken.transcript import SubtitleOptions, subtitle_shape
+from harken.transcript import SubtitleOptions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -67,7 +67,7 @@ def transcribe_folder(
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     paths = [os.path.expanduser(path) for path in paths]
     folder = None if output is None else os.path.expanduser(output)
-    shape = subtitle_shape(**(subtitles or {}))
+    shape = dict(subtitles or {})
     names = [formats] if isinstance(formats, str) else list(formats)
     engine = {
         "model": None if model is None else os.fspath(model),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from harken import _core
 from harken._files import Readers, write_whole
+from harken._jobs import logger
 from harken.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -46,6 +47,12 @@ class Segment:
     avg_logprob: float = field(default=0.0, repr=False)
     compression_ratio: float = field(default=0.0, repr=False)
     no_speech_prob: float = field(default=0.0, repr=False)
+    markup: str | None = field(default=None, repr=False)
+    """Of a cue from subtitles: its line breaks and tags, which are kept until `text` changes."""
+    placement: str | None = field(default=None, repr=False)
+    """The settings of a WebVTT cue."""
+    unspoken: bool = field(default=False, repr=False)
+    """Part of a script that was not heard."""
 
 
 def segment_from(fields: dict[str, Any]) -> Segment:
@@ -68,18 +75,18 @@ class SubtitleOptions(TypedDict, total=False):
     """Default: 7."""
     highlight_words: bool
     """Marks each word as it is spoken."""
-
-
-def subtitle_shape(
-    max_line_width: int = 42,
-    max_line_count: int = 2,
-    max_words: int = 0,
-    max_seconds: float = 7,
-    highlight_words: bool = False,
-) -> tuple[int, int, int, float, bool]:
-    if not (max_line_width > 0 and max_line_count > 0 and max_seconds > 0 and max_words >= 0):
-        raise InvalidArgumentError("a subtitle's width, lines, words and seconds must be positive")
-    return max_line_width, max_line_count, max_words, max_seconds, bool(highlight_words)
+    reshape: bool
+    """Applies even the default limits to cues that were read from subtitles."""
+    min_seconds: float | None
+    """A rule that cues are stretched into silence to keep, like the next."""
+    max_reading_speed: float | None
+    """Columns a second."""
+    max_lead: float
+    """Seconds that a cue may come early to keep those two. Default: 0.5."""
+    min_gap: float
+    """Seconds between cues."""
+    offset: float
+    """Seconds that are added to every time, also in documents."""
 
 
 @dataclass
@@ -111,9 +118,16 @@ class Transcript:
         return self.text
 
     def format(self, format: str, **options: Unpack[SubtitleOptions]) -> str:
-        """The file that `harken -f` writes for txt, srt, vtt, json, tsv, csv or lrc."""
-        text = json.dumps(asdict(self), default=float)
-        return _core.render(text, format, subtitle_shape(**options))
+        """The file that `harken -f` writes for txt, srt, vtt, json, tsv, csv, lrc or md."""
+        if format.strip(" .").lower() == "docx":
+            raise InvalidArgumentError("docx is not text; use to_docx or save")
+        return self._file(format, options).decode()
+
+    def _file(self, format: str, options: SubtitleOptions) -> bytes:
+        content, warnings = _core.render(json.dumps(asdict(self), default=float), format, options)
+        for warning in warnings:
+            logger.warning("%s", warning)
+        return content
 
     def to_srt(self, **options: Unpack[SubtitleOptions]) -> str:
         """SubRip subtitles. Their times are best after `word_timestamps=True`."""
@@ -122,6 +136,10 @@ class Transcript:
     def to_vtt(self, **options: Unpack[SubtitleOptions]) -> str:
         """WebVTT subtitles. Their times are best after `word_timestamps=True`."""
         return self.format("vtt", **options)
+
+    def to_docx(self, *, offset: float = 0) -> bytes:
+        """A Word document, in paragraphs with their times and speakers."""
+        return self._file("docx", {"offset": offset})
 
     def to_json(self) -> str:
         return self.format("json")
@@ -132,11 +150,11 @@ class Transcript:
         return fields
 
     def save(self, path: str | os.PathLike[str], **options: Unpack[SubtitleOptions]) -> None:
-        """Writes UTF-8, in the format that the extension names.
+        """Writes the format that the extension names.
 
         The file appears whole, and is no more readable than the recording or the file it replaces.
         """
-        content = self.format(Path(path).suffix, **options).encode()
+        content = self._file(Path(path).suffix, options)
         real = Path(os.path.realpath(path))
         replaceable = real.is_file() and all(os.access(p, os.W_OK) for p in (real, real.parent))
         if replaceable or not os.path.exists(path):
@@ -146,7 +164,18 @@ class Transcript:
 
     @staticmethod
     def from_json(text: str | bytes) -> Transcript:
-        """Reads Harken's JSON or openai-whisper's. Bytes are UTF-8, or UTF-16 with its mark."""
+        """Reads our JSON, openai-whisper's, SRT or WebVTT. Bytes are UTF-8, or marked UTF-16."""
         source = _core.decode_text(text) if isinstance(text, bytes) else text
-        fields = json.loads(_core.render(source, "json", subtitle_shape()))
-        return transcript_from(fields, [segment_from(item) for item in fields["segments"]])
+        return transcript_of(_core.render(source, "json", {})[0])
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Transcript:
+        """Reads a JSON, SRT or WebVTT file."""
+        transcript = Transcript.from_json(Path(path).read_bytes())
+        transcript._readers = Readers.of(path)
+        return transcript
+
+
+def transcript_of(text: str | bytes) -> Transcript:
+    fields = json.loads(text)
+    return transcript_from(fields, [segment_from(item) for item in fields["segments"]])

@@ -39,6 +39,7 @@ std::vector<archive::Result> run_to_end(archive::Request request, const JobObser
   const auto show = [&](const archive::Tally& tally) {
     observer.on_progress({static_cast<double>(tally.finished), static_cast<double>(tally.files)});
   };
+  request.outputs.options.on_warning = observer.on_warning;
   archive::Run run(request, {.on_result = keep,
                              .on_progress = show,
                              .on_warning = observer.on_warning,
@@ -55,14 +56,15 @@ std::vector<archive::Result> run_to_end(archive::Request request, const JobObser
 }
 
 void start_run(Call& call, const std::vector<Path>& inputs, const std::optional<Path>& folder,
-               const std::vector<std::string>& formats, const Shape& shape, bool overwrite,
+               const std::vector<std::string>& formats, const nb::dict& shape, bool overwrite,
                const nb::dict& engine, const nb::dict& given) {
   archive::Request request{inputs,
                            from_keywords<EngineOptions>(engine),
                            from_keywords<TranscribeOptions>(given),
                            {{}, folder, overwrite}};
   options::check(request.transcribe);
-  request.outputs.options = from_shape(shape);
+  request.outputs.options = from_keywords<OutputOptions>(shape);
+  options::check(request.outputs.options);
   for (const std::string& name : formats) request.outputs.formats.push_back(parse_format(name));
   call.start([request](const JobObserver& observer) {
     return [results = run_to_end(request, observer)] { return to_tuples(results); };

@@ -81,9 +81,16 @@ int run_command(const nb::list& arguments) {
   return cli::run_program(static_cast<int>(pointers.size()), pointers.data());
 }
 
-nb::str render_json(const std::string& json, const std::string& format, const Shape& shape) {
-  return to_text(unlocked(
-      [&] { return render(parse_transcript(json), parse_format(format), from_shape(shape)); }));
+// The file's bytes, and the writer's warnings.
+nb::tuple render_file(const std::string& source, const std::string& format, const nb::dict& shape) {
+  auto options = from_keywords<OutputOptions>(shape);
+  std::vector<std::string> warnings;
+  options.on_warning = [&](const std::string& text) { warnings.push_back(text); };
+  const std::string file =
+      unlocked([&] { return render(parse_transcript(source), parse_format(format), options); });
+  nb::list texts;
+  for (const std::string& warning : warnings) texts.append(to_text(warning));
+  return nb::make_tuple(nb::bytes(file.data(), file.size()), texts);
 }
 
 nb::dict language_names() {
@@ -132,7 +139,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = HARKEN_VERSION;
   module.def("run_command", run_command);
   module.def("never_destroy", [](nb::handle object) { object.inc_ref(); });
-  module.def("render", render_json);
+  module.def("render", render_file);
   module.def("visible", [](const nb::bytes& bytes) {
     return to_text(harken::cli::visible_line({bytes.c_str(), bytes.size()}));
   });

@@ -11,18 +11,6 @@
 
 namespace harken::python {
 
-// What harken.transcript.subtitle_shape gives.
-using Shape = std::tuple<int, int, int, double, bool>;
-
-inline OutputOptions from_shape(const Shape& shape) {
-  const auto& [width, lines, words, seconds, highlight] = shape;
-  return {.subtitles = {.max_line_width = width,
-                        .max_line_count = lines,
-                        .max_words = words,
-                        .max_seconds = seconds},
-          .highlight_words = highlight};
-}
-
 void take_keywords(const nb::dict& given, const options::Table& rows);
 
 template <class Options>

@@ -3,7 +3,7 @@
 # the LGPL are DLLs, so that users can replace them, and so are those that are loaded at run time.
 # The recipes for FFmpeg and ICU are in scripts/carried.sh.
 
-libraries=(fmtlib highway utf8proc pcre2 icu ffmpeg nettle curl portaudio19)
+libraries=(fmtlib highway utf8proc pcre2 zlib icu ffmpeg nettle curl portaudio19)
 triplet=x86_64-w64-mingw32
 workshop=$cache/windows
 prefix=$workshop/prefix
@@ -31,6 +31,14 @@ build_highway() {
 
 build_utf8proc() { with_cmake; }
 build_pcre2() { with_cmake -DPCRE2_BUILD_{PCRE2GREP,TESTS}=OFF; }
+
+# Only minizip, from its contrib folder. Debian has zlib itself for MinGW.
+build_zlib() {
+  "$triplet-gcc-posix" -O2 -DNOCRYPT -c contrib/minizip/{zip,ioapi}.c
+  "$triplet-ar" rcs "$prefix/lib/libminizip.a" zip.o ioapi.o
+  mkdir -p "$prefix/include/minizip"
+  cp contrib/minizip/{zip,ioapi}.h "$prefix/include/minizip"
+}
 
 build_nettle() {
   configure_for_windows --disable-{public-key,documentation,openssl} --enable-fat

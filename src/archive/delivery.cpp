@@ -96,6 +96,14 @@ Target named_target(const NamedOutput& output, size_t choice) {
           base::text_path(shortened(base::path_text(path.stem()), room) + ending)};
 }
 
+OutputOptions naming(const fs::path& file, OutputOptions options) {
+  if (!options.on_warning) return options;
+  options.on_warning = [file, warn = options.on_warning](const std::string& text) {
+    warn(base::path_text(file) + ": " + text);
+  };
+  return options;
+}
+
 uint64_t file_fingerprint(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   std::array<char, 65536> block;

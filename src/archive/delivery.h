@@ -43,6 +43,9 @@ std::string stem_choice(const std::string& file_name, size_t choice);
 // x.srt, then x.2.srt and so on.
 Target named_target(const NamedOutput& output, size_t choice);
 
+// The options, with warnings that say which file they are about.
+OutputOptions naming(const fs::path& file, OutputOptions options);
+
 uint64_t file_fingerprint(const fs::path& path);
 
 }  // namespace harken::archive

@@ -32,8 +32,9 @@ Drafts::Drafts(const Placement& placement, ResumeLog& log, const OutputOptions& 
       set_aside(path, format, observer);
     }
   }
-  for (const Format format : placement.missing)
-    drafts_[format].writer = make_writer(format, options);
+  for (const Format format : placement.missing) {
+    drafts_[format].writer = make_writer(format, naming(placement.path(format), options));
+  }
 }
 
 void Drafts::add(const Segment& segment) {

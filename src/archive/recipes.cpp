@@ -17,7 +17,7 @@ constexpr uint64_t model_pieces = 256;  // Enough to meet a fine-tune of a singl
 
 TranscribeOptions options_for(const Request& request, std::span<const Format> formats) {
   TranscribeOptions options = request.transcribe;
-  options.word_timestamps |= std::ranges::any_of(formats, is_subtitle);
+  options.word_timestamps |= std::ranges::any_of(formats, uses_word_times);
   return options;
 }
 

@@ -78,8 +78,10 @@ class Saver::State {
       const std::string stem = stem_choice(base::path_text(input.path.filename()), choice);
       return folder / base::text_path(fmt::format("{}.{}", stem, format_name(format)));
     };
-    if (std::error_code ignored; fs::equivalent(path_for(0), input.path, ignored)) return;
-    const std::string text = render(input.transcript, format, outputs_.options);
+    std::error_code ignored;
+    if (format == Format::json && fs::equivalent(path_for(0), input.path, ignored)) return;
+    const std::string text =
+        render(input.transcript, format, naming(path_for(0), outputs_.options));
     Journal& journal = journal_of(folder);
     const auto choose = [&](size_t choice) {
       // Once the transcript has gone on under a later name, the corrections here are left behind.
@@ -100,6 +102,7 @@ class Saver::State {
   [[nodiscard]] Target target_for(const Input& input, const Journal& journal, const fs::path& path,
                                   uint64_t checksum, bool left_behind) const {
     Target target{path};
+    if (std::error_code ignored; fs::equivalent(path, input.path, ignored)) return target;
     const std::string key = journal.key_of(base::real_path(input.path));
     const Record* earlier = journal.find(base::path_text(path.filename()));
     const Record there = earlier ? *earlier : Record();

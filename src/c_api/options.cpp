@@ -49,6 +49,10 @@ std::optional<double> unless_nan(double value) {
   return std::isnan(value) ? std::nullopt : std::optional(value);
 }
 
+std::optional<double> unless_zero(double value) {
+  return value == 0 ? std::nullopt : std::optional(value);
+}
+
 harken_options default_options() {
   // With no temperatures this allocates nothing, so it cannot throw into C.
   const TranscribeOptions options{.search = {.temperatures = {}}};
@@ -74,7 +78,8 @@ harken_subtitle_options default_subtitle_options() {
   return {.max_line_width = options.max_line_width,
           .max_line_count = options.max_line_count,
           .max_words = options.max_words,
-          .max_seconds = options.max_seconds};
+          .max_seconds = options.max_seconds,
+          .max_lead = options.max_lead};
 }
 
 SearchOptions search_options(const harken_options& options) {
@@ -138,7 +143,13 @@ OutputOptions read(const harken_subtitle_options* given) {
   return {.subtitles = {.max_line_width = options.max_line_width,
                         .max_line_count = options.max_line_count,
                         .max_words = options.max_words,
-                        .max_seconds = options.max_seconds},
+                        .max_seconds = options.max_seconds,
+                        .reshape = options.reshape != 0,
+                        .min_seconds = unless_zero(options.min_seconds),
+                        .max_reading_speed = unless_zero(options.max_reading_speed),
+                        .max_lead = options.max_lead,
+                        .min_gap = options.min_gap,
+                        .offset = options.offset},
           .highlight_words = options.highlight_words != 0};
 }
 

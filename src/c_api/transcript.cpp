@@ -1,10 +1,25 @@
 #include <utility>
 
+#include "base/messages.h"
 #include "c_api/handles.h"
 #include "c_api/options.h"
 #include "c_api/status.h"
 
 namespace harken::c_api {
+namespace {
+
+std::string_view file_bytes(const void* bytes, size_t count) {
+  const std::span given = array(static_cast<const char*>(bytes), count, "bytes");
+  return {given.data(), given.size()};
+}
+
+char* copy_of(const std::string& text) {
+  char* copy = new char[text.size() + 1]();
+  text.copy(copy, text.size());
+  return copy;
+}
+
+}  // namespace
 
 SegmentView::SegmentView(const Segment& segment) {
   words_.reserve(segment.words.size());
@@ -23,7 +38,8 @@ SegmentView::SegmentView(const Segment& segment) {
            .temperature = segment.temperature,
            .avg_logprob = segment.avg_logprob,
            .compression_ratio = segment.compression_ratio,
-           .no_speech_prob = segment.no_speech_prob};
+           .no_speech_prob = segment.no_speech_prob,
+           .unspoken = segment.unspoken};
 }
 
 }  // namespace harken::c_api
@@ -71,14 +87,40 @@ const char* harken_transcript_warning(const harken_transcript* transcript, size_
 
 void harken_transcript_free(harken_transcript* transcript) { delete transcript; }
 
+harken_status harken_transcript_parse(const void* bytes, size_t count,
+                                      harken_transcript** transcript) {
+  return produce(transcript, [&] {
+    return new harken_transcript(harken::parse_transcript(file_bytes(bytes, count)));
+  });
+}
+
 harken_status harken_transcript_render(const harken_transcript* transcript, const char* format,
                                        const harken_subtitle_options* options, char** text) {
   return produce(text, [&] {
+    const harken::Format chosen = harken::parse_format(required(format, "the format"));
+    harken::base::require(chosen != harken::Format::docx,
+                          "docx is not text; call harken_transcript_render_bytes");
+    return copy_of(
+        harken::render(required(transcript, "the transcript")->transcript, chosen, read(options)));
+  });
+}
+
+harken_status harken_transcript_render_bytes(const harken_transcript* transcript,
+                                             const char* format,
+                                             const harken_subtitle_options* options,
+                                             const harken_callbacks* callbacks, size_t* count,
+                                             char** bytes) {
+  return produce(bytes, [&] {
+    *required(count, "the place for the count") = 0;
+    harken::OutputOptions output = read(options);
+    output.on_warning = [calls = read(callbacks)](const std::string& text) {
+      if (calls.on_log != nullptr) calls.on_log(calls.user, HARKEN_LOG_WARNING, text.c_str());
+    };
     const std::string rendered =
         harken::render(required(transcript, "the transcript")->transcript,
-                       harken::parse_format(required(format, "the format")), read(options));
-    char* copy = new char[rendered.size() + 1]();
-    rendered.copy(copy, rendered.size());
+                       harken::parse_format(required(format, "the format")), output);
+    char* copy = copy_of(rendered);
+    *count = rendered.size();
     return copy;
   });
 }

@@ -72,4 +72,6 @@ void check(LiveOptions options) { check_rows(table(options)); }
 
 void check(EngineOptions options) { check_rows(table(options)); }
 
+void check(OutputOptions options) { check_rows(table(options)); }
+
 }  // namespace harken::options

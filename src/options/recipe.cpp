@@ -15,6 +15,7 @@ constexpr std::string_view first_layout =
     "vad vad_threshold sequential condition_on_previous_text start end track speakers_by_channel\n"
     "beam_size patience best_of length_penalty compression_ratio_threshold logprob_threshold "
     "no_speech_threshold seed timestamps temperature";
+constexpr size_t first_subtitle_rows = 5;
 
 template <class T>
 std::string spell(const Option& option, const T& value) {
@@ -62,10 +63,21 @@ std::string recipe(Weights weights, TranscribeOptions options, Format format,
                    const OutputOptions& output) {
   options.word_timestamps &= format == Format::json;
   std::string text = recipe(weights, std::move(options));
+  if (is_document(format)) return fmt::format("{}\noffset {}", text, output.subtitles.offset);
   if (!is_subtitle(format)) return text;
-  const SubtitleOptions& shape = output.subtitles;
-  return fmt::format("{}\n{} {} {} {} {}", text, shape.max_line_width, shape.max_line_count,
-                     shape.max_words, shape.max_seconds, output.highlight_words);
+  OutputOptions given = output;
+  OutputOptions defaults;
+  given.subtitles.reshape = false;  // A recording has no cues of its own.
+  const Table rows = table(given);
+  for (size_t index = 0; index < rows.size(); ++index) {
+    const std::string value = spelled(rows[index]);
+    if (index < first_subtitle_rows) {
+      text += (index == 0 ? '\n' : ' ') + value;
+    } else if (value != spelled(table(defaults)[index])) {
+      text += fmt::format("\n{} {}", rows[index].name, value);
+    }
+  }
+  return text;
 }
 
 }  // namespace harken::options

@@ -92,6 +92,18 @@ std::string parse_language(std::string_view typed) {
   return fmt::format("{}", fmt::join(codes, ","));
 }
 
+// It may have a minus sign where the option's range has a stated part below zero.
+double parse_time_of(const Option& option, std::string_view typed) {
+  if (std::isinf(option.least) || option.least >= 0) return parse_time(typed);
+  const std::string text = trimmed(typed);
+  const double seconds = text.starts_with('-') ? -parse_time(text.substr(1)) : parse_time(text);
+  if (seconds < option.least || seconds > option.most) {
+    refuse(
+        fmt::format("'{}' is not a time{} seconds", text, range_text(option.least, option.most)));
+  }
+  return seconds;
+}
+
 template <class T>
 void store(const Option& option, const std::string& typed, T& field) {
   if constexpr (std::is_same_v<T, bool>) {
@@ -100,7 +112,7 @@ void store(const Option& option, const std::string& typed, T& field) {
     field = option.form == Form::size ? static_cast<T>(parse_size(typed))
                                       : parse_whole<T>(typed, option.least, option.most);
   } else if constexpr (std::is_same_v<T, double>) {
-    field = option.form == Form::time ? parse_time(typed)
+    field = option.form == Form::time ? parse_time_of(option, typed)
                                       : parse_number(typed, option.least, option.most);
   } else if constexpr (std::is_enum_v<T>) {
     field = static_cast<T>(parse_choice(typed, option.choices));

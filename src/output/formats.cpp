@@ -11,10 +11,11 @@
 namespace harken {
 namespace {
 
-constexpr std::array formats{Format::txt, Format::srt, Format::vtt, Format::json,
-                             Format::tsv, Format::csv, Format::lrc};
-constexpr std::array<std::string_view, formats.size()> names{"txt", "srt", "vtt", "json",
-                                                             "tsv", "csv", "lrc"};
+constexpr std::array formats{Format::txt, Format::srt, Format::vtt, Format::json, Format::tsv,
+                             Format::csv, Format::lrc, Format::md,  Format::docx};
+constexpr std::array<std::string_view, formats.size()> names{"txt", "srt", "vtt", "json", "tsv",
+                                                             "csv", "lrc", "md",  "docx"};
+constexpr size_t usual_count = 7;
 
 class TextWriter final : public Writer {
  public:
@@ -30,6 +31,8 @@ class TextWriter final : public Writer {
 
 std::span<const Format> all_formats() { return formats; }
 
+std::span<const Format> usual_formats() { return all_formats().first(usual_count); }
+
 std::string_view format_name(Format format) { return names.at(static_cast<size_t>(format)); }
 
 Format parse_format(std::string_view typed) {
@@ -40,8 +43,18 @@ Format parse_format(std::string_view typed) {
   }
   throw Error(
       ErrorCode::invalid_argument,
-      fmt::format("unknown format '{}'; choose txt, srt, vtt, json, tsv, csv or lrc", name));
+      fmt::format("unknown format '{}'; choose txt, srt, vtt, json, tsv, csv, lrc, md or docx",
+                  name));
 }
+
+std::string_view media_type(Format format) {
+  if (format == Format::vtt) return "text/vtt; charset=utf-8";
+  if (format == Format::md) return "text/markdown; charset=utf-8";
+  if (format != Format::docx) return "text/plain; charset=utf-8";
+  return "application/vnd.openxmlformats-officedocument.wordprocessingml.document";
+}
+
+bool is_document(Format format) { return format == Format::md || format == Format::docx; }
 
 bool is_subtitle(Format format) {
   return format == Format::srt || format == Format::vtt || format == Format::lrc;
@@ -49,6 +62,8 @@ bool is_subtitle(Format format) {
 
 std::unique_ptr<Writer> make_writer(Format format, const OutputOptions& options) {
   if (is_subtitle(format)) return output::subtitle_writer(format, options);
+  if (format == Format::md) return output::markdown_writer(options.subtitles.offset);
+  if (format == Format::docx) return output::docx_writer(options.subtitles.offset);
   if (format == Format::json) return output::json_writer();
   if (format == Format::txt) return std::make_unique<TextWriter>();
   return output::table_writer(format == Format::csv ? ',' : '\t', options.speakers);

@@ -80,6 +80,9 @@ std::string segment_json(const Segment& segment) {
                       array(segment.tokens, [](int token) { return std::to_string(token); }),
                       number(segment.temperature), number(segment.avg_logprob),
                       number(segment.compression_ratio), number(segment.no_speech_prob));
+  if (!segment.markup.empty()) text += R"(, "markup": )" + json_string(segment.markup);
+  if (!segment.placement.empty()) text += R"(, "placement": )" + json_string(segment.placement);
+  if (segment.unspoken) text += R"(, "unspoken": true)";
   if (!segment.words.empty()) text += R"(, "words": )" + array(segment.words, word_json);
   return text + '}';
 }

@@ -10,6 +10,7 @@
 #include "base/json_limits.h"
 #include "base/text_file.h"
 #include "harken/error.h"
+#include "output/readers.h"
 #include "output/writers.h"
 
 namespace harken {
@@ -34,6 +35,9 @@ constexpr auto known_keys = std::to_array<std::string_view>({"start",
                                                              "words",
                                                              "speaker",
                                                              "language",
+                                                             "markup",
+                                                             "placement",
+                                                             "unspoken",
                                                              "format_version",
                                                              "segments",
                                                              "language_probability",
@@ -66,6 +70,10 @@ class Fields {
 
   double number(const char* key) {
     return has(key) ? get(key, &json::is_number, "a number").get<double>() : 0;
+  }
+
+  bool flag(const char* key) {
+    return has(key) && get(key, &json::is_boolean, "true or false").get<bool>();
   }
 
   std::string take_text(const char* key) {
@@ -115,8 +123,7 @@ enum class Part { transcript, segments, segment, words, word, tokens, warnings, 
 class Reader {
  public:
   // The whole text is one transcript or one segment.
-  static Transcript read(std::string_view bytes, Part whole) {
-    const std::string text = base::decode_text(bytes);
+  static Transcript read(std::string_view text, Part whole) {
     base::check_json_limits(text, base::max_transcript_values);
     Reader reader(whole);
     json::sax_parse(text, &reader);
@@ -241,6 +248,9 @@ class Reader {
     segment.no_speech_prob = fields.number("no_speech_prob");
     segment.language = fields.take_optional_text("language");
     segment.speaker = fields.take_optional_text("speaker");
+    segment.markup = fields.take_optional_text("markup");
+    segment.placement = fields.take_optional_text("placement");
+    segment.unspoken = fields.flag("unspoken");
     fields.read_times(segment);
     fields.check_list("tokens");
     fields.check_list("words");
@@ -273,16 +283,9 @@ class Reader {
 }  // namespace
 
 Segment parse_segment(std::string_view text) {
-  return std::move(Reader::read(text, Part::segment).segments.front());
+  return std::move(Reader::read(base::decode_text(text), Part::segment).segments.front());
 }
 
-Transcript parse_transcript(std::string_view text) {
-  Transcript transcript = Reader::read(text, Part::transcript);
-  // Sorting takes memory of its own.
-  if (!std::ranges::is_sorted(transcript.segments, {}, &Segment::start)) {
-    std::ranges::stable_sort(transcript.segments, {}, &Segment::start);
-  }
-  return transcript;
-}
+Transcript output::read_json(std::string_view text) { return Reader::read(text, Part::transcript); }
 
 }  // namespace harken

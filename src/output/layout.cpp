@@ -9,6 +9,9 @@
 namespace harken::output {
 namespace {
 
+constexpr double usual_min_seconds = 0.8;
+constexpr double usual_speed = 20;  // Columns a second.
+
 // Costs mean something only relative to one another.
 constexpr double cue_cost = 3;
 constexpr double line_cost = 30;  // A piece: above all else, so no cue has a needless line.
@@ -67,8 +70,14 @@ double square(double value) { return value * value; }
 }  // namespace
 
 int64_t Layout::reading_ms(int columns) const {
-  return std::max(milliseconds(options.min_seconds),
-                  milliseconds(columns / options.max_columns_per_second) + 1);
+  return std::max(milliseconds(options.min_seconds.value_or(usual_min_seconds)),
+                  milliseconds(columns / options.max_reading_speed.value_or(usual_speed)) + 1);
+}
+
+int64_t Layout::required_ms(int columns) const {
+  const double reading = options.max_reading_speed ? columns / *options.max_reading_speed : 0;
+  return std::max(milliseconds(options.min_seconds.value_or(0)),
+                  static_cast<int64_t>(std::ceil(1000 * reading - 1e-6)));
 }
 
 std::vector<size_t> Layout::cue_ends(std::span<const Piece> pieces) const {

@@ -20,6 +20,8 @@ struct Layout {
   [[nodiscard]] std::vector<size_t> line_ends(std::span<const Piece> pieces) const;
   // How long a cue of this many columns should stay on screen.
   [[nodiscard]] int64_t reading_ms(int columns) const;
+  // How long it must, by the rules that were asked for.
+  [[nodiscard]] int64_t required_ms(int columns) const;
 };
 
 }  // namespace harken::output

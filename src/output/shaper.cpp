@@ -3,42 +3,34 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
+#include <utility>
 
 #include "harken/error.h"
+#include "harken/option_table.h"
 #include "output/direction.h"
+#include "output/markup.h"
 
 namespace harken::output {
 namespace {
 
 constexpr int64_t long_pause_ms = 1500;  // No cue spans one.
-constexpr int64_t flicker_ms = 200;      // Shorter gaps and overlaps between cues are closed.
 constexpr int64_t shortest_piece_ms = 10;
-constexpr size_t undecided_cues = 2;  // Later text may still move their breaks.
+constexpr double longest_seconds = 1e9;  // No transcript holds a later time.
+constexpr size_t undecided_cues = 2;     // Later text may still move their breaks.
 // Cues wait while a segment that overlaps theirs is still to come. This holds a week of speech.
 constexpr size_t max_waiting_bytes = 200'000'000;
 constexpr size_t ordinary_waiting_bytes = 1'000'000;
 
-int columns_of(const Cue& cue) {
-  int columns = -1;
-  for (const auto& line : cue.lines) {
-    columns += 1 - line.front().space_before;
-    for (const CueWord& word : line) columns += word.space_before + display_columns(word.text);
-  }
-  return columns;
-}
-
 size_t bytes_of(const Cue& cue) {
   constexpr size_t overhead = 64;  // Of a node or a line, with its allocation.
-  size_t bytes = sizeof(Cue) + overhead + cue.speaker.size();
+  size_t bytes =
+      sizeof(Cue) + overhead + cue.speaker.size() + cue.markup.size() + cue.placement.size();
   for (const auto& line : cue.lines) {
     bytes += overhead;
     for (const CueWord& word : line) bytes += sizeof(CueWord) + word.text.size();
   }
   return bytes;
-}
-
-int indent_for(const std::string& speaker) {
-  return speaker.empty() ? 0 : display_columns(speaker) + 2;
 }
 
 int64_t length_ms(const Segment& segment) {
@@ -57,12 +49,14 @@ int64_t limit_for(double duration) {
 }  // namespace
 
 Shaper::Shaper(const SubtitleOptions& options, std::function<void(Cue)> on_cue)
-    : options_(options), on_cue_(std::move(on_cue)), layout_{options} {
+    : options_(options), rules_(options, std::move(on_cue)), layout_{options} {
   if (options.max_line_width < 1 || options.max_line_count < 1 || options.max_words < 0 ||
-      !(options.max_seconds > 0) || !(options.min_seconds >= 0) ||
-      !(options.max_columns_per_second > 0)) {
+      !(options.max_seconds > 0)) {
     throw Error(ErrorCode::invalid_argument, "subtitle limits must be above zero");
   }
+  options_.max_seconds = std::min(options.max_seconds, longest_seconds);
+  layout_.options = options_;
+  harken::options::check(OutputOptions{options_});
 }
 
 void Shaper::add(const Segment& segment) {
@@ -81,11 +75,16 @@ void Shaper::add_all(const Transcript& transcript) {
 }
 
 void Shaper::add(const Segment& segment, bool fixed, int64_t next_start_ms) {
+  if (segment.unspoken && length_ms(segment) <= 0) return;
   fixed = (fixed || is_overfull(segment)) && length_ms(segment) > 0;
   PieceCutter cutter(segment, options_.max_line_width, seams_);
   std::vector<Piece> batch = cutter.next_batch();
   if (batch.empty()) return;
   begin_segment(segment, fixed);
+  if (cutter.finished() && stays_whole(segment, batch.size(), fixed)) {
+    add_whole(segment, batch, fixed);
+    return release_before(milliseconds(segment.start));
+  }
 
   int64_t shortest_ms = shortest_piece_ms;
   if (fixed) {
@@ -109,6 +108,38 @@ void Shaper::add(const Segment& segment, bool fixed, int64_t next_start_ms) {
   }
   make_cues(fixed ? 0 : undecided_cues);
   release_before(milliseconds(segment.start));
+}
+
+bool Shaper::stays_whole(const Segment& segment, size_t pieces, bool fixed) const {
+  if (!has_current_markup(segment)) return false;
+  const SubtitleOptions usual;
+  const auto limits = [](const SubtitleOptions& of) {
+    return std::tie(of.max_line_width, of.max_line_count, of.max_words, of.max_seconds);
+  };
+  if (!options_.reshape && limits(options_) == limits(usual)) return true;
+  const std::vector<std::string> lines = plain_lines(segment.markup);
+  int indent = shows_speaker(segment.markup, segment.speaker) ? 0 : layout_.indent;
+  for (const std::string& line : lines) {
+    if (std::exchange(indent, 0) + display_columns(line) > options_.max_line_width) return false;
+  }
+  const bool caption = fixed && pieces == 1 && options_.max_seconds == usual.max_seconds;
+  return std::ssize(lines) <= options_.max_line_count &&
+         (options_.max_words == 0 || std::cmp_less_equal(pieces, options_.max_words)) &&
+         (caption || length_ms(segment) <= milliseconds(options_.max_seconds));
+}
+
+void Shaper::add_whole(const Segment& segment, std::span<Piece> pieces, bool fixed) {
+  make_cues(0);
+  for (Piece& piece : pieces) piece.right_to_left = right_to_left_;
+  Cue cue = make_cue(pieces);
+  cue.start_ms = milliseconds(segment.start);
+  cue.end_ms = std::max(milliseconds(segment.end), cue.start_ms + 1);
+  cue.markup = segment.markup;
+  cue.placement = segment.placement;
+  voice_->second.spoken_until = cue.end_ms;
+  const int64_t longest_ms = fixed ? 0 : milliseconds(options_.max_seconds);
+  const int64_t latest_end_ms = std::max(cue.end_ms, cue.start_ms + longest_ms);
+  wait(std::move(cue), latest_end_ms);
 }
 
 void Shaper::begin_segment(const Segment& segment, bool fixed) {
@@ -144,20 +175,24 @@ void Shaper::make_cues(size_t held_back) {
   size_t first = 0;
   for (size_t index = 0; index + held_back < ends.size(); first = ends[index++]) {
     Cue cue = make_cue(std::span(pieces_).subspan(first, ends[index] - first));
-    const int64_t start_ms = cue.start_ms;
     const int64_t latest_end_ms =
-        std::min(start_ms + milliseconds(layout_.options.max_seconds), fixed_end_ms_);
-    const size_t bytes = bytes_of(cue);
-    waiting_bytes_ += bytes;
-    if (waiting_bytes_ > max_waiting_bytes) {
-      throw Error(ErrorCode::too_large,
-                  fmt::format("the cues that overlap at {} s are past the limit of {} bytes; check "
-                              "the segments' times",
-                              start_ms / 1000, max_waiting_bytes));
-    }
-    waiting_.emplace(start_ms, Waiting{std::move(cue), latest_end_ms, bytes});
+        std::min(cue.start_ms + milliseconds(layout_.options.max_seconds), fixed_end_ms_);
+    wait(std::move(cue), latest_end_ms);
   }
   pieces_.erase(pieces_.begin(), pieces_.begin() + static_cast<ptrdiff_t>(first));
+}
+
+void Shaper::wait(Cue cue, int64_t latest_end_ms) {
+  const int64_t start_ms = cue.start_ms;
+  const size_t bytes = bytes_of(cue);
+  waiting_bytes_ += bytes;
+  if (waiting_bytes_ > max_waiting_bytes) {
+    throw Error(ErrorCode::too_large,
+                fmt::format("the cues that overlap at {} s are past the limit of {} bytes; check "
+                            "the segments' times",
+                            start_ms / 1000, max_waiting_bytes));
+  }
+  waiting_.emplace(start_ms, Waiting{std::move(cue), latest_end_ms, bytes, fixed_end_ms_ != never});
 }
 
 Cue Shaper::make_cue(std::span<const Piece> run) const {
@@ -181,16 +216,19 @@ void Shaper::release_before(int64_t next_start_ms) {
 
 // Keeps the cue on screen for long enough to be read.
 void Shaper::release_first(int64_t limit) {
-  auto [cue, latest_end_ms, bytes] = std::move(waiting_.begin()->second);
+  auto [cue, latest_end_ms, bytes, fixed] = std::move(waiting_.begin()->second);
   waiting_.erase(waiting_.begin());
   waiting_bytes_ -= bytes;
   const int64_t next = waiting_.empty() ? never : waiting_.begin()->second.cue.start_ms;
-  const int columns = columns_of(cue) + indent_for(cue.speaker);
-  int64_t wanted = std::max(cue.end_ms, cue.start_ms + layout_.reading_ms(columns));
-  if (wanted > next - flicker_ms) wanted = next;
+  const int64_t spoken_ms = std::min({cue.end_ms, limit, latest_end_ms});
+  const int64_t gap_ms = milliseconds(options_.min_gap);
+  int64_t wanted = std::max(cue.end_ms, cue.start_ms + layout_.reading_ms(columns_of(cue)));
+  if (wanted > next - gap_ms - flicker_ms) wanted = next;
   cue.end_ms = std::min({std::max(cue.end_ms, wanted), limit, latest_end_ms});
   last_start_ms_ = cue.start_ms;
-  on_cue_(std::move(cue));
+  // A person's times show nothing of where the recording ends.
+  const bool open_ended = fixed && cue.end_ms >= limit;
+  rules_.add(std::move(cue), {spoken_ms, next, open_ended ? never : limit});
 }
 
 // Words with no length of their own can push the last cues past the end of the recording.
@@ -211,6 +249,7 @@ void Shaper::finish(double duration) {
   make_cues(0);
   fit_within(limit);
   while (!waiting_.empty()) release_first(limit);
+  rules_.finish();
 }
 
 }  // namespace harken::output

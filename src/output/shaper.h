@@ -6,18 +6,16 @@
 //
 // A segment is fixed when a person chose its times. It is a run by itself, its first cue starts
 // with it, and its last cue ends with it. Other segments flow into one another and are given time
-// to be read.
+// to be read. A segment that was a cue stays one, unless it is past a limit that was asked for.
 #pragma once
 
 #include <functional>
-#include <limits>
 #include <map>
 
 #include "output/layout.h"
+#include "output/rules.h"
 
 namespace harken::output {
-
-inline constexpr int64_t never = std::numeric_limits<int64_t>::max();
 
 class Shaper {
  public:
@@ -28,20 +26,25 @@ class Shaper {
   // Knowing what follows each segment, this lets a long one's cues go as they are made.
   void add_all(const Transcript& transcript);
   void finish(double duration);
+  [[nodiscard]] std::vector<std::string> warnings() const { return rules_.warnings(); }
 
  private:
   struct Waiting {
     Cue cue;  // Ends with its last word.
     int64_t latest_end_ms = never;
     size_t bytes = 0;
+    bool fixed = false;
   };
 
   // No later segment starts before `next_start_ms`.
   void add(const Segment& segment, bool fixed, int64_t next_start_ms);
+  [[nodiscard]] bool stays_whole(const Segment& segment, size_t pieces, bool fixed) const;
+  void add_whole(const Segment& segment, std::span<Piece> pieces, bool fixed);
   void begin_segment(const Segment& segment, bool fixed);
   void add_piece(Piece piece, int64_t shortest_ms);
   void make_cues(size_t held_back);
   [[nodiscard]] Cue make_cue(std::span<const Piece> run) const;
+  void wait(Cue cue, int64_t latest_end_ms);
   void release_before(int64_t next_start_ms);
   void release_first(int64_t limit);
   void fit_within(int64_t limit);
@@ -52,7 +55,7 @@ class Shaper {
   };
 
   SubtitleOptions options_;
-  std::function<void(Cue)> on_cue_;
+  Rules rules_;
   Layout layout_;  // For the run.
   SeamFinder seams_;
   std::map<std::string, Voice> voices_{{"", {}}};

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <limits>
 #include <map>
 #include <optional>
@@ -10,6 +9,7 @@
 
 #include "harken/error.h"
 #include "output/direction.h"
+#include "output/markup.h"
 #include "output/shaper.h"
 #include "output/text.h"
 #include "output/writers.h"
@@ -28,12 +28,6 @@ std::string escape_vtt(std::string_view text) {
     escaped += entity.empty() ? std::string_view(&c, 1) : entity;
   }
   return escaped;
-}
-
-bool starts_entity(std::string_view text) {
-  const auto end = std::find_if_not(text.begin() + 1, text.end(),
-                                    [](unsigned char c) { return c == '#' || std::isalnum(c); });
-  return end != text.end() && *end == ';';
 }
 
 // SRT and LRC have no escapes, and many players show "&lt;" as it stands. An invisible word joiner
@@ -78,8 +72,9 @@ std::string cue_text(const Cue& cue, std::string label, Spell spell,
 
 class CueWriter : public Writer {
  public:
-  explicit CueWriter(const SubtitleOptions& options)
-      : shaper_(options, [this](const Cue& cue) { write(cue); }) {}
+  explicit CueWriter(const OutputOptions& options)
+      : shaper_(options.subtitles, [this](const Cue& cue) { write(cue); }),
+        on_warning_(options.on_warning) {}
 
   std::string add(const Segment& segment) final {
     shaper_.add(segment);
@@ -89,6 +84,7 @@ class CueWriter : public Writer {
   std::string finish(const Transcript& summary) final {
     shaper_.finish(summary.duration);
     close();
+    if (on_warning_) std::ranges::for_each(shaper_.warnings(), on_warning_);
     return std::exchange(file_, {});
   }
 
@@ -116,6 +112,7 @@ class CueWriter : public Writer {
   virtual void close() = 0;
 
   Shaper shaper_;
+  std::function<void(const std::string&)> on_warning_;
   std::string file_;  // What has not been handed over yet.
   uint64_t room_ = std::numeric_limits<uint64_t>::max();
 };
@@ -123,7 +120,7 @@ class CueWriter : public Writer {
 class BlockWriter final : public CueWriter {
  public:
   BlockWriter(bool vtt, const OutputOptions& options)
-      : CueWriter(options.subtitles), vtt_(vtt), highlight_(options.highlight_words) {
+      : CueWriter(options), vtt_(vtt), highlight_(options.highlight_words) {
     if (vtt) append("WEBVTT\n\n");
   }
 
@@ -136,8 +133,9 @@ class BlockWriter final : public CueWriter {
     const auto show_until = [&](int64_t end) {
       if (current && end <= start) return;
       const char mark = vtt_ ? '.' : ',';
-      std::string block = fmt::format("{} --> {}\n{}\n\n", clock_time(start, mark),
-                                      clock_time(end, mark), text(cue, current));
+      std::string block =
+          fmt::format("{} --> {}{}\n{}\n\n", clock_time(start, mark), clock_time(end, mark),
+                      vtt_ ? vtt_settings(cue) : "", text(cue, current));
       claim(block.size());
       pending_.emplace(start, std::move(block));
       start = end;
@@ -171,6 +169,12 @@ class BlockWriter final : public CueWriter {
       return &word == current ? "<u>" + escape(word.text) + "</u>" : escape(word.text);
     };
     const std::string name = escape(cue.speaker);
+    if (!cue.markup.empty() && !highlight_) {
+      const std::string kept =
+          respelled(cue.markup, vtt_, [this](std::string_view raw) { return escape(raw); });
+      if (name.empty() || shows_speaker(cue.markup, cue.speaker)) return kept;
+      return (vtt_ ? "<v " + name + ">" : name + ": ") + kept;
+    }
     if (vtt_) return (name.empty() ? "" : "<v " + name + ">") + cue_text(cue, "", spell);
     return cue_text(cue, name.empty() ? "" : name + ": ", spell, directed_around_tag);
   }
@@ -184,8 +188,8 @@ class BlockWriter final : public CueWriter {
 // A line stays until the next one, so an empty line marks each pause.
 class LyricWriter final : public CueWriter {
  public:
-  LyricWriter(const SubtitleOptions& options, bool highlight)
-      : CueWriter(options), highlight_(highlight) {}
+  explicit LyricWriter(const OutputOptions& options)
+      : CueWriter(options), highlight_(options.highlight_words) {}
 
  private:
   void write(const Cue& cue) override {
@@ -215,9 +219,9 @@ class LyricWriter final : public CueWriter {
 
 std::unique_ptr<CueWriter> cue_writer(Format format, const OutputOptions& options) {
   if (format != Format::lrc) return std::make_unique<BlockWriter>(format == Format::vtt, options);
-  SubtitleOptions one_line = options.subtitles;
-  one_line.max_line_count = 1;
-  return std::make_unique<LyricWriter>(one_line, options.highlight_words);
+  OutputOptions one_line = options;
+  one_line.subtitles.max_line_count = 1;
+  return std::make_unique<LyricWriter>(one_line);
 }
 
 }  // namespace

@@ -98,3 +98,25 @@ def test_the_checker_finds_each_broken_rule():
     )
     for fault in ("only 300", "44 columns", "3 lines", "8000 ms", "next cue", "too fast"):
         assert fault in found
+
+
+SRT = "1\n00:00:02,000 --> 00:00:03,000\n<i>Twenty letters,\nhere.</i>\n\n"
+
+
+def test_subtitles_are_held_to_a_broadcasters_rules(harken, tmp_path):
+    second = "2\n00:00:04,000 --> 00:00:06,000\nNo.\n\n"
+    (tmp_path / "a.srt").write_bytes(("\ufeff" + SRT + second).encode("utf-16-le"))
+    rules = ("--max-reading-speed", 10, "--min-gap", 0.08, "--offset", "-0:01.5")
+    result = harken("format", tmp_path / "a.srt", "-f", "vtt", *rules)
+    assert result.out.startswith("WEBVTT\n\n00:00:00.320 --> 00:00:02.420\n<i>Twenty letters,\n")
+    assert not result.err
+    result = harken("format", tmp_path / "a.srt", "-f", "vtt", *rules, "--max-lead", 0)
+    assert "1 cue is too brief" in result.err
+    assert harken("format", tmp_path / "a.srt", "--min-gap", "-1", check=False).code == 2
+
+
+def test_subtitles_never_replace_their_own_input(harken, tmp_path):
+    (tmp_path / "a.srt").write_text(SRT)
+    harken("format", tmp_path / "a.srt", "-f", "srt", "--offset", 1, "-o", tmp_path, "--overwrite")
+    assert (tmp_path / "a.srt").read_text() == SRT
+    assert (tmp_path / "a.srt.srt").read_text() == SRT.replace("03,", "04,").replace("02,", "03,")

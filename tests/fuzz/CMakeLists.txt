@@ -50,7 +50,7 @@ sources(src/archive journal paths placement resume_log)
 sources(apps/server access audio_form gate job large_index metrics model_pool pcm realtime* rota
         service warnings wyoming net/base64 net/http net/multipart net/spool)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc icu-uc
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc minizip icu-uc
                   libavformat libavcodec libavutil libswresample)
 target_link_libraries(parsers PUBLIC PkgConfig::libraries)
 

@@ -22,8 +22,8 @@ def result(model, talk):
 def test_every_format_is_the_commands(cli, talk, result, tmp_path):
     assert words(result.text) == words(MORNING)
     assert (result.language, result.duration) == ("en", pytest.approx(3.5, abs=1))
-    cli(talk, "-m", "tiny", "-d", "cpu", "--word-timestamps", "-f", "all", "-o", tmp_path)
-    for name in ("txt", "srt", "vtt", "json", "tsv", "csv", "lrc"):
+    cli(talk, "-m", "tiny", "-d", "cpu", "--word-timestamps", "-f", "all,md,docx", "-o", tmp_path)
+    for name in ("txt", "srt", "vtt", "json", "tsv", "csv", "lrc", "md", "docx"):
         result.save(tmp_path / f"ours.{name.upper()}")
         ours = (tmp_path / f"ours.{name.upper()}").read_bytes()
         assert ours == (tmp_path / f"talk.{name}").read_bytes()
@@ -43,7 +43,7 @@ def test_results_are_plain_data(result):
         harken.Transcript.from_json(json.dumps({"text": "x"}))
     with pytest.raises(harken.InvalidArgumentError, match="docx"):
         result.format("docx")
-    with pytest.raises(harken.InvalidArgumentError, match="positive"):
+    with pytest.raises(harken.InvalidArgumentError, match="above zero"):
         result.to_srt(max_line_width=0)
 
 

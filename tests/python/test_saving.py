@@ -36,3 +36,13 @@ harken.Transcript([harken.Segment(0, 1, " word" * 100)]).save(sys.argv[1])
 """
     assert "File too large" in run_python("-B", "-c", script, tmp_path / "a.txt")[2]
     assert os.listdir(tmp_path) == ["a.txt"] and (tmp_path / "a.txt").read_text() == "old"
+
+
+def test_subtitles_are_loaded_and_held_to_rules(tmp_path, caplog):
+    (tmp_path / "a.srt").write_text("1\n00:00:01,000 --> 00:00:01,500\n<i>Ten\nletter</i>\n")
+    transcript = harken.Transcript.load(tmp_path / "a.srt")
+    assert transcript.text == "Ten letter"
+    vtt = transcript.to_vtt(max_reading_speed=5, offset=1)
+    assert vtt == "WEBVTT\n\n00:00:02.000 --> 00:00:04.000\n<i>Ten\nletter</i>\n\n"
+    assert transcript.to_srt(offset=-2) == ""
+    assert "left out" in caplog.text
