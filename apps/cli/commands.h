@@ -19,6 +19,7 @@ int run_transcribe(Arguments arguments);
 int run_live(Arguments arguments);
 int run_serve(Arguments arguments);
 int run_format(Arguments arguments);
+int run_align(Arguments arguments);
 int run_devices(Arguments arguments);
 int run_models(Arguments arguments);
 int run_convert(Arguments arguments);

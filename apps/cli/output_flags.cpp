@@ -28,8 +28,9 @@ void add_formats(const std::string& typed, std::vector<Format>& formats) {
 void add_output_flags(Flags& flags, archive::Outputs& settings) {
   flags.heading("Output");
   flags.value("-f,--output-format", "LIST",
-              "txt (default), srt, vtt, json, tsv, csv, lrc, all for those seven,\n"
-              "md, docx, or a comma list",
+              "txt, srt, vtt, json, tsv, csv, lrc, all for those seven,\n"
+              "md, docx, or a comma list (" +
+                  std::string(format_name(settings.formats.front())) + ")",
               [&settings, first = true](const std::string& typed) mutable {
                 if (std::exchange(first, false)) settings.formats.clear();
                 add_formats(typed, settings.formats);

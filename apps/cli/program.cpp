@@ -26,6 +26,7 @@ constexpr std::array commands{
     Command{"live", run_live, "Caption a microphone"},
     Command{"serve", run_serve, "Serve a web page, and the OpenAI and Home Assistant APIs"},
     Command{"format", run_format, "Write JSON, SRT or VTT in other formats, with no model"},
+    Command{"align", run_align, "Time a script, or time subtitles anew, against a recording"},
     Command{"devices", run_devices, "List the GPUs and CPUs that can be used"},
     Command{"models", run_models, "List, download and remove models"},
     Command{"convert", run_convert, "Save a model as one file, quantised if you like"},

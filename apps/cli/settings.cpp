@@ -57,14 +57,21 @@ void add_other_flags(Flags& flags, TranscribeOptions& options, Fallback& fallbac
 }  // namespace
 
 archive::Request parse_settings(Arguments arguments) {
-  archive::Request settings;
+  return parse_settings(
+      arguments,
+      {"[transcribe] [OPTIONS] INPUT...",
+       "Turns speech into text. An input is an audio or video file, a folder of them, or - "
+       "for\nstandard input. The default model is turbo on a GPU that holds it, else base.",
+       command_summary() + examples,
+       "name a recording, as in 'harken talk.mp3'; --help shows the rest"});
+}
+
+archive::Request parse_settings(Arguments arguments, const Purpose& purpose) {
+  archive::Request settings{.outputs = {.formats = {purpose.format}}};
   TranscribeOptions& options = settings.transcribe;
   options.search.temperatures = {0};
   Fallback fallback;
-  Flags flags("[transcribe] [OPTIONS] INPUT...",
-              "Turns speech into text. An input is an audio or video file, a folder of them, or - "
-              "for\nstandard input. The default model is turbo on a GPU that holds it, else base.",
-              command_summary() + examples);
+  Flags flags(purpose.usage, purpose.about, purpose.footer);
   flags.heading("Model and device");
   add_engine_flags(flags, settings.engine);
   add_speech_flags(flags, options::table(options));
@@ -74,9 +81,7 @@ archive::Request parse_settings(Arguments arguments) {
     settings.inputs.push_back(typed_path(typed));
   }
 
-  if (settings.inputs.empty()) {
-    usage_error("name a recording, as in 'harken talk.mp3'; --help shows the rest");
-  }
+  if (settings.inputs.empty()) usage_error(purpose.no_input);
   if (options.end && *options.end <= options.start) usage_error("--end must come after --start");
   fallback.extend(options.search.temperatures);
   settings.engine.task = options.task;

@@ -6,6 +6,16 @@
 
 namespace harken::cli {
 
+// A command that takes the same options.
+struct Purpose {
+  std::string usage;
+  std::string about;
+  std::string footer;
+  std::string no_input;  // The error.
+  Format format = Format::txt;
+};
+
 archive::Request parse_settings(Arguments arguments);
+archive::Request parse_settings(Arguments arguments, const Purpose& purpose);
 
 }  // namespace harken::cli

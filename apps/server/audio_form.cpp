@@ -122,6 +122,20 @@ void read_response(const FormFields& fields, AudioForm& form) {
   form.job.options.word_timestamps = form.list_words || form.file_format;
 }
 
+void read_script(const FormFields& fields, AudioForm& form) {
+  if (values_of(fields, "script").empty()) return;
+  if (form.stream)
+    throw HttpError(400, "a script is timed only once all is heard, so it cannot be streamed",
+                    "stream");
+  try {
+    // With its blank lines, which the numbers in warnings count.
+    form.script = parse_script(std::prev(fields.upper_bound("script"))->second);
+  } catch (const Error& error) {
+    throw HttpError(400, std::string("script: ") + error.what(), "script");
+  }
+  form.job.options.word_timestamps = true;
+}
+
 }  // namespace
 
 OutputOptions parse_output_options(const FormFields& fields) {
@@ -137,6 +151,7 @@ AudioForm parse_audio_form(const FormFields& fields, const TranscribeOptions& de
   read_options(fields, form.job.options);
   trim_context(form.job.options.prompt, form.job.options.hotwords, form.job.warnings);
   read_response(fields, form);
+  read_script(fields, form);
   return form;
 }
 

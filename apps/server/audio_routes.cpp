@@ -5,6 +5,7 @@
 #include <cmath>
 #include <mutex>
 
+#include "harken/align.h"
 #include "harken/languages.h"
 #include "harken/output.h"
 #include "server/audio_form.h"
@@ -186,11 +187,37 @@ class StreamedReply final : public JobClient {
   Warnings warnings_;
 };
 
+// A script is aligned with the whole transcript.
+class Gatherer final : public JobClient {
+ public:
+  explicit Gatherer(HttpConnection& connection) : connection_(connection) {}
+
+  void attend() override { connection_.attend(); }
+  void add(const Segment& segment) override { segments.push_back(segment); }
+
+  std::vector<Segment> segments;
+
+ private:
+  HttpConnection& connection_;
+};
+
+void serve_script(Service& service, HttpConnection& connection, Spool& upload,
+                  const AudioForm& form, const Transcript& script) {
+  Gatherer gatherer(connection);
+  Transcript heard = run_job(service, connection.socket(), upload, form.job, gatherer);
+  heard.segments = std::move(gatherer.segments);
+  Transcript timed = align(script, std::exchange(heard, {}));
+  WholeReply reply(connection, form);
+  for (const Segment& segment : std::exchange(timed.segments, {})) reply.add(segment);
+  reply.finish(std::move(timed));
+}
+
 void serve(Service& service, HttpConnection& connection, const Request& request, Task task) {
   const Gate::Pass place = join_queue(service);
   Spool upload;
   AudioForm form = read_audio_form(service.options, connection, request, upload);
   form.job.options.task = task;
+  if (form.script) return serve_script(service, connection, upload, form, *form.script);
   if (!form.stream) {
     WholeReply reply(connection, form);
     return reply.finish(run_job(service, connection.socket(), upload, form.job, reply));

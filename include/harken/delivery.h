@@ -40,8 +40,10 @@ class Saver {
   Saver(Outputs outputs, OnDelivery on_delivery, const std::atomic<bool>* cancel = nullptr);
   ~Saver();
 
-  // `transcript` is what the file at `path` holds.
-  void save(const std::filesystem::path& path, const Transcript& transcript);
+  // `transcript` is what the file at `path` holds. If that is a script which was aligned with
+  // `recording`, the outputs are named after the recording and are as private as both.
+  void save(const std::filesystem::path& path, const Transcript& transcript,
+            const std::filesystem::path& recording = {});
 
  private:
   class State;

@@ -213,6 +213,12 @@ void harken_transcript_free(harken_transcript* transcript);
 harken_status harken_transcript_parse(const void* bytes, size_t count,
                                       harken_transcript** transcript);
 
+/* Times a script: the bytes of plain text, SRT, WebVTT or JSON. `heard` is the recording's
+ * transcript, made with word_timestamps. The result has the script's text, and warnings about lines
+ * that were not spoken and speech that the script lacks. */
+harken_status harken_transcript_align(const harken_transcript* heard, const void* script,
+                                      size_t count, harken_transcript** transcript);
+
 /* `format` is "txt", "srt", "vtt", "json", "tsv", "csv", "lrc" or "md". */
 harken_status harken_transcript_render(const harken_transcript* transcript, const char* format,
                                        const harken_subtitle_options* options, char** text);

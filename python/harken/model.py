@@ -19,7 +19,15 @@ from harken.errors import Error, InvalidArgumentError
 from harken.live import Chunk, LiveEvent, LiveSession
 from harken.options import LiveOptions, Options, Task, Weights, for_engine
 from harken.progress import Meter, ProgressChoice
-from harken.transcript import Segment, Transcript, segment_from, transcript_from
+from harken.transcript import (
+    Script,
+    Segment,
+    Transcript,
+    script_readers,
+    script_text,
+    segment_from,
+    transcript_from,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -159,6 +167,32 @@ class Model:
             except StopIteration as end:
                 transcript: Transcript = end.value
                 return transcript
+
+    def align(
+        self,
+        audio: Audio,
+        script: Script,
+        *,
+        sample_rate: int | None = None,
+        progress: ProgressChoice = None,
+        **options: Unpack[Options],
+    ) -> Transcript:
+        """Times a script, or times subtitles anew, and keeps the text to the letter.
+
+        Lines that were not spoken and speech that the script lacks are in the result's `warnings`.
+
+        Args:
+            script: Plain text, SRT, WebVTT or JSON, as a `Path`, as bytes or as the text itself; or
+                a `Transcript`. The other arguments are those of `transcribe`.
+        """
+        if isinstance(script, str) and os.path.isfile(script):
+            raise InvalidArgumentError(f"a str is the script itself; pass Path({script!r})")
+        text = script_text(script)
+        _core.check_script(text)
+        options["word_timestamps"] = True
+        heard = self.transcribe(audio, sample_rate=sample_rate, progress=progress, **options)
+        heard._readers &= script_readers(script)
+        return heard.align(text)
 
     def stream(
         self,

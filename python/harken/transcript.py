@@ -162,6 +162,15 @@ class Transcript:
         else:  # A pipe, a device, or a file that must stay the one it is.
             Path(path).write_bytes(content)
 
+    def align(self, script: Script) -> Transcript:
+        """As `Model.align`, for a recording that was transcribed with `word_timestamps=True`."""
+        timed = transcript_of(_core.align(script_text(script), self.to_json()))
+        timed.incomplete = self.incomplete
+        timed._readers = self._readers & script_readers(script)
+        for warning in timed.warnings[len(self.warnings) :]:
+            logger.warning("%s", warning)
+        return timed
+
     @staticmethod
     def from_json(text: str | bytes) -> Transcript:
         """Reads our JSON, openai-whisper's, SRT or WebVTT. Bytes are UTF-8, or marked UTF-16."""
@@ -174,6 +183,22 @@ class Transcript:
         transcript = Transcript.from_json(Path(path).read_bytes())
         transcript._readers = Readers.of(path)
         return transcript
+
+
+Script = str | bytes | os.PathLike[str] | Transcript
+
+
+def script_text(script: Script) -> str:
+    if isinstance(script, Transcript):
+        return script.to_json()
+    content = Path(script).read_bytes() if isinstance(script, os.PathLike) else script
+    return _core.decode_text(content) if isinstance(content, bytes) else content
+
+
+def script_readers(script: Script) -> Readers:
+    if isinstance(script, Transcript):
+        return script._readers
+    return Readers.of(script) if isinstance(script, os.PathLike) else Readers()
 
 
 def transcript_of(text: str | bytes) -> Transcript:

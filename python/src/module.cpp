@@ -9,6 +9,7 @@
 #include "bindings.h"
 #include "cli/commands.h"
 #include "cli/visible.h"
+#include "harken/align.h"
 #include "harken/error.h"
 #include "harken/languages.h"
 #include "harken/output.h"
@@ -93,6 +94,11 @@ nb::tuple render_file(const std::string& source, const std::string& format, cons
   return nb::make_tuple(nb::bytes(file.data(), file.size()), texts);
 }
 
+nb::str align_json(const std::string& script, const std::string& heard) {
+  return to_text(unlocked(
+      [&] { return render(align(parse_script(script), parse_transcript(heard)), Format::json); }));
+}
+
 nb::dict language_names() {
   nb::dict names;
   for (const Language& language : languages()) {
@@ -140,6 +146,8 @@ NB_MODULE(_core, module) {
   module.def("run_command", run_command);
   module.def("never_destroy", [](nb::handle object) { object.inc_ref(); });
   module.def("render", render_file);
+  module.def("align", align_json);
+  module.def("check_script", [](const std::string& script) { harken::parse_script(script); });
   module.def("visible", [](const nb::bytes& bytes) {
     return to_text(harken::cli::visible_line({bytes.c_str(), bytes.size()}));
   });

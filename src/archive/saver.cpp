@@ -36,12 +36,19 @@ class Saver::State {
   State(Outputs outputs, OnDelivery on_delivery, const std::atomic<bool>* cancel)
       : outputs_(std::move(outputs)), on_delivery_(std::move(on_delivery)), cancel_(cancel) {}
 
-  void save(const fs::path& path, const Transcript& transcript) {
+  void save(const fs::path& path, const Transcript& transcript, const fs::path& recording) {
     const Record origin = origin_of(path, transcript);
     const uint64_t state = file_fingerprint(path);
     const bool untouched = state == origin.checksum && origin.corrections.empty();
-    const Input input{path, transcript, origin, Landmarks::of(transcript), untouched ? 0 : state};
-    const fs::path folder = outputs_.folder.value_or(path.parent_path());
+    const fs::path& namesake = recording.empty() || recording == "-" ? path : recording;
+    const Input input{path,
+                      namesake,
+                      recording,
+                      transcript,
+                      origin,
+                      Landmarks::of(transcript),
+                      untouched ? 0 : state};
+    const fs::path folder = outputs_.folder.value_or(namesake.parent_path());
     base::make_folders(or_here(folder));
     for (const Format format : outputs_.formats) save(input, folder, format);
   }
@@ -49,6 +56,8 @@ class Saver::State {
  private:
   struct Input {
     const fs::path& path;
+    const fs::path& namesake;
+    const fs::path& recording;  // Empty unless it is a script.
     const Transcript& transcript;
     Record origin;  // Empty unless Harken wrote it, perhaps before it was corrected.
     Landmarks landmarks;
@@ -75,11 +84,13 @@ class Saver::State {
 
   void save(const Input& input, const fs::path& folder, Format format) {
     const auto path_for = [&](size_t choice) {
-      const std::string stem = stem_choice(base::path_text(input.path.filename()), choice);
+      const std::string stem = stem_choice(base::path_text(input.namesake.filename()), choice);
       return folder / base::text_path(fmt::format("{}.{}", stem, format_name(format)));
     };
     std::error_code ignored;
-    if (format == Format::json && fs::equivalent(path_for(0), input.path, ignored)) return;
+    if (format == Format::json && input.recording.empty() &&
+        fs::equivalent(path_for(0), input.path, ignored))
+      return;
     const std::string text =
         render(input.transcript, format, naming(path_for(0), outputs_.options));
     Journal& journal = journal_of(folder);
@@ -93,8 +104,9 @@ class Saver::State {
       }
       return target_for(input, journal, path_for(choice), base::fingerprint(text), left_behind);
     };
-    const fs::path written =
-        deliver_text(text, {path_for(0), readers_from(input.path, folder), &journal, choose});
+    base::Readers readers = readers_from(input.path, folder) & readers_from(input.namesake, folder);
+    if (input.recording == "-") readers = readers & readers_from_standard_input(folder);
+    const fs::path written = deliver_text(text, {path_for(0), readers, &journal, choose});
     written_.insert(base::real_path(written));
     if (on_delivery_) on_delivery_(path_for(0), written);
   }
@@ -102,7 +114,9 @@ class Saver::State {
   [[nodiscard]] Target target_for(const Input& input, const Journal& journal, const fs::path& path,
                                   uint64_t checksum, bool left_behind) const {
     Target target{path};
-    if (std::error_code ignored; fs::equivalent(path, input.path, ignored)) return target;
+    std::error_code ignored;
+    if (fs::equivalent(path, input.path, ignored) || fs::equivalent(path, input.namesake, ignored))
+      return target;
     const std::string key = journal.key_of(base::real_path(input.path));
     const Record* earlier = journal.find(base::path_text(path.filename()));
     const Record there = earlier ? *earlier : Record();
@@ -147,8 +161,8 @@ Saver::Saver(Outputs outputs, OnDelivery on_delivery, const std::atomic<bool>* c
     : state_(std::make_unique<State>(std::move(outputs), std::move(on_delivery), cancel)) {}
 Saver::~Saver() = default;
 
-void Saver::save(const fs::path& path, const Transcript& transcript) {
-  state_->save(path, transcript);
+void Saver::save(const fs::path& path, const Transcript& transcript, const fs::path& recording) {
+  state_->save(path, transcript, recording);
 }
 
 }  // namespace harken::archive

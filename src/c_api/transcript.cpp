@@ -4,6 +4,7 @@
 #include "c_api/handles.h"
 #include "c_api/options.h"
 #include "c_api/status.h"
+#include "harken/align.h"
 
 namespace harken::c_api {
 namespace {
@@ -91,6 +92,14 @@ harken_status harken_transcript_parse(const void* bytes, size_t count,
                                       harken_transcript** transcript) {
   return produce(transcript, [&] {
     return new harken_transcript(harken::parse_transcript(file_bytes(bytes, count)));
+  });
+}
+
+harken_status harken_transcript_align(const harken_transcript* heard, const void* script,
+                                      size_t count, harken_transcript** transcript) {
+  return produce(transcript, [&] {
+    return new harken_transcript(harken::align(harken::parse_script(file_bytes(script, count)),
+                                               required(heard, "the transcript")->transcript));
   });
 }
 

@@ -77,6 +77,7 @@ Transcript parse_script(std::string_view bytes) {
   Transcript script = opens_json_object(text)    ? in_order(output::read_json(text))
                       : output::holds_cues(text) ? in_order(output::read_cues(text))
                                                  : read_lines(text);
+  if (opens_json_object(text)) script.warnings.clear();  // They were about another transcription.
   if (script.segments.empty()) throw Error(ErrorCode::bad_input, "the script has no text");
   if (script.text().size() > max_script_text) {
     throw Error(ErrorCode::too_large,
