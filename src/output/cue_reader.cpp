@@ -203,7 +203,12 @@ class CueReader {
 
   void end_cue() {
     std::string markup;
-    for (const Line& line : std::exchange(lines_, {})) markup.append(line.text) += '\n';
+    for (const Line& line : std::exchange(lines_, {})) {
+      // WebVTT has no overrides, and players show them.
+      for (const char c : line.text)
+        markup += vtt_ && c == '{' ? "&#123;" : std::string_view(&c, 1);
+      markup += '\n';
+    }
     cue_bytes_ = 0;
     if (times_) {
       for (Voiced& part : split_voices(without_repeat(markup)))

@@ -1,6 +1,7 @@
 """The shared library, called as a program in another language calls it."""
 
 import ctypes as c
+import io
 import json
 import math
 import os
@@ -8,6 +9,7 @@ import re
 import subprocess
 import sys
 import threading
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -118,6 +120,34 @@ def test_it_gives_what_the_command_gives(harken, library, transcribe, clip):
     assert library.render(transcript, "srt", one_word).count("-->") == len(expected["text"].split())
     assert refusal(library.render, transcript, "doc")[0] == abi.INVALID_ARGUMENT
     library.transcript_free(transcript)
+
+
+def test_it_reads_aligns_and_writes_documents(library):
+    loaded = c.CDLL(str(library.path))
+    for name in ("parse", "align", "render_bytes"):
+        setattr(library, name, getattr(loaded, f"harken_transcript_{name}"))
+    word = {"word": " hello", "start": 5, "end": 5.5}
+    saved = json.dumps({"segments": [word | {"text": " hello", "words": [word]}]}).encode()
+    heard = library.make("parse", saved, c.c_size_t(len(saved)))
+    timed = library.make("align", heard, b"Hello!", c.c_size_t(6))
+
+    class Rules(SubtitleOptions):
+        names = "min_seconds max_reading_speed max_lead min_gap offset".split()
+        _fields_ = [(name, c.c_double) for name in names]
+
+    rules = Rules()
+    library.subtitle_options_init(c.byref(rules), c.sizeof(rules))
+    rules.min_seconds, rules.offset = 1, 60
+    assert library.render(timed, "srt", rules) == "1\n00:01:04,500 --> 00:01:05,500\nHello!\n\n"
+
+    assert refusal(library.render, timed, "docx")[0] == abi.INVALID_ARGUMENT
+    count = c.c_size_t()
+    docx = library.make("render_bytes", timed, b"docx", None, None, c.byref(count))
+    archive = zipfile.ZipFile(io.BytesIO(c.string_at(docx, count.value)))
+    assert b">Hello!<" in archive.read("word/document.xml")
+    library.text_free(docx)
+    library.transcript_free(heard)
+    library.transcript_free(timed)
 
 
 def test_bytes_and_samples_from_two_threads(library, engine, clip):

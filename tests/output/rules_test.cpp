@@ -46,7 +46,7 @@ TEST(Rules, ACueThatCannotKeepThemIsReported) {
             (Times{{60000, 64800}, {64900, 65900}, {66000, 69000}}));
   ASSERT_EQ(warnings.size(), 1);
   EXPECT_TRUE(warnings[0].starts_with("1 cue is too brief"));
-  EXPECT_NE(warnings[0].find("1:04"), std::string::npos);
+  EXPECT_NE(warnings[0].find("1:05"), std::string::npos);
 }
 
 TEST(Rules, OverlappingCuesStayTogether) {

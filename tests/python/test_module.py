@@ -29,6 +29,19 @@ def test_every_format_is_the_commands(cli, talk, result, tmp_path):
         assert ours == (tmp_path / f"talk.{name}").read_bytes()
 
 
+def test_a_script_is_timed(model, talk, result, tmp_path):
+    script = tmp_path / "script.txt"
+    script.write_text(f"{MORNING.upper()}\nNobody ever said this.")
+    timed = model.align(talk, script)
+    assert [segment.unspoken for segment in timed.segments] == [False, True]
+    assert [word.word for word in timed.words] == [word.word.upper() for word in result.words]
+    assert [word.start for word in timed.words] == [word.start for word in result.words]
+    assert timed.warnings[0].startswith("line 2 was not spoken")
+    assert result.align(script.read_text()) == timed
+    with pytest.raises(harken.InvalidArgumentError, match="Path"):
+        model.align(talk, str(script))
+
+
 def test_results_are_plain_data(result):
     assert pickle.loads(pickle.dumps(result)) == result
     copy = harken.Transcript.from_json("\ufeff" + result.to_json())
