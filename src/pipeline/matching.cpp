@@ -18,6 +18,7 @@ namespace {
 // Tuned with bench/align.py on Whisper tiny and base. Unrelated English scores below zero.
 constexpr int same_score = 3;
 constexpr int slip_cost = 2;
+constexpr int word_end_score = 1;  // Of a pair that ends a word on both sides. It breaks ties.
 constexpr std::array written_edge_cost{1000, 8, 1};  // By Boundary.
 constexpr std::array heard_edge_cost{1000, 2, 0};
 
@@ -116,9 +117,13 @@ class Block {
       in_written[index] = std::max(in_written[index], written_opened);
       in_heard = std::max(in_heard, heard_opened);
 
-      int score = index > 0 ? diagonal + score_of(letter, heard_.codes[column - 1])
-                  : top     ? 0
-                            : impossible;
+      int score = top && index == 0 ? 0 : impossible;
+      if (!top && index > 0) {
+        const bool ends_words =
+            written_.before[at] != Boundary::none && heard_.before[column] != Boundary::none;
+        score = diagonal + score_of(letter, heard_.codes[column - 1]) +
+                (ends_words ? word_end_score : 0);
+      }
       int step = pair;
       const auto offer = [&](int other, Step way) {
         step = other > score ? way : step;
