@@ -13,6 +13,13 @@ void narrow_to_clips(TranscribeOptions& options) {
   if (times.size() % 2 == 0) options.end = std::min(options.end.value_or(INFINITY), times.back());
 }
 
+runtime::Span clip_at(const TranscribeOptions& options, double time) {
+  const std::vector<double>& times = options.clip_timestamps;
+  size_t first = 0;
+  while (first + 2 < times.size() && times[first + 1] <= time) first += 2;
+  return {times[first], first + 2 < times.size() ? times[first + 1] : INFINITY};
+}
+
 void silence_between_clips(const TranscribeOptions& options, size_t offset,
                            audio::Channels& channels) {
   const std::vector<double>& times = options.clip_timestamps;

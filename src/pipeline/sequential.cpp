@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "pipeline/clips.h"
 #include "pipeline/job.h"
 #include "pipeline/segments.h"
 
@@ -16,10 +17,10 @@ class Sequential {
 
   void run() {
     while (fill()) {
-      const auto samples =
-          std::span(held_).first(std::min<size_t>(held_.size(), job_.traits.window_samples()));
+      const auto samples = std::span(held_).first(std::min(held_.size(), longest_next()));
       const Window window = Window::from(samples, position());
-      const size_t used = window.silent() ? samples.size() : decode(window);
+      const bool empty = samples.size() < shortest_window || window.silent();
+      const size_t used = empty ? samples.size() : decode(window);
       held_.erase(held_.begin(), held_.begin() + static_cast<ptrdiff_t>(used));
       consumed_ += used;
       job_.reporter.advance(position());
@@ -29,6 +30,14 @@ class Sequential {
  private:
   [[nodiscard]] double position() const {
     return job_.options.start + static_cast<double>(consumed_) / sample_rate;
+  }
+
+  // A window lies within one clip, or wholly in the silence between two.
+  [[nodiscard]] size_t longest_next() const {
+    const double soon = position() + (1.0 / sample_rate);
+    const Span clip = clip_at(job_.options, soon);
+    const double seconds = (clip.start > soon ? clip.start : clip.end) - position();
+    return std::lround(std::min(seconds, job_.traits.longest_window) * sample_rate);
   }
 
   bool fill() {
