@@ -36,6 +36,10 @@ std::string environment(const char* name) {
   return value != nullptr ? path_text(value) : "";
 }
 
+void set_environment(const char* name, const std::string& value) {
+  _wputenv_s(text_path(name).c_str(), text_path(value).c_str());
+}
+
 #else
 
 SharedLibrary::SharedLibrary(std::initializer_list<const char*> names) {
@@ -52,6 +56,8 @@ std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
+
+void set_environment(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
 #endif
 

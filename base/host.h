@@ -20,5 +20,7 @@ class SharedLibrary {
 
 // The variable's value; empty when it is unset.
 std::string environment(const char* name);
+// Not to be called while another thread may read the environment.
+void set_environment(const char* name, const std::string& value);
 
 }  // namespace harken::base

@@ -77,7 +77,7 @@ int run_align(Arguments arguments) {
   // Before a model is loaded, and perhaps downloaded.
   base::require(recording == "-" || is_taken(recording),
                 base::path_text(recording) + ": No such file or directory", ErrorCode::io);
-  if (request.outputs.folder) base::make_folders(*request.outputs.folder);
+  if (request.outputs.folder) base::make_folders("." / *request.outputs.folder);
 
   const Transcript timed = align(script, hear(recording, request));
   stop_if_interrupted();

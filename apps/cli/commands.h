@@ -18,6 +18,7 @@ int run_program(int argc, char** argv);
 int run_transcribe(Arguments arguments);
 int run_live(Arguments arguments);
 int run_serve(Arguments arguments);
+int run_whisper_cli(Arguments arguments);
 int run_format(Arguments arguments);
 int run_align(Arguments arguments);
 int run_devices(Arguments arguments);
@@ -31,5 +32,6 @@ int run_tune(Arguments arguments);
 int run_page();
 
 std::string command_summary();
+std::string version_line();
 
 }  // namespace harken::cli

@@ -4,6 +4,8 @@
 
 #include <cstdio>
 
+#include "base/host.h"
+#include "foreign_flags.h"
 #include "option_flags.h"
 #include "paths.h"
 #include "terminal.h"
@@ -30,6 +32,12 @@ void add_model_flags(Flags& flags, EngineOptions& options, std::vector<std::stri
                 options.model = base::path_text(typed_path(typed));
                 if (every_model) every_model->push_back(options.model);
               });
+  flags.value("--model-dir", "DIR", "Download models to this folder, and look for them there",
+              [](const std::string& typed) {
+                if (trimmed(typed).empty()) usage_error("name a folder");
+                base::set_environment("HF_HUB_CACHE",
+                                      base::path_text(fs::absolute(typed_path(typed))));
+              });
   flags.toggle("--fp16", "", [&](bool on) { options.weights = on ? Weights::f16 : Weights::f32; });
   add_option(flags, find(rows, "weights"));
 }
@@ -37,7 +45,10 @@ void add_model_flags(Flags& flags, EngineOptions& options, std::vector<std::stri
 void add_device_flags(Flags& flags, EngineOptions& options) {
   const options::Table rows = options::table(options);
   flags.value("-d,--device", "DEVICE", std::string(find(rows, "device").help),
-              [&](const std::string& typed) { options.device = trimmed(typed); });
+              [&](const std::string& typed) {
+                options.device = trimmed(typed);
+                refuse_foreign_device(options.device);
+              });
   add_option(flags, find(rows, "threads"));
 }
 

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "foreign_flags.h"
 #include "harken/error.h"
 #include "harken/output.h"
 #include "paths.h"
@@ -36,40 +37,18 @@ class HelpFormatter final : public CLI::Formatter {
   std::string usage_;
 };
 
-// whisper.cpp has long options with one dash, which would be read here as a letter and its value:
-// -osrt as the folder "srt", and -mc as the model "c". Each is beside our spelling.
-constexpr std::pair<std::string_view, std::string_view> glued_flags[]{
-    {"oj", "-f json"},
-    {"ojf", "-f json --word-timestamps"},
-    {"owts", "-f srt --highlight-words"},
-    {"of", "-o DIR, or redirect the output with > FILE"},
-    {"ot", "--start SECONDS"},
-    {"oved", "-d DEVICE"},
-    {"ml", "--max-line-width N"},
-    {"mc", "--condition-on-previous-text"},
-    {"di", "--diarize channels"},
-    {"dl", "-f json, which names the language"},
-    {"dtw", "--word-timestamps"},
-    {"lpt", "--logprob-threshold X"},
-};
-
-// Throws a usage error for one of those, and for anything else glued to -o.
-void refuse_glued_flag(const std::string& word) {
+// Anything glued to -o is more likely another tool's flag than a path. Switches may come first, as
+// in -qosrt.
+void refuse_glued_output(const std::string& word) {
   if (word.starts_with("--")) return;
-  // Switches may come first, as in -qosrt.
   const std::string letters = word.substr(std::min(word.find_first_not_of("-q"), word.size()));
-  const std::string name = base::lower_case(letters.substr(0, letters.find('=')));
-  const auto refuse = [&](std::string_view ours) {
-    usage_error(fmt::format("unknown option {}; write {}", word, ours));
-  };
-  for (const auto& [theirs, ours] : glued_flags) {
-    if (name == theirs) refuse(ours);
-  }
   if (!letters.starts_with('o') || letters.size() == 1) return;
+  std::string ours = "-o, a space and the path";
   for (const Format format : all_formats()) {
-    if (name.substr(1) == format_name(format)) refuse("-f " + name.substr(1));
+    if (base::lower_case(letters.substr(1)) == format_name(format))
+      ours = fmt::format("-f {}", format_name(format));
   }
-  refuse("-o, a space and the path");
+  usage_error(fmt::format("unknown option {}; write {}", word, ours));
 }
 
 bool is_truth_value(std::string_view typed) {
@@ -96,7 +75,12 @@ struct Flags::State {
     std::vector<std::string> options;
     for (auto next = arguments.begin(); next != arguments.end();) {
       const std::string& typed = *next++;
-      const std::string word = typed.starts_with('-') ? trimmed(typed) : typed;
+      std::string word = typed.starts_with('-') ? trimmed(typed) : typed;
+      // In "-qm tiny", the next word is the value of -m.
+      if (word.size() == 3 && word.starts_with("-q") && find("-q") && find({'-', word[2]})) {
+        options.emplace_back("-q");
+        word.erase(1, 1);
+      }
       if (word == "--") {
         inputs.insert(inputs.end(), next, arguments.end());
         break;
@@ -112,7 +96,8 @@ struct Flags::State {
       if (word.size() < 2 || word[0] != '-' || (!option && is_taken(base::text_path(word)))) {
         inputs.push_back(word);
       } else if (!option) {
-        if (find("-o")) refuse_glued_flag(word);
+        if (find("-m") || find("-o")) refuse_foreign_flag(word);
+        if (find("-o")) refuse_glued_output(word);
         options.push_back(word);
       } else if (option->get_expected_min() > 0) {
         if (equals == word.npos && next == arguments.end()) usage_error(name + " needs a value");

@@ -40,6 +40,7 @@ int run_format(Arguments arguments) {
   add_output_flags(flags, settings);
   const std::vector<std::string> inputs = base::expand_wildcards(flags.parse(arguments));
   if (inputs.empty()) usage_error("name a transcript, as in 'harken format talk.json -f srt'");
+  check_destination(settings, inputs.size());
 
   const auto announce = [](const fs::path& wanted, const fs::path& written) {
     warn_if_displaced(wanted, written);

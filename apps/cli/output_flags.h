@@ -7,12 +7,14 @@
 
 namespace harken::cli {
 
-// Whether a lone input goes to standard output.
+// Whether a lone input goes to standard output. After "-o -" the file's name is "-".
 inline bool prints(const archive::Outputs& outputs) {
   return !outputs.folder && outputs.formats.size() == 1 &&
          !(outputs.formats.front() == Format::docx && base::output_is_terminal());
 }
 
 void add_output_flags(Flags& flags, archive::Outputs& settings);
+// Throws a usage error if -o names a file or standard output, and there is more than one input.
+void check_destination(const archive::Outputs& outputs, size_t inputs);
 
 }  // namespace harken::cli

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 
@@ -31,6 +32,8 @@ constexpr std::array commands{
     Command{"models", run_models, "List, download and remove models"},
     Command{"convert", run_convert, "Save a model as one file, quantised if you like"},
     Command{"bench", run_bench, "Measure the speed of the engine or of single kernels"},
+    Command{"whisper-cli", run_whisper_cli,
+            "Take the command line of whisper.cpp or Const-me/Whisper"},
     Command{"tune", run_tune, "Find and remember the fastest kernels for a device"},
 };
 
@@ -38,7 +41,7 @@ int dispatch(Arguments arguments) {
   if (arguments.empty() && base::programs_start_by_click) return run_page();
   const std::string first = arguments.empty() ? "" : trimmed(arguments.front());
   if (first == "--version") {
-    print("harken " HARKEN_VERSION "\n");
+    print(version_line());
     return success_status;
   }
   if (first == "help") {
@@ -50,6 +53,15 @@ int dispatch(Arguments arguments) {
     if (first == command.name) return command.run(arguments.subspan(1));
   }
   return run_transcribe(arguments);
+}
+
+// The arguments that a link to the program stands for. main.exe is Const-me/Whisper's command, and
+// main was once whisper.cpp's.
+std::vector<std::string> implied_by_name(std::string_view path) {
+  const std::string name = base::lower_case(path.substr(path.find_last_of("/\\") + 1));
+  if (name == "main.exe") return {"whisper-cli", "--const-me"};
+  if (name == "whisper-cli" || name == "whisper-cli.exe" || name == "main") return {"whisper-cli"};
+  return {};
 }
 
 int run(Arguments arguments) {
@@ -73,16 +85,19 @@ int run(Arguments arguments) {
 
 }  // namespace
 
+std::string version_line() { return "harken " HARKEN_VERSION "\n"; }
+
 std::string command_summary() {
   std::string text = "Commands (each takes --help):\n";
   for (const Command& command : commands) {
-    text += fmt::format("  harken {:<12}{}\n", command.name, command.summary);
+    text += fmt::format("  harken {:<13}{}\n", command.name, command.summary);
   }
   return text;
 }
 
 int run_program(int argc, char** argv) {
-  const std::vector<std::string> arguments = base::start_console(argc, argv);
+  std::vector<std::string> arguments = implied_by_name(argc > 0 ? argv[0] : "");
+  std::ranges::move(base::start_console(argc, argv), std::back_inserter(arguments));
   interrupted();
   const int status = run(arguments);
   // After a click, or after recordings were dropped on the program.

@@ -47,15 +47,18 @@ void put_line(std::string_view prefix, std::string_view message) {
 
 }  // namespace
 
-void print(std::string_view text) {
+void print(std::string_view text) { print_styled(text, {}); }
+
+void print_styled(std::string_view text, std::string_view style) {
   if (text.empty()) return;
   const std::lock_guard lock(mutex);
   erase_bar();
   const bool terminal = base::output_is_terminal();
-  const std::string shown = terminal ? visible_text(text) : "";
-  if (terminal) text = shown;
-  mid_line = terminal && !text.ends_with('\n');
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+  std::string shown = terminal ? visible_text(text) : std::string(text);
+  mid_line = terminal && !shown.ends_with('\n');
+  if (!style.empty()) shown = fmt::format("\033[{}m{}\033[0m", style, shown);
+  if (std::fwrite(shown.data(), 1, shown.size(), stdout) != shown.size() ||
+      std::fflush(stdout) != 0) {
     throw Error(ErrorCode::io,
                 "cannot write to standard output: " + std::generic_category().message(errno));
   }
@@ -65,6 +68,7 @@ void note(std::string_view message) {
   if (!quiet) put_line("", message);
 }
 
+void report(std::string_view message) { put_line("", message); }
 void warn(std::string_view message) { put_line("harken: warning: ", message); }
 void report_error(std::string_view message) { put_line("harken: ", message); }
 void set_quiet(bool value) { quiet = value; }
@@ -97,7 +101,8 @@ void ProgressBar::show(double fraction, std::string_view detail) {
   const std::lock_guard lock(mutex);
   const double now = elapsed();
   if (first_fraction_ < 0) first_fraction_ = fraction;
-  if (quiet || mid_line || (!bar.empty() && now < drawn_at_ + redraw_seconds)) return;
+  if (quiet || mid_line || (!bar.empty() && fraction < 1 && now < drawn_at_ + redraw_seconds))
+    return;
   const int columns = base::terminal_columns();
   if (columns == 0) return;
 

@@ -16,9 +16,12 @@ using base::failure_text;
 
 // Throws when standard output is closed or full.
 void print(std::string_view text);
+// `style` is the parameters of an SGR escape, such as "4".
+void print_styled(std::string_view text, std::string_view style);
 
 // One line each, with control codes spelled out. `set_quiet` silences notes and the bar.
 void note(std::string_view message);
+void report(std::string_view message);  // A note that was asked for, and so is never silenced.
 void warn(std::string_view message);
 void report_error(std::string_view message);
 void set_quiet(bool quiet);

@@ -2,7 +2,7 @@
 find_path(BEAST_INCLUDE_DIR boost/beast/version.hpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp net/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp net/*.cpp whisper_cpp/*.cpp)
 add_library(harken_server STATIC ${sources})
 target_include_directories(harken_server PUBLIC .. PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(harken_server SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})

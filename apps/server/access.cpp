@@ -14,6 +14,13 @@ std::string host_name(std::string_view authority) {
   return std::string(authority.substr(0, authority.find(':')));
 }
 
+// The last two are how Docker's and Podman's containers reach their host. Nobody can register a
+// name under .internal, so no web site can point one at us.
+bool is_this_machine(std::string_view host) {
+  return host == "localhost" || host == "host.docker.internal" ||
+         host == "host.containers.internal";
+}
+
 // As a browser sends it, though users paste it with a slash.
 std::string plain_origin(std::string_view typed) {
   return std::string(typed.substr(0, typed.find_last_not_of('/') + 1));
@@ -42,7 +49,7 @@ void check_sender(const AccessOptions& options, const Request& request,
                   HttpConnection& connection) {
   const std::string authority = base::lower_case(request.header("host"));
   const std::string host = host_name(authority);
-  if (!host.empty() && host != "localhost" && !is_address(host) &&
+  if (!host.empty() && !is_this_machine(host) && !is_address(host) &&
       !listed(options.hosts, host, host_name)) {
     throw HttpError(403, "this server does not answer to that name; start it with --allow-host");
   }

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 
 #include "harken/output.h"
-#include "server/job.h"
+#include "server/form_fields.h"
 
 namespace harken::server {
 
@@ -22,16 +21,10 @@ struct AudioForm {
   bool stream_segments = false;  // Our own events, beside the deltas.
 };
 
-using FormFields = std::multimap<std::string, std::string>;
-
-// Takes each option of the table by its name, and OpenAI's names for some of them.
-AudioForm parse_audio_form(const FormFields& fields, const TranscribeOptions& defaults);
+// The task of `defaults` is the route's.
+AudioForm parse_audio_form(FormFields fields, const TranscribeOptions& defaults);
 
 // The options of subtitles, by their names.
-OutputOptions parse_output_options(const FormFields& fields);
-
-// Reads the request's body: the file into `upload`, the rest into the result.
-AudioForm read_audio_form(const ServerOptions& server, HttpConnection& connection,
-                          const Request& request, Spool& upload);
+OutputOptions parse_output_options(FormFields fields);
 
 }  // namespace harken::server

@@ -16,13 +16,6 @@ namespace {
 
 constexpr const char* plain_type = "text/plain; charset=utf-8";
 
-std::string_view language_name(const std::string& code) {
-  for (const Language& language : languages()) {
-    if (language.code == code) return language.name;
-  }
-  return "";
-}
-
 void append_item(Spool& list, const std::string& item) {
   if (!list.empty()) list.append(",");
   list.append(item);
@@ -215,8 +208,10 @@ void serve_script(Service& service, HttpConnection& connection, Spool& upload,
 void serve(Service& service, HttpConnection& connection, const Request& request, Task task) {
   const Gate::Pass place = join_queue(service);
   Spool upload;
-  AudioForm form = read_audio_form(service.options, connection, request, upload);
-  form.job.options.task = task;
+  TranscribeOptions defaults = service.options.defaults;
+  defaults.task = task;
+  const AudioForm form =
+      parse_audio_form(read_form(service.options, connection, request, upload), defaults);
   if (form.script) return serve_script(service, connection, upload, form, *form.script);
   if (!form.stream) {
     WholeReply reply(connection, form);

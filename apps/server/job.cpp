@@ -24,7 +24,7 @@ class Run {
       : service_(service),
         peer_(socket.peer()),
         client_(client),
-        model_name_(job.model),
+        job_(job),
         options_(job.options),
         bytes_(upload.size()),
         file_(upload.close()) {
@@ -37,13 +37,21 @@ class Run {
     const auto throw_if_abandoned = [&] {
       if (abandoned) throw Disconnected();
     };
-    const std::shared_ptr<LoadedModel> model = service_.models.acquire(model_name_);
+    const std::shared_ptr<LoadedModel> model = service_.models.acquire(job_.model);
     model->engine.check(options_);
     Rota::Turn turn(model->rota, bytes_, has_large_index(file_), stop);
     while (true) {
       turn.wait(throw_if_abandoned);
       throw_if_abandoned();  // Waiting has cleared `stop`.
       try {
+        if (job_.detects && !options_.resume) {
+          const Detection found = detect_language(model->engine, file_, options_, &stop);
+          client_.detected(found.guesses);
+          if (!job_.transcribes)
+            return {.language = found.guesses.empty() ? "" : found.guesses[0].first,
+                    .duration = found.duration,
+                    .warnings = warnings_};
+        }
         Transcript summary = model->engine.transcribe(file_, options_, observer(turn));
         deliver();
         summary.warnings = warnings_;
@@ -130,7 +138,7 @@ class Run {
   Service& service_;
   std::string peer_;
   JobClient& client_;
-  const std::string& model_name_;
+  const UploadJob& job_;
   TranscribeOptions options_;
   uint64_t bytes_;
   fs::path file_;

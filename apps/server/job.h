@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "harken/analysis.h"
 #include "server/service.h"
 
 namespace harken::server {
@@ -10,7 +11,9 @@ namespace harken::server {
 struct UploadJob {
   std::string model;
   TranscribeOptions options;
-  Warnings warnings;  // From reading the request.
+  Warnings warnings;     // From reading the request.
+  bool detects = false;  // The client is first told the likeliest languages.
+  bool transcribes = true;
 };
 
 // What hears of a job as it runs. All but `attend` are called on the job's own thread.
@@ -18,6 +21,7 @@ class JobClient {
  public:
   virtual ~JobClient() = default;
   virtual void add(const Segment& segment) = 0;
+  virtual void detected(const LanguageGuesses& /*guesses*/) {}
   virtual void advance(const Progress& /*progress*/) {}
   virtual void warn(const std::string& /*warning*/) {}
   // Serves the socket, many times a second. If it throws, the job is cancelled.

@@ -93,13 +93,15 @@ struct Route {
   void (*serve)(Service&, HttpConnection&, const Request&);
 };
 
-constexpr std::array<Route, 9> routes{{
+constexpr std::array<Route, 11> routes{{
     {"GET", "/health", serve_health},
     {"GET", "/metrics", serve_metrics},
     {"GET", "/v1/models", serve_models},
     {"GET", model_route, serve_model},
     {"POST", "/v1/audio/transcriptions", serve_transcription},
     {"POST", "/v1/audio/translations", serve_translation},
+    {"POST", "/inference", serve_inference},
+    {"POST", "/load", refuse_load},
     {"GET", "/v1/realtime", serve_realtime},
     {"GET", "/harken/languages", serve_languages},
     {"POST", "/harken/format", serve_format},
@@ -134,9 +136,12 @@ void dispatch(Service& service, HttpConnection& connection, const Request& reque
   route->serve(service, connection, request);
 }
 
-void refuse(HttpConnection& connection, const HttpError& error) {
-  const std::string body = fmt::format(R"({{"error":{},"warnings":{}}})", error_json(error),
-                                       warnings_json(error.warnings));
+void refuse(HttpConnection& connection, const HttpError& error, std::string_view path = {}) {
+  const bool of_whisper_cpp = path == "/inference" || path == "/load";  // Its error is a string.
+  const std::string body =
+      fmt::format(R"({{"error":{},"warnings":{}}})",
+                  of_whisper_cpp ? json_string(clipped(error.what())) : error_json(error),
+                  warnings_json(error.warnings));
   if (connection.status() == 0) {
     add_warning_headers(connection, error.warnings, false);
     if (error.status == 429) connection.add_header("Retry-After", "1");
@@ -168,7 +173,7 @@ void serve_request(Service& service, HttpConnection& connection, const Request& 
   } catch (const std::exception& failure) {
     const HttpError error = describe(failure);
     log(error.status, std::string(": ") + error.what());
-    refuse(connection, error);
+    refuse(connection, error, request.path);
   }
 }
 

@@ -31,6 +31,8 @@ struct Service {
 
 void serve_transcription(Service& service, HttpConnection& connection, const Request& request);
 void serve_translation(Service& service, HttpConnection& connection, const Request& request);
+void serve_inference(Service& service, HttpConnection& connection, const Request& request);
+void refuse_load(Service& service, HttpConnection& connection, const Request& request);
 void serve_realtime(Service& service, HttpConnection& connection, const Request& request);
 void serve_wyoming(Service& service, Socket& socket);
 void refuse_wyoming(Socket& socket);

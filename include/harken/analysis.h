@@ -27,9 +27,21 @@ inline constexpr int speech_frame_samples = 512;
 std::vector<float> detect_speech(std::span<const float> samples,
                                  const std::atomic<bool>* cancel = nullptr);
 
-// The codes of the few likeliest languages of the first 30 seconds, with their probabilities, best
-// first. It goes ahead of ordinary work.
-std::vector<std::pair<std::string, double>> detect_language(const Engine& engine,
-                                                            std::span<const float> samples);
+// The codes of the few likeliest languages, with their probabilities, best first.
+using LanguageGuesses = std::vector<std::pair<std::string, double>>;
+
+// Of the first 30 seconds. It goes ahead of ordinary work.
+LanguageGuesses detect_language(const Engine& engine, std::span<const float> samples);
+
+struct Detection {
+  LanguageGuesses guesses;
+  double duration = 0;  // Of the recording: an estimate, or 0 where it gives none.
+};
+
+// The same for a recording, from the start and in the track and channel that `options` choose, and
+// among their languages if they list several.
+Detection detect_language(const Engine& engine, const AudioInput& input,
+                          const TranscribeOptions& options,
+                          const std::atomic<bool>* cancel = nullptr);
 
 }  // namespace harken

@@ -23,6 +23,9 @@ struct Outputs {
   // Redoes what is finished, and replaces a person's file that was there when the work began.
   bool overwrite = false;
   OutputOptions options;
+  // For one source in one format: the output's name in `folder`, with that format's extension. If
+  // it is taken, x.srt becomes x.2.srt and so on. `overwrite` replaces another source's output too.
+  std::string file_name;
 };
 
 // Told the name that a file was meant to have, and the one that it got.
@@ -58,6 +61,23 @@ struct NamedOutput {
 
   std::filesystem::path path;
   std::string given_up;  // The size and time of the file that may be replaced, if there is one.
+};
+
+// Files whose names another program's command line fixes, and which scripts expect to be made anew
+// by every run. One replaces what was last written in this way, from whatever source, unless that
+// has been changed since or is of the same run. It also replaces an empty file.
+class NamedFiles {
+ public:
+  explicit NamedFiles(const std::atomic<bool>* cancel = nullptr);
+  ~NamedFiles();
+
+  // Returns the name that it got. `source` is a recording, or "-" for standard input.
+  std::filesystem::path write(const NamedOutput& output, std::string_view text,
+                              const std::filesystem::path& source);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
 };
 
 // Live text, which grows under its real name. If someone saves over the file or moves it meanwhile,

@@ -16,5 +16,7 @@ std::span<const Language> languages();
 
 // The code for what a user typed: "de", " German", "pt-BR". Throws for an unknown language.
 std::string language_code(std::string_view typed);
+// Empty for an unknown code.
+std::string_view language_name(std::string_view code);
 
 }  // namespace harken

@@ -20,4 +20,7 @@ double parse_time(std::string_view typed);    // "90", "1:30", "0:01:30.5"
 uint64_t parse_size(std::string_view typed);  // "800M", "4 GiB"; a bare number is megabytes.
 size_t parse_choice(std::string_view typed, const std::vector<std::string_view>& choices);
 
+// From `first` up to 1. A step of 0 gives only the first.
+std::vector<double> temperature_ladder(double first, double step);
+
 }  // namespace harken::options

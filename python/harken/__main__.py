@@ -7,7 +7,7 @@ from harken import _core
 
 
 def main() -> int:
-    return _core.run_command([b"harken", *map(os.fsencode, sys.argv[1:])])
+    return _core.run_command([os.fsencode(word) for word in sys.argv])
 
 
 if __name__ == "__main__":

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <fstream>
+
+#include "base/messages.h"
 
 namespace harken::archive {
 namespace {
@@ -77,6 +80,24 @@ std::string stem_choice(const std::string& file_name, size_t choice) {
   return shortened(stem, max_stem_bytes - suffix.size()) + suffix;
 }
 
+bool is_stem_choice(const std::string& file_name, const std::string& stem) {
+  size_t number = 0;
+  const std::string_view last = std::string_view(stem).substr(stem.rfind('.') + 1);
+  std::from_chars(last.data(), last.data() + last.size(), number);
+  return std::ranges::any_of(std::array<size_t, 3>{0, 1, number}, [&](size_t choice) {
+    return base::lower_case(stem_choice(file_name, choice)) == base::lower_case(stem);
+  });
+}
+
+void check_file_name(const Outputs& outputs, size_t sources) {
+  if (outputs.file_name.empty()) return;
+  const fs::path name = base::text_path(outputs.file_name);
+  const bool suits = sources <= 1 && !name.has_parent_path() && outputs.formats.size() == 1 &&
+                     base::lower_case(base::path_text(name.extension())) ==
+                         fmt::format(".{}", format_name(outputs.formats.front()));
+  base::require(suits, "an output's own name is for one input, in the one format of its extension");
+}
+
 NamedOutput::NamedOutput(fs::path its_path, bool overwrite)
     : path(std::move(its_path)), given_up(overwrite ? file_stamp(path) : "") {
   if (std::error_code ignored; !path.has_filename() || fs::is_directory(path, ignored)) {
@@ -87,13 +108,16 @@ NamedOutput::NamedOutput(fs::path its_path, bool overwrite)
   }
 }
 
-Target named_target(const NamedOutput& output, size_t choice) {
-  const fs::path& path = output.path;
-  if (choice == 0) return {.path = path, .given_up = output.given_up};
+fs::path numbered(const fs::path& path, size_t choice) {
+  if (choice == 0) return path;
   const std::string ending = fmt::format(".{}{}", choice + 1, base::path_text(path.extension()));
   const size_t room = max_stem_bytes - std::min(ending.size(), max_stem_bytes);
-  return {path.parent_path() /
-          base::text_path(shortened(base::path_text(path.stem()), room) + ending)};
+  return path.parent_path() /
+         base::text_path(shortened(base::path_text(path.stem()), room) + ending);
+}
+
+Target named_target(const NamedOutput& output, size_t choice) {
+  return {.path = numbered(output.path, choice), .given_up = choice == 0 ? output.given_up : ""};
 }
 
 OutputOptions naming(const fs::path& file, OutputOptions options) {

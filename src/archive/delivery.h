@@ -40,11 +40,18 @@ fs::path deliver_text(std::string_view text, Delivery delivery);
 // The stem for the outputs of x.mp3: x, then x.mp3, x.mp3.2 and so on.
 std::string stem_choice(const std::string& file_name, size_t choice);
 
+// Whether `stem` is one of those, in any letter case.
+bool is_stem_choice(const std::string& file_name, const std::string& stem);
+
 // x.srt, then x.2.srt and so on.
+fs::path numbered(const fs::path& path, size_t choice);
 Target named_target(const NamedOutput& output, size_t choice);
 
 // The options, with warnings that say which file they are about.
 OutputOptions naming(const fs::path& file, OutputOptions options);
+
+// Throws unless Outputs::file_name, if there is one, suits the format and this many sources.
+void check_file_name(const Outputs& outputs, size_t sources);
 
 uint64_t file_fingerprint(const fs::path& path);
 

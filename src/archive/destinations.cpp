@@ -15,7 +15,7 @@ std::string stem_of(const Record& record) {
 }
 
 bool has_format(const Record& record, Format format) {
-  return record.file.ends_with('.' + std::string(format_name(format)));
+  return base::lower_case(record.file).ends_with('.' + std::string(format_name(format)));
 }
 
 }  // namespace
@@ -24,11 +24,16 @@ class Destinations::Folder {
  public:
   Folder(const fs::path& real, const Request& request, const Recipes& recipes,
          const std::atomic<bool>* cancel)
-      : real_(real), request_(request), recipes_(recipes), journal_(real, cancel) {}
+      : real_(real),
+        request_(request),
+        recipes_(recipes),
+        journal_(real, cancel),
+        named_(base::text_path(request.outputs.file_name)) {}
 
   Placement place(const Recording& recording) {
     journal_.refresh();
     Placement placement{recording.source.output_folder(), {}, request_.outputs.formats};
+    placement.extension = base::path_text(named_.extension());
     const std::vector<const Record*> earlier = outputs_of(recording);
     for (const Record* record : earlier) count_if_finished(*record, recording, placement);
     if (placement.missing.empty()) return placement;
@@ -119,7 +124,13 @@ class Destinations::Folder {
 
   [[nodiscard]] std::vector<const Record*> outputs_of(const Recording& recording) const {
     std::vector<const Record*> records = journal_.made_from(key_of(recording.source));
-    std::erase_if(records, [&](const Record* record) { return !belongs(*record, recording); });
+    std::erase_if(records, [&](const Record* record) {
+      // Only a name that this run could choose will do.
+      const bool suits = named_.empty()
+                             ? is_stem_choice(recording.source.file_name(), stem_of(*record))
+                             : record->file == request_.outputs.file_name;
+      return !suits || !belongs(*record, recording);
+    });
     return records;
   }
 
@@ -179,13 +190,18 @@ class Destinations::Folder {
     if (owner != owners_.end() && owner->second != base::fingerprint(key_of(recording.source)))
       return true;
     if (ResumeLog::is_barred(placement)) return true;
-    return std::ranges::any_of(all_formats(),
-                               [&](Format format) {
-                                 const Record* record = journal_.find(placement.name(format));
-                                 const bool attributed = record && (!record->source.empty() ||
-                                                                    record->recording.sample != 0);
-                                 return attributed && !belongs(*record, recording);
-                               }) ||
+    return std::ranges::any_of(
+               all_formats(),
+               [&](Format format) {
+                 // A file that the user named has no siblings, and is theirs to give up.
+                 if (!named_.empty() &&
+                     (request_.outputs.overwrite || format != request_.outputs.formats.front()))
+                   return false;
+                 const Record* record = journal_.find(placement.name(format));
+                 const bool attributed =
+                     record && (!record->source.empty() || record->recording.sample != 0);
+                 return attributed && !belongs(*record, recording);
+               }) ||
            (placement.has_drafts() &&
             ResumeLog::is_anothers(placement, recipes_.resume_key(recording, placement.missing)));
   }
@@ -207,6 +223,11 @@ class Destinations::Folder {
     });
   }
 
+  [[nodiscard]] std::string nth_stem(const std::string& source_name, size_t choice) const {
+    if (named_.empty()) return stem_choice(source_name, choice);
+    return base::path_text(numbered(named_, choice).stem());
+  }
+
   void choose_stem(const Recording& recording, Placement& placement, Moment moment) {
     const std::string key = key_of(recording.source);
     const std::string name = recording.source.file_name();
@@ -214,7 +235,7 @@ class Destinations::Folder {
       placement.stem = stem;
       return available(recording, placement, moment);
     };
-    const std::string usual = stem_choice(name, 0);
+    const std::string usual = nth_stem(name, 0);
     std::vector<std::string> preferred;
     if (const auto found = unusual_stems_.find(key); found != unusual_stems_.end()) {
       preferred.push_back(found->second);
@@ -224,7 +245,7 @@ class Destinations::Folder {
     if (std::ranges::none_of(preferred, try_stem)) {
       // Thousands of recordings may share a name, so each search goes on from the last.
       size_t& choice = next_choice_[name];
-      while (!try_stem(stem_choice(name, choice))) ++choice;
+      while (!try_stem(nth_stem(name, choice))) ++choice;
     }
     unusual_stems_.erase(key);
     if (placement.stem != usual) unusual_stems_[key] = placement.stem;
@@ -235,6 +256,7 @@ class Destinations::Folder {
   const Request& request_;
   const Recipes& recipes_;
   Journal journal_;
+  fs::path named_;                                              // Outputs::file_name
   std::unordered_map<std::string, std::string> unusual_stems_;  // By source.
   std::unordered_map<uint64_t, uint64_t> owners_;  // Fingerprints of sources, by those of stems.
   std::unordered_map<std::string, size_t> next_choice_;  // By file name.

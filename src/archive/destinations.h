@@ -11,7 +11,8 @@
 namespace harken::archive {
 
 // The outputs of x.mp3 are x.EXT; where those are another recording's or the user's own, x.mp3.EXT,
-// then x.mp3.2.EXT and so on. Safe from any thread.
+// then x.mp3.2.EXT and so on. One that the user names x.srt goes on as x.2.srt. Safe from any
+// thread.
 class Destinations {
  public:
   Destinations(const Request& request, const Recipes& recipes, const std::atomic<bool>* cancel);

@@ -7,7 +7,8 @@
 namespace harken::archive {
 
 std::string Placement::name(Format format) const {
-  return fmt::format("{}.{}", stem, format_name(format));
+  const std::string usual = fmt::format(".{}", format_name(format));
+  return stem + (base::lower_case(extension) == usual ? extension : usual);
 }
 
 fs::path Placement::draft(Format format) const {

@@ -17,6 +17,7 @@ struct Placement {
   // For each that is missing: who may read it, and what --overwrite found under its name.
   std::map<Format, base::Readers> readers;
   std::map<Format, std::string> given_up;
+  std::string extension;  // Of an output that the user named, as it was typed.
 
   [[nodiscard]] std::string name(Format format) const;
   [[nodiscard]] fs::path path(Format format) const {

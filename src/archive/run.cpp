@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "archive/delivery.h"
 #include "archive/resume_log.h"
 #include "archive/transcription.h"
 #include "base/messages.h"
@@ -37,6 +38,7 @@ class Run::State {
         sources_(find_sources(request_.inputs, request_.outputs.folder, observer_)),
         recipes_(request_),
         destinations_(request_, recipes_, observer_.cancel) {
+    if (writes()) check_file_name(request_.outputs, sources_.found.size());
     summary_.ignored = sources_.ignored;
     summary_.resumable = writes() && !std::ranges::all_of(sources_.found, &Source::is_stream);
     plan();

@@ -37,6 +37,7 @@ class Saver::State {
       : outputs_(std::move(outputs)), on_delivery_(std::move(on_delivery)), cancel_(cancel) {}
 
   void save(const fs::path& path, const Transcript& transcript, const fs::path& recording) {
+    check_file_name(outputs_, ++saved_);
     const Record origin = origin_of(path, transcript);
     const uint64_t state = file_fingerprint(path);
     const bool untouched = state == origin.checksum && origin.corrections.empty();
@@ -84,6 +85,8 @@ class Saver::State {
 
   void save(const Input& input, const fs::path& folder, Format format) {
     const auto path_for = [&](size_t choice) {
+      if (!outputs_.file_name.empty())
+        return numbered(folder / base::text_path(outputs_.file_name), choice);
       const std::string stem = stem_choice(base::path_text(input.namesake.filename()), choice);
       return folder / base::text_path(fmt::format("{}.{}", stem, format_name(format)));
     };
@@ -131,7 +134,8 @@ class Saver::State {
     const bool precious =
         lacks_corrections(input, there) || (left_behind && !there.corrections.empty());
     if (own && !precious && !target.holds_ours()) target.ours = there.checksum;
-    if (outputs_.overwrite && !anothers && !written_.contains(base::real_path(path))) {
+    if (outputs_.overwrite && (!anothers || !outputs_.file_name.empty()) &&
+        !written_.contains(base::real_path(path))) {
       target.given_up = file_stamp(path);
     }
 
@@ -155,6 +159,7 @@ class Saver::State {
   const std::atomic<bool>* cancel_;
   std::map<fs::path, Journal> journals_;
   std::set<fs::path> written_;
+  size_t saved_ = 0;
 };
 
 Saver::Saver(Outputs outputs, OnDelivery on_delivery, const std::atomic<bool>* cancel)

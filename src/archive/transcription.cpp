@@ -48,10 +48,13 @@ std::string doubt_about(const Transcript& summary) {
   return summary.language.empty() ? no_speech : "";
 }
 
-Result result_of(const Source& source, const Transcript& summary, std::vector<fs::path> written) {
+Result result_of(const Transcription& work, const Transcript& summary,
+                 std::vector<fs::path> written) {
+  const Source& source = work.source;
   Result result{
       .name = source.name(), .written = std::move(written), .doubt = doubt_about(summary)};
-  const std::string usual = stem_choice(source.file_name(), 0);
+  const std::string& named = work.request.outputs.file_name;
+  const std::string usual = stem_choice(named.empty() ? source.file_name() : named, 0);
   for (const fs::path& path : result.written) {
     if (base::path_text(path.stem()) != usual) result.taken_name = usual;
   }
@@ -110,7 +113,7 @@ class Writing {
     const bool altered = recording_.was_altered();
     if (altered) say("it changed while it was being transcribed; run the same command again");
     summary.warnings = so_far_.summary.warnings;
-    return result_of(work_.source, summary, deliver(summary, summary.incomplete || altered));
+    return result_of(work_, summary, deliver(summary, summary.incomplete || altered));
   }
 
  private:
@@ -246,7 +249,7 @@ Result Transcription::pass_on() const {
   if (summary.language.empty() && !summary.warnings.empty()) {
     observer.on_note(base::about(source.name(), no_speech));
   }
-  return result_of(source, summary, {});
+  return result_of(*this, summary, {});
 }
 
 Result Transcription::write(Destinations& destinations, const Recipes& recipes) const {

@@ -7,6 +7,7 @@
 #include "audio/reader.h"
 #include "engine/core.h"
 #include "models/silero/detector.h"
+#include "pipeline/options.h"
 
 namespace harken {
 namespace {
@@ -18,6 +19,21 @@ std::vector<float> finite_start(std::span<const float> samples, size_t most) {
   std::vector<float> finite(samples.begin(), samples.end());
   std::ranges::replace_if(finite, [](float sample) { return !std::isfinite(sample); }, 0.0F);
   return finite;
+}
+
+LanguageGuesses guess_language(runtime::Recogniser& recogniser, std::span<const float> samples,
+                               std::vector<std::string> candidates) {
+  runtime::Request request{.samples = finite_start(samples, recogniser.traits().window_samples()),
+                           .detect_only = true,
+                           .urgent = true,
+                           .candidates = std::move(candidates)};
+  const runtime::Heard result = recogniser.submit(std::move(request), nullptr).take();
+  LanguageGuesses guesses;
+  guesses.reserve(result.guesses.size());
+  for (const runtime::LanguageGuess& guess : result.guesses) {
+    guesses.emplace_back(guess.code, guess.probability);
+  }
+  return guesses;
 }
 
 }  // namespace
@@ -52,19 +68,27 @@ std::vector<float> detect_speech(std::span<const float> samples, const std::atom
   return speech;
 }
 
-std::vector<std::pair<std::string, double>> detect_language(const Engine& engine,
-                                                            std::span<const float> samples) {
-  runtime::Recogniser& recogniser = engine.core();
-  runtime::Request request{.samples = finite_start(samples, recogniser.traits().window_samples()),
-                           .detect_only = true,
-                           .urgent = true};
-  const runtime::Heard result = recogniser.submit(std::move(request), nullptr).take();
-  std::vector<std::pair<std::string, double>> guesses;
-  guesses.reserve(result.guesses.size());
-  for (const runtime::LanguageGuess& guess : result.guesses) {
-    guesses.emplace_back(guess.code, guess.probability);
+LanguageGuesses detect_language(const Engine& engine, std::span<const float> samples) {
+  return guess_language(engine.core(), samples, {});
+}
+
+Detection detect_language(const Engine& engine, const AudioInput& input,
+                          const TranscribeOptions& options, const std::atomic<bool>* cancel) {
+  engine.check(options);
+  audio::AudioReader reader(input,
+                            {.start = options.start,
+                             .end = options.end,
+                             .track = options.track,
+                             .channel = options.channel},
+                            silero::make_detector);
+  std::vector<float> samples;
+  audio::AudioBlock block;
+  while (!block.last && samples.size() < engine.core().traits().window_samples()) {
+    block = reader.read(cancel);
+    samples.insert(samples.end(), block.channels[0].begin(), block.channels[0].end());
   }
-  return guesses;
+  return {guess_language(engine.core(), samples, pipeline::language_candidates(options.language)),
+          block.duration.value_or(0)};
 }
 
 }  // namespace harken

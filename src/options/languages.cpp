@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "harken/error.h"
 
@@ -56,6 +58,11 @@ std::string_view find_code(std::string_view text) {
 }  // namespace
 
 std::span<const Language> languages() { return all_languages; }
+
+std::string_view language_name(std::string_view code) {
+  const auto found = std::ranges::find(languages(), code, &Language::code);
+  return found != languages().end() ? found->name : "";
+}
 
 std::string language_code(std::string_view typed) {
   const std::string text = base::folded(typed);

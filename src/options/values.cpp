@@ -194,6 +194,14 @@ size_t parse_choice(std::string_view typed, const std::vector<std::string_view>&
   refuse(fmt::format("'{}' is not one of {}", trimmed(typed), fmt::join(choices, ", ")));
 }
 
+std::vector<double> temperature_ladder(double first, double step) {
+  std::vector<double> ladder{first};
+  for (int n = 1; step > 0 && first + (n * step) < 1 + 1e-6; ++n) {
+    ladder.push_back(std::min(1.0, std::round((first + (n * step)) * 1e6) / 1e6));
+  }
+  return ladder;
+}
+
 void set(const Option& option, const std::string& typed) {
   std::visit([&](auto* field) { store(option, typed, *field); }, option.field);
 }

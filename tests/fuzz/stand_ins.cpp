@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fuzz.h"
+#include "harken/analysis.h"
 #include "pipeline/transcribe.h"
 #include "pipeline/turn_finder.h"
 #include "server/net/websocket.h"
@@ -90,6 +91,11 @@ void Engine::check(const TranscribeOptions& options) const {
   pipeline::check_options(
       {.name = "stand-in", .languages = {"en", "de"}, .translates = true, .context_tokens = 223},
       options);
+}
+
+Detection detect_language(const Engine&, const AudioInput&, const TranscribeOptions&,
+                          const std::atomic<bool>*) {
+  return {};
 }
 
 Transcript Engine::transcribe(const AudioInput&, const TranscribeOptions&, const Observer&) const {

@@ -15,6 +15,7 @@ import pytest
 # It reads HF_ENDPOINT and HF_HOME once, on import, so that must come before a test changes them.
 from huggingface_hub import hf_hub_download
 
+from clips import wav, zeros
 from stand_in_hub import COMMIT, StandInHub
 from toy_model import WEIGHTS, greeter, model_files, safetensors
 
@@ -399,3 +400,11 @@ def test_certificates_are_checked(hub, pull, refusal, tmp_path, monkeypatch, var
     monkeypatch.setenv("HF_ENDPOINT", hub.serve("hub", tls))
     assert "certificate" in refusal()
     pull(env={variable: certificate})
+
+
+def test_model_dir_takes_the_caches_place(harken, hub, tmp_path) -> None:
+    flags = ("-m", MODEL, "--model_dir", "kept", "-d", "cpu", "-")
+    harken(*flags, stdin=wav(zeros(1)), cwd=tmp_path)
+    assert list((tmp_path / "kept").glob(f"models--someone--*/snapshots/*/{WEIGHTS}"))
+    assert MODEL not in harken("models").out
+    harken(*flags, stdin=wav(zeros(1)), cwd=tmp_path, env={"HF_HUB_OFFLINE": 1})

@@ -115,6 +115,12 @@ TEST(Table, ASessionTakesHotwordsAsAList) {
   EXPECT_EQ(from_session("hotwords", server::Json::array({"Ada", "Bo"})).hotwords, "Ada, Bo");
 }
 
+TEST(Table, AListOfLanguagesIsCheckedAndHasOneSpelling) {
+  EXPECT_EQ(from_command("language", "English, de,en").language, "de,en");
+  EXPECT_EQ(from_session("languages", server::Json::array({"en", "de-AT"})).language, "de,en");
+  EXPECT_THROW(from_session("languages", server::Json::array({"en", "xx"})), server::HttpError);
+}
+
 TEST(Table, AFormsTemperatureOfZeroLeavesFallbackOn) {
   EXPECT_EQ(from_form("temperature", "0").search.temperatures, SearchOptions().temperatures);
   EXPECT_EQ(from_form("temperature", "0.5").search.temperatures, std::vector{0.5});

@@ -38,7 +38,9 @@ def test_other_sites_and_names_are_refused(server):
         return server.request("/v1/models", **headers).status
 
     assert status(Host="localhost:1") == status(Host="[::1]:1") == status(Origin=server.url) == 200
-    assert status(Host="rebound.example") == 403
+    assert status(Host="host.docker.internal:8000") == 200
+    assert status(Host="host.containers.internal") == 200
+    assert status(Host="rebound.example") == status(Host="host.docker.internal.example") == 403
     for origin in ["https://elsewhere.example", "null", "http://127.0.0.1:1"]:
         assert status(Origin=origin) == 403
         assert server.request("/v1/realtime", Origin=origin).status == 403

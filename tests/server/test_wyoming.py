@@ -41,6 +41,7 @@ def test_describe_and_ping(server):
     info, pong = converse(server, [Describe()], [Ping("hello")])
     (model,) = Info.from_event(info).asr[0].models
     assert model.name == "tiny" and model.installed and {"en", "de"} <= set(model.languages)
+    assert len(model.languages) == 99 and "yue" not in model.languages  # It came with large-v3.
     assert Pong.from_event(pong).text == "hello"
 
 

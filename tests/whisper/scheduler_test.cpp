@@ -58,6 +58,28 @@ ErrorCode failure_of(const runtime::Ticket& ticket) {
   return {};
 }
 
+TEST(Scheduler, AWindowsOwnMasksBindItAndNoOther) {
+  ToyScheduler scheduler(1);
+  const runtime::Request usual = varied_window(0);
+  const WindowResult before = scheduler.decode(usual);
+
+  runtime::Request narrowed = usual;
+  narrowed.candidates = {"ko", "fr"};
+  const WindowResult among = scheduler.decode(narrowed);
+  ASSERT_EQ(among.guesses.size(), 2U);
+  EXPECT_EQ(std::ranges::count(narrowed.candidates, among.language), 1);
+  EXPECT_NEAR(among.guesses[0].probability + among.guesses[1].probability, 1, 1e-4);
+
+  runtime::Request barred = usual;
+  barred.search.suppress_tokens = before.tokens;
+  std::erase_if(barred.search.suppress_tokens, [](int id) { return id >= toy_tokens.end; });
+  ASSERT_FALSE(barred.search.suppress_tokens.empty());
+  for (const int token : scheduler.decode(barred).tokens) {
+    EXPECT_EQ(std::ranges::count(barred.search.suppress_tokens, token), 0) << token;
+  }
+  EXPECT_EQ(scheduler.decode(usual).tokens, before.tokens);
+}
+
 TEST(Scheduler, AWindowDoesNotDependOnItsBatchMates) {
   ToyScheduler alone(1);
   ToyScheduler together(4);

@@ -28,7 +28,7 @@ void serve(HttpConnection& connection) {
   try {
     while (const auto request = connection.next_request()) {
       Spool upload;
-      read_audio_form(service().options, connection, *request, upload);
+      parse_audio_form(read_form(service().options, connection, *request, upload), {});
       connection.respond(200, "text/plain", "");
     }
   } catch (const HttpError& error) {

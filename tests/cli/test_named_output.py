@@ -1,0 +1,77 @@
+"""-o with a file's name, or with - for standard output."""
+
+import os
+
+import pytest
+
+from desk import Desk, duration
+from toy_model import GREETING
+
+
+def visible(desk: Desk) -> list[str]:
+    return sorted(name for name in os.listdir(desk.folder) if not name.startswith("."))
+
+
+def test_the_extension_gives_the_format_and_a_dash_prints(desk: Desk) -> None:
+    desk.record("a.wav")
+    assert desk.transcribe("a.wav", "-o", "new/Talk.SRT").out == ""
+    subtitles = (desk / "new/Talk.SRT").read_text()
+    assert subtitles.startswith("1\n00:00:00,") and GREETING in subtitles
+    assert "already done" in desk.transcribe("a.wav", "-o", "new/Talk.SRT", "-f", "srt").err
+    assert desk.transcribe("a.wav", "-qo", "-", "-f", "srt").out == subtitles
+    assert visible(desk) == ["a.wav", "new"]
+
+
+def test_each_name_is_written_though_the_recording_is_done_under_another(desk: Desk) -> None:
+    desk.record("a.wav")
+    for output in ["one.json", "two.json", "."]:
+        assert "warning" not in desk.transcribe("a.wav", "-f", "json", "-o", output).err
+    assert desk.run("format", "one.json", "-o", "three.txt").out == ""
+    assert desk.run("format", "one.json", "-o", "-").out == (desk / "three.txt").read_text()
+    assert visible(desk) == ["a.json", "a.wav", "one.json", "three.txt", "two.json"]
+
+
+def test_it_replaces_other_work_only_with_overwrite(desk: Desk) -> None:
+    desk.record("a.wav", 1)
+    desk.record("b.wav", 2)
+    (desk / "x.json").write_text("mine")
+    assert "x.2.json" in desk.transcribe("a.wav", "-o", "x.json").err
+    assert "already done" in desk.transcribe("a.wav", "-o", "x.json").err
+    assert ((desk / "x.json").read_text(), duration(desk / "x.2.json")) == ("mine", 1)
+    desk.transcribe("b.wav", "-o", "x.2.json", "--overwrite")
+    assert duration(desk / "x.2.json") == 2
+    assert "warning" not in desk.transcribe("a.wav", "-o", "x.2.txt").err
+
+
+def test_align_takes_a_name_too(desk: Desk) -> None:
+    desk.record("a.wav")
+    (desk / "script.txt").write_text(GREETING)
+    desk.run("align", *desk.flags, "a.wav", "script.txt", "-o", "timed.vtt")
+    assert (desk / "timed.vtt").read_text().startswith("WEBVTT")
+
+
+def test_a_folder_may_have_a_formats_extension(desk: Desk) -> None:
+    desk.record("a.wav")
+    (desk / "there.srt").mkdir()
+    for flag, folder in [("-o", "there.srt"), ("-o", "slash.srt/"), ("--output_dir", "long.srt")]:
+        desk.transcribe("a.wav", flag, folder)
+        assert (desk / folder / "a.txt").is_file()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("a.wav -o x.srt -f vtt", "disagrees"),
+        ("a.wav -f srt,txt -o x.srt", "disagrees"),
+        ("a.wav -o - -f all", "one format"),
+        ("a.wav b.wav -o x.srt", "one input"),
+        ("a.wav b.wav -o -", "one input"),
+        (". -o x.srt", "one input"),
+        ("a.wav -o x.srt --output-dir out", "one of the two"),
+        ("format a.json b.json -o x.srt", "one input"),
+    ],
+)
+def test_what_one_file_cannot_hold_is_bad_usage(desk: Desk, arguments: str, cause: str) -> None:
+    result = desk.run(*arguments.split(), check=False)
+    assert result.code == 2 and cause in result.err
+    assert os.listdir(desk.folder) == []
