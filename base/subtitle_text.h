@@ -20,6 +20,7 @@ inline std::string escape_vtt(std::string_view text) {
   return escaped;
 }
 
+// Whether `text`, which starts with an ampersand, could be read as an entity of HTML.
 inline bool starts_entity(std::string_view text) {
   const auto end = std::find_if_not(text.begin() + 1, text.end(),
                                     [](unsigned char c) { return c == '#' || std::isalnum(c); });

@@ -1,6 +1,7 @@
 // Markdown. A paragraph opens with its time, so no text can start a heading, a list or a quote.
 #include <fmt/core.h>
 
+#include "base/subtitle_text.h"
 #include "output/paragraphs.h"
 #include "output/writers.h"
 
@@ -15,7 +16,7 @@ std::string escaped(std::string_view text) {
     // GitHub makes links of addresses, and would show the backslashes inside them.
     const bool in_address =
         text.substr(at).starts_with("://") || (c == '.' && safe.ends_with("www"));
-    if (c == '<' || c == '>' || (c == '&' && starts_entity(text.substr(at)))) {
+    if (c == '<' || c == '>' || (c == '&' && base::starts_entity(text.substr(at)))) {
       safe += c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;";
     } else {
       const bool special = in_address || std::string_view("\\`*_[]~^$|").find(c) != text.npos;

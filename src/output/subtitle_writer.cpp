@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/subtitle_text.h"
 #include "harken/error.h"
 #include "output/direction.h"
 #include "output/markup.h"
@@ -21,37 +22,7 @@ namespace {
 // that of its subtitles. A day of speech with highlights takes 30 MB.
 constexpr size_t max_subtitle_bytes = 250'000'000;
 
-std::string escape_vtt(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    const std::string_view entity = c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : "";
-    escaped += entity.empty() ? std::string_view(&c, 1) : entity;
-  }
-  return escaped;
-}
-
-// SRT and LRC have no escapes, and many players show "&lt;" as it stands. An invisible word joiner
-// keeps a player from reading text as a tag, an override, an entity or a time.
-std::string defuse(std::string_view text, std::string_view openers) {
-  std::string safe;
-  for (size_t at = 0; at < text.size(); ++at) {
-    safe += text[at];
-    if (openers.find(text[at]) != openers.npos || text.substr(at).starts_with("->") ||
-        (text[at] == '&' && starts_entity(text.substr(at)))) {
-      safe += "\xE2\x81\xA0";
-    }
-  }
-  return safe;
-}
-
-std::string clock_time(int64_t ms, char decimal_mark) {
-  return fmt::format("{:02}:{:02}:{:02}{}{:03}", ms / 3600000, ms / 60000 % 60, ms / 1000 % 60,
-                     decimal_mark, ms % 1000);
-}
-
-std::string lyric_time(int64_t ms) {
-  return fmt::format("{:02}:{:02}.{:02}", ms / 60000, ms / 1000 % 60, ms / 10 % 100);
-}
+using base::clock_time, base::defuse, base::escape_vtt, base::lyric_time;
 
 // `label` opens the first line.
 template <typename Spell>

@@ -3,7 +3,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/text_file.h"
 #include "harken/subtitles.h"
@@ -50,12 +49,6 @@ std::string one_line(std::string_view text) {
     line += character->bytes;
   }
   return line;
-}
-
-bool starts_entity(std::string_view text) {
-  const auto end = std::find_if_not(text.begin() + 1, text.end(),
-                                    [](unsigned char c) { return c == '#' || std::isalnum(c); });
-  return end != text.end() && *end == ';';
 }
 
 }  // namespace output

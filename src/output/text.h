@@ -31,9 +31,6 @@ class CharacterReader {
 // `text` trimmed, with single spaces and no control codes.
 std::string one_line(std::string_view text);
 
-// Whether `text`, which starts with an ampersand, could be read as an entity of HTML.
-bool starts_entity(std::string_view text);
-
 inline int64_t milliseconds(double seconds) { return std::llround(seconds * 1000); }
 
 }  // namespace harken::output
