@@ -22,6 +22,7 @@ inline constexpr size_t small_message_bytes = 16 << 10;
 // Of each of the rota's three kinds. A device with a large batch has more.
 inline constexpr int least_places = 16;
 inline constexpr int max_large_indexes = 4;
+inline constexpr int max_decodings = 2;  // For the web page's sound and waveforms.
 
 // For a whole request head, and so also how long an idle connection is kept.
 inline constexpr auto header_timeout = std::chrono::seconds(30);

@@ -8,10 +8,12 @@
 #include "base/json_limits.h"
 #include "harken/languages.h"
 #include "harken/output.h"
+#include "server/align_route.h"
 #include "server/assets.h"
 #include "server/audio_form.h"
 #include "server/limits.h"
 #include "server/service.h"
+#include "server/sound_routes.h"
 
 namespace harken::server {
 namespace {
@@ -93,7 +95,7 @@ struct Route {
   void (*serve)(Service&, HttpConnection&, const Request&);
 };
 
-constexpr std::array<Route, 11> routes{{
+constexpr std::array<Route, 14> routes{{
     {"GET", "/health", serve_health},
     {"GET", "/metrics", serve_metrics},
     {"GET", "/v1/models", serve_models},
@@ -104,6 +106,9 @@ constexpr std::array<Route, 11> routes{{
     {"POST", "/load", refuse_load},
     {"GET", "/v1/realtime", serve_realtime},
     {"GET", "/harken/languages", serve_languages},
+    {"POST", "/harken/align", serve_alignment},
+    {"POST", "/harken/sound", serve_sound},
+    {"POST", "/harken/waveform", serve_waveform},
     {"POST", "/harken/format", serve_format},
 }};
 

@@ -26,6 +26,7 @@ struct Service {
   Gate small_formattings{max_formattings};
   Gate large_formattings{max_formattings};
   Gate parsings{max_parsings};
+  Gate decodings{max_decodings};
   Shutdown shutdown;
 };
 
