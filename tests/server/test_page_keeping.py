@@ -1,28 +1,31 @@
 """The web page loses nothing to undo, Remove, a reload or a second tab."""
 
 import json
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+from browsing import (
+    DONE,
+    SUMMARY,
+    answer_with,
+    asks_before_leaving,
+    click,
+    cues,
+    download,
+    expect_lines,
+    new_page,
+    press,
+    put_caret,
+    reload,
+    retype,
+    segment,
+)
 from clips import tone, wav
 from serving import serve
 
 LINES = ["Good morning everyone.", "שלום, מה שלומך?"]
-
-
-def segment(index, text):
-    timed = [
-        {"word": f" {word}", "start": 5 * index + at, "end": 5 * index + at + 1, "probability": 0.9}
-        for at, word in enumerate(text.split())
-    ]
-    return {"start": timed[0]["start"], "end": timed[-1]["end"], "text": f" {text}", "words": timed}
-
-
 SEGMENTS = [{"type": "harken.segment", "segment": segment(*line)} for line in enumerate(LINES)]
-SUMMARY = {"type": "harken.summary", "language": "en", "duration": 9, "warnings": []}
-DONE = {"type": "transcript.text.done"}
 
 
 @pytest.fixture(scope="module")
@@ -33,65 +36,22 @@ def server(harken, toy, tmp_path_factory):
 
 @pytest.fixture
 def page(browser, server):
-    with browser.new_context() as context:
-        context.set_default_timeout(120_000)
-        problems = []
-        context.on("weberror", lambda problem: problems.append(problem.error))
-        page = context.new_page()
+    with new_page(browser) as page:
         page.goto(server.url)
         yield page
-        assert not problems
 
 
 def upload(page, events=(*SEGMENTS, SUMMARY, DONE), name="talk.wav"):
     """Sends a file, to which the answer is `events`, or never comes."""
-    body = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
-    page.route("**/v1/audio/*", lambda route: route.fulfill(body=body) if events else None)
+    answer_with(page, events)
     page.set_input_files("#files", {"name": name, "mimeType": "audio/wav", "buffer": wav(tone(9))})
     if events:
         expect(page.locator(".result").first.locator(".remove")).to_be_visible()
 
 
-def click(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def retype(page, index, text):
-    page.locator(".words").nth(index).click()
-    page.keyboard.press("Control+a")
-    page.keyboard.type(text)
-
-
-def expect_lines(page, lines):
-    expect(page.locator(".words")).to_have_text(lines)
-
-
-def download(page, kind):
-    page.get_by_label("Format").select_option(kind)
-    with page.expect_download() as saved:
-        click(page, "Download")
-    return Path(saved.value.path()).read_text()
-
-
-def asks_before_leaving(page):
-    """Once the writes that are under way have ended."""
-    return page.evaluate(
-        """async () => {
-        await (await import("./storage.js")).loadAll().catch(() => {});
-        return !dispatchEvent(new Event("beforeunload", { cancelable: true })); }"""
-    )
-
-
-def reload(page):
-    assert not asks_before_leaving(page)
-    page.reload()
-    expect(page.locator("#served")).to_contain_text("Whisper")
-
-
 def test_undo_and_redo_give_back_each_line_with_its_times(page):
     upload(page)
     original = download(page, "json")
-    click(page, "Correct")
     for index, text in [(0, "Good evening."), (1, "Hello."), (0, "Bye.")]:
         retype(page, index, text)
         page.keyboard.press("Enter")
@@ -108,7 +68,6 @@ def test_undo_and_redo_give_back_each_line_with_its_times(page):
 
 def test_undo_takes_back_keystrokes_and_then_earlier_lines(page):
     upload(page)
-    click(page, "Correct")
     retype(page, 0, "One.")
     page.keyboard.press("Enter")
     page.keyboard.type(" Two.")
@@ -117,22 +76,81 @@ def test_undo_takes_back_keystrokes_and_then_earlier_lines(page):
         expect_lines(page, [line, LINES[1]])
 
 
-def test_a_reload_keeps_edits_even_unconfirmed_ones_and_asks_for_the_audio(page):
+def test_a_reload_keeps_edits_even_unconfirmed_ones_and_the_recording(page):
     upload(page)
-    click(page, "Correct")
     retype(page, 1, "<b>Still typing")
     reload(page)
     expect_lines(page, [LINES[0], "<b>Still typing"])
-    expect(page.get_by_role("status")).to_have_text("English · 0:09")
+    expect(page.locator(".status")).to_have_text("English · 0:09")
     assert "00:00:05,000 --> 00:00:08,000\n<\u2060b>Still typing" in download(page, "srt")
-    with page.expect_file_chooser() as chooser:
-        click(page, "Add audio")
-    chooser.value.set_files({"name": "talk.wav", "mimeType": "audio/wav", "buffer": wav(tone(9))})
-    expect(page.locator("audio")).to_be_visible()
+    expect(page.get_by_role("button", name="Play", exact=True)).to_be_enabled()
 
     upload(page, name="later.wav")
     reload(page)
     expect(page.locator(".result h2")).to_have_text(["later.wav", "talk.wav"])
+    expect_lines(page, LINES)
+    click(page, "Open")
+    expect_lines(page, [LINES[0], "<b>Still typing"])
+
+
+def test_a_recording_that_there_was_no_room_for_can_be_added_again(page):
+    page.evaluate("() => { navigator.storage.estimate = async () => ({ quota: 9, usage: 0 }); }")
+    upload(page)
+    reload(page)
+    expect_lines(page, LINES)
+    expect(page.get_by_role("button", name="Play", exact=True)).to_be_disabled()
+    with page.expect_file_chooser() as chooser:
+        click(page, "Add recording")
+    chooser.value.set_files({"name": "talk.wav", "mimeType": "audio/wav", "buffer": wav(tone(9))})
+    expect(page.get_by_role("button", name="Play", exact=True)).to_be_enabled()
+
+
+def test_what_version_1_stored_opens_once_its_tab_lets_go(browser, server):
+    record = {
+        "id": "1-2-3-4",
+        "created": 1,
+        "title": "old.wav",
+        "live": False,
+        "status": "English · 0:09",
+        "failed": False,
+        "removed": False,
+        "lang": "en",
+        "summary": {"language": "en", "duration": 9},
+        "warnings": ["cut"],
+    }
+    with new_page(browser) as old:
+        old.goto(f"{server.url}/health")
+        old.evaluate(
+            """([record, segments]) => new Promise((done) => {
+            const request = indexedDB.open("harken", 1);
+            request.onupgradeneeded = () => {
+              request.result.createObjectStore("cards", { keyPath: "id" }).put(record);
+              const lines = request.result.createObjectStore("lines");
+              segments.forEach((segment, index) => lines.put(segment, [record.id, index]));
+            };
+            request.onsuccess = () => done(void (window.held = request.result)); })""",
+            [record, [event["segment"] for event in SEGMENTS]],
+        )
+        page = old.context.new_page()
+        page.goto(server.url)
+        expect(page.locator("#notice")).to_contain_text("other tabs")
+        old.close()
+        expect_lines(page, LINES)
+        put_caret(page, 0, 4)
+        press(page, "Enter")
+        reload(page)
+        expect_lines(page, ["Good", "morning everyone.", LINES[1]])
+        assert cues(page)[:2] == ["0.000-1.000 Good", "1.000-3.000 morning everyone."]
+        expect(page.locator(".warnings")).to_have_text("Cut")
+
+
+def test_undo_opens_the_transcript_that_it_changes(page):
+    upload(page)
+    retype(page, 0, "One.")
+    upload(page, [SEGMENTS[1], SUMMARY, DONE], name="later.wav")
+    expect_lines(page, LINES[1:])
+    press(page, "Control+z")
+    expect_lines(page, LINES)
 
 
 def test_remove_can_be_undone_until_the_transcript_is_deleted(page):
@@ -158,7 +176,7 @@ def test_remove_can_be_undone_until_the_transcript_is_deleted(page):
         const count = (name) => result(base.transaction(name).objectStore(name).count());
         return Promise.all([...base.objectStoreNames].map(count)); }"""
     )
-    assert stored == [0, 0]
+    assert stored == [0, 0, 0]
 
 
 def test_two_tabs_keep_each_others_corrections(page, server):
@@ -167,12 +185,16 @@ def test_two_tabs_keep_each_others_corrections(page, server):
     other = page.context.new_page()
     other.goto(server.url)
     for index, tab in enumerate([page, other]):
-        click(tab, "Correct")
         retype(tab, index, f"Tab {index}.")
         tab.keyboard.press("Enter")
     expect_lines(page, ["Tab 0.", "Tab 1."])
+    put_caret(page, 0, 3)
+    press(page, "Enter")
+    expect_lines(other, ["Tab", "0.", "Tab 1."])
+    press(other, "Control+z")
     reload(other)
-    expect_lines(other, ["Tab 0.", "Tab 1."])
+    for tab in (page, other):
+        expect_lines(tab, ["Tab", "0.", LINES[1]])
 
 
 def test_leaving_during_a_job_asks_first(page):

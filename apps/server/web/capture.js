@@ -5,7 +5,8 @@ registerProcessor(
     block = new Int16Array(Math.round(sampleRate * 0.04));
     filled = 0;
 
-    process([[samples = []]]) {
+    /** @param {Float32Array[][]} inputs */
+    process([[samples = new Float32Array()]]) {
       for (const sample of samples) {
         this.block[this.filled++] = Math.max(-1, Math.min(1, sample)) * 32767;
         if (this.filled < this.block.length) continue;

@@ -1,269 +1,352 @@
-// The card of one recording or live session. It is kept in the browser from its first line on.
-import { ask } from "./api.js";
+// The card of one recording, opened file or live session. One card at a time is open, which means
+// that it has the editor. A card that was kept in the browser loads its lines when it first opens.
+import { warningItems } from "./advice.js";
+import { copyOf, part, setText } from "./dom.js";
+import { Editor } from "./editor.js";
 import * as history from "./history.js";
+import { Keeper } from "./keeper.js";
+import { unpacked } from "./markup.js";
+import { Recording } from "./recording.js";
 import * as storage from "./storage.js";
-import { Transcript } from "./transcript.js";
+import { changesOf, Transcript } from "./transcript.js";
 
+/**
+ * @import {Segment} from "./lines.js"
+ * @import {CardRecord, News} from "./storage.js"
+ */
+
+/** @type {Map<string, Card>} */
 const cards = new Map();
+/** @type {Card | undefined} */
+let openCard;
 
 window.addEventListener("beforeunload", (event) => {
   if ([...cards.values()].some((card) => card.atRisk)) event.preventDefault();
 });
-storage.onOtherTab((change) => cards.get(change.id)?.follow(change));
-
-const copyOf = (template) => document.getElementById(template).content.firstElementChild.cloneNode(true);
-
-export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+window.addEventListener("pagehide", () => {
+  const place = { id: openCard?.record.id, time: openCard?.editor?.player.time };
+  sessionStorage.setItem("place-1", JSON.stringify(place));
+});
+storage.onOtherTab((news) => cards.get(news.id)?.follow(news));
 
 export class Card {
+  /**
+   * Makes a new card of a card's recording, with other settings. `keepText` times its text anew.
+   * @type {(card: Card, changes: Record<string, string>, keepText?: boolean) => void}
+   */
+  static retry;
+
+  element = copyOf("result");
+  transcript = new Transcript();
+  /** @type {Recording | undefined} */
+  recording;
+  /** @type {Editor | undefined} While it is open and has had a line. */
+  editor;
   #stopper = new AbortController();
   signal = this.#stopper.signal;
-  #record; // All that is stored but the lines.
-  #running = true;
-  #stored = false; // Whether the browser holds all of it, once the writes under way have ended.
-  #writes = 0;
-  #downloaded = false;
   #stub = copyOf("removed"); // Stands in for a removed card.
+  #keeper;
+  #running;
+  /** @type {Promise<void> | undefined} */
+  #loading;
+  #drawnWarnings = "";
 
-  // `file` is what the player plays; a live session has none. Later cards go above earlier ones.
-  static create(title, file, created = Date.now()) {
-    const card = new Card({
+  /**
+   * Puts a new card above the others, and opens it.
+   * @param {Pick<CardRecord, "title"> & Partial<CardRecord>} given
+   * @param {Blob} [file] What the player plays.
+   */
+  static create(given, file) {
+    const latest = Math.max(0, ...[...cards.values()].map(({ record }) => record.created));
+    const record = {
       id: crypto.getRandomValues(new Uint32Array(4)).join("-"),
-      created,
-      title,
-      live: !file,
+      created: Math.max(Date.now(), latest + 1),
+      live: false,
       status: "Interrupted before the end",
       failed: true,
       removed: false,
       lang: "",
       summary: { language: null, duration: 0 },
       warnings: [],
-    });
-    if (file) card.#attach(file);
+      ...given,
+    };
+    const card = new Card(record, false);
+    if (file) card.recording = new Recording(record, file);
+    part(document, "#results").prepend(card.element);
+    card.open();
     return card;
   }
 
-  // The elements of all that the browser has kept, latest first.
+  /** Shows all that the browser has kept, and goes back to where this tab was. */
   static async restoreAll() {
-    const kept = (await storage.loadAll()).filter(({ record }) => !cards.has(record.id));
-    return kept.reverse().map(({ record, segments }) => {
-      const card = new Card(record);
-      for (const segment of segments) card.transcript.add(segment);
-      card.#stored = true;
-      card.#running = false;
-      card.#draw();
-      return record.removed ? card.#stub : card.element;
-    });
+    const kept = (await storage.loadCards()).filter(({ id }) => !cards.has(id));
+    const restored = kept.map((record) => new Card(record, true));
+    part(document, "#results").append(...restored.map((card) => card.element));
+    for (const card of restored) card.#draw();
+    if (openCard) return;
+    const { id, time = 0 } = JSON.parse(sessionStorage.getItem("place-1") ?? "{}");
+    const shown = restored.filter(({ record }) => !record.removed);
+    const card = shown.find(({ record }) => record.id === id) ?? shown.at(0);
+    await card?.open();
+    if (card?.record.id === id) card?.editor?.jump(time);
   }
 
-  constructor(record) {
-    this.#record = record;
-    cards.set(record.id, this);
-    this.element = copyOf("result");
-    this.element.setAttribute("aria-label", record.title);
-    this.part("h2").textContent = this.#stub.querySelector("bdi").textContent = record.title;
-
-    const audio = this.part("audio");
-    const play = (seconds) => {
-      if (!audio.src) return;
-      audio.currentTime = seconds;
-      audio.play().catch(() => {});
-    };
-    this.transcript = new Transcript(this.part(".transcript"), record.live ? null : play, {
-      onChange: (index) => this.#save(index),
-      onCorrected: (index, before, after) => this.#remember(index, before, after),
+  /**
+   * @param {CardRecord} record
+   * @param {boolean} stored
+   */
+  constructor(record, stored) {
+    this.record = record;
+    this.#running = !stored;
+    if (!stored) this.#loading = Promise.resolve();
+    this.#keeper = new Keeper(record, this.transcript, stored, (saved) =>
+      this.#complain(
+        saved ? "" : "This browser cannot keep the transcript. Download it before you leave.",
+      ),
+    );
+    this.transcript.listeners.add(async (changes, before, cause) => {
+      if (cause !== "history") return;
+      if (this.record.removed) this.update({ removed: false });
+      if (!this.editor) await this.open();
+      // After the editor's own listener.
+      queueMicrotask(() => this.editor?.showChange(changes, before));
     });
-    audio.onloadedmetadata = () => {
-      audio.hidden = false;
-      this.part(".attach").hidden = true;
-      this.element.classList.add("playable");
-    };
-    audio.ontimeupdate = () => this.transcript.showTime(audio.currentTime);
+    cards.set(record.id, this);
+    this.element.ariaLabel = record.title;
+    this.part("h2").textContent = part(this.#stub, "bdi").textContent = record.title;
 
-    this.part(".attach").onclick = () => this.part(".recording").click();
-    this.part(".recording").onchange = ({ target }) => target.files[0] && this.#attach(target.files[0]);
-    this.part(".stop").onclick = () => this.#stopper.abort();
-    this.part(".download").onclick = () => this.#download().catch((error) => this.#complain(error.message));
-    this.part(".edit").onclick = ({ target }) => {
-      const editing = target.getAttribute("aria-pressed") !== "true";
-      target.setAttribute("aria-pressed", editing);
-      this.transcript.editing = editing;
+    const chooser = part(this.element, ".recording", HTMLInputElement);
+    chooser.onchange = () => {
+      if (chooser.files?.length) this.#attach(chooser.files[0]);
+      chooser.value = "";
     };
-    this.part(".undo").onclick = () => history.undo(this.transcript);
+    this.part(".attach").onclick = () => chooser.click();
+    this.part(".open").onclick = async () => {
+      await this.open();
+      this.element.scrollIntoView({ block: "start" });
+      this.editor?.list.element.focus({ preventScroll: true });
+    };
+    this.part(".stop").onclick = () => this.#stopper.abort();
     this.part(".remove").onclick = () => this.#remove();
-    this.#stub.querySelector(".restore").onclick = () => {
+    part(this.#stub, ".restore").onclick = () => {
       history.forget(this);
       this.#setRemoved(false);
     };
     // The second half of a double click on "Remove" may land here.
-    this.#stub.querySelector(".delete").onclick = ({ detail }) => detail < 2 && this.#delete();
+    part(this.#stub, ".delete").onclick = ({ detail }) => detail < 2 && this.#delete();
   }
 
-  // Whether leaving the page now would lose work.
+  /** Whether leaving the page now would lose work. */
   get atRisk() {
-    const onlyHere = !this.#stored && !this.#downloaded && this.transcript.segments.length > 0;
-    return this.#running || this.#writes > 0 || onlyHere;
+    return this.#running || this.#keeper.atRisk;
   }
 
+  /** @param {string} selector */
   part(selector) {
-    return this.element.querySelector(selector);
+    return part(this.element, selector);
   }
 
-  // Without a fraction the bar just shows that something is happening.
-  show(status, fraction) {
-    if (this.part(".status").textContent !== status) this.part(".status").textContent = status;
-    if (Number.isFinite(fraction)) this.part("progress").value = fraction;
-    else this.part("progress").removeAttribute("value");
+  async open() {
+    if (openCard && openCard !== this) openCard.#close();
+    openCard = this;
+    try {
+      await (this.#loading ??= this.#load());
+    } catch {
+      this.#loading = openCard = undefined;
+      this.#complain("This browser cannot read the transcript that it kept.");
+    }
+    this.#draw();
   }
 
-  add(segment) {
-    this.part(".tools").hidden = false;
-    this.#save(this.transcript.add(segment));
+  /**
+   * @param {string} status
+   * @param {number} fraction Without one, the bar just shows that something is happening.
+   */
+  show(status, fraction = NaN) {
+    setText(this.part(".status"), status);
+    const bar = part(this.element, "progress", HTMLProgressElement);
+    if (Number.isFinite(fraction)) bar.value = fraction;
+    else bar.removeAttribute("value");
   }
 
-  // Takes the warnings of any reply or event. The server may repeat them.
+  /** @param {Segment[]} segments */
+  add(segments) {
+    if (segments.length === 0) return;
+    const first = !this.#keeper.begun;
+    const lines = segments.map((segment) => ({
+      ...unpacked(segment),
+      key: this.transcript.newKey(),
+    }));
+    this.transcript.put(changesOf(lines), "arrival");
+    if (!first) return;
+    this.recording?.keep();
+    this.#draw();
+    const busy = document.activeElement?.matches("#settings *");
+    if (this.editor && !busy) this.element.scrollIntoView({ block: "nearest" });
+  }
+
+  /**
+   * Takes the warnings of any reply or event. The server may repeat them.
+   * @param {string[]} warnings
+   */
   warn(warnings = []) {
-    const fresh = warnings.filter((text) => !this.#record.warnings.includes(text));
-    if (fresh.length > 0) this.#update({ warnings: [...this.#record.warnings, ...new Set(fresh)] });
+    const all = new Set([...this.record.warnings, ...warnings]);
+    if (all.size > this.record.warnings.length) this.update({ warnings: [...all] });
   }
 
-  // `lang` is the language of the text, which for a translation is not the one spoken.
-  describe(summary, lang) {
-    this.#update({ summary, lang });
+  /** @param {Partial<CardRecord>} changes */
+  update(changes) {
+    Object.assign(this.record, changes);
+    this.#draw();
+    this.#keeper.saveRecord();
   }
 
+  /** @param {string} status */
   finish(status, failed = false) {
     const hadFocus = document.activeElement === this.part(".stop");
     this.#running = false;
-    this.#update({ status, failed });
+    this.update({ status, failed });
     if (hadFocus) this.part(".remove").focus();
   }
 
-  // Takes over what another tab has stored.
-  follow({ record, lines, erased }) {
-    if (erased) {
-      this.#stored = false;
-      if (!this.#running) this.#discard();
-      return;
-    }
-    for (const [index, segment] of lines) {
-      if (index < this.transcript.segments.length) this.transcript.replace(index, segment);
-      else if (index === this.transcript.segments.length) this.transcript.add(segment);
-    }
-    if (record && !this.#running) this.#record = record;
-    this.#draw();
+  /**
+   * @param {Record<string, string>} changes
+   * @param {boolean} [keepText]
+   */
+  async again(changes, keepText) {
+    await this.open();
+    if (this.recording) Card.retry(this, changes, keepText && this.transcript.lines.length > 0);
+    else this.#complain("Add the recording first.");
   }
 
-  #update(changes) {
-    Object.assign(this.#record, changes);
+  noteDownload() {
+    this.#keeper.noteDownload();
+    this.#complain("");
+  }
+
+  /**
+   * Takes over what another tab has stored.
+   * @param {News} news
+   */
+  async follow({ record, lines, erased }) {
+    if (erased) return this.#running ? this.#keeper.noteErasure() : this.#discard();
+    if (record && !this.#running) Object.assign(this.record, record);
     this.#draw();
-    this.#save();
+    if (!lines?.size || !this.#loading) return;
+    await this.#loading.catch(() => {});
+    this.transcript.put(lines, "storage");
+  }
+
+  async #load() {
+    const [lines, recording] = await Promise.all([
+      storage.loadLines(this.record.id),
+      Recording.restore(this.record),
+    ]);
+    this.recording ??= recording;
+    this.transcript.put(changesOf(lines), "storage");
+  }
+
+  #close() {
+    if (openCard === this) openCard = undefined;
+    this.editor?.close();
+    this.editor = undefined;
+    this.#draw();
   }
 
   #draw() {
-    const { status, failed, removed, lang, live, warnings } = this.#record;
-    const item = (text) => Object.assign(document.createElement("li"), { textContent: capitalised(text) });
-    this.part(".warnings").replaceChildren(...warnings.map(item));
-    if (lang) this.part(".transcript").lang = lang;
-    this.part(".tools").hidden = this.transcript.segments.length === 0;
+    const { status, failed, removed, live } = this.record;
+    const { begun } = this.#keeper;
+    if (removed && openCard === this) return this.#close();
+    if (removed) this.element.replaceWith(this.#stub);
+    else this.#stub.replaceWith(this.element);
+    this.#drawEditor();
+    this.#drawWarnings();
+    this.part(".open").hidden = openCard === this || !begun;
+    this.part(".attach").hidden = live || !this.editor || this.#running;
+    this.part(".attach").textContent = this.recording ? "Change recording" : "Add recording";
     if (this.#running) return;
     this.show(status);
     this.element.classList.toggle("failed", failed);
     this.part("progress").hidden = this.part(".stop").hidden = true;
     this.part(".remove").hidden = false;
-    this.part(".attach").hidden = live || Boolean(this.part("audio").src);
     this.part(".preview").textContent = "";
-    if (removed) this.element.replaceWith(this.#stub);
-    else this.#stub.replaceWith(this.element);
   }
 
+  #drawEditor() {
+    if (this.editor) return this.editor.drawCard();
+    if (openCard !== this || this.transcript.revision === 0) return;
+    this.editor = new Editor(this);
+    this.part(".preview").before(this.editor.element);
+    this.editor.start();
+  }
+
+  #drawWarnings() {
+    const { editor, record } = this;
+    const state = JSON.stringify([record.warnings, Boolean(editor)]);
+    if (state === this.#drawnWarnings) return;
+    this.#drawnWarnings = state;
+    const retry = (/** @type {Record<string, string>} */ changes) =>
+      this.again(changes, record.scripted);
+    const goTo = editor && ((/** @type {number} */ time) => editor.jump(time));
+    this.part(".warnings").replaceChildren(...warningItems(record.warnings, { retry, goTo }));
+  }
+
+  /** @param {string} text */
   #complain(text) {
-    this.part(".problem").textContent = text;
+    setText(this.part(".problem"), text);
   }
 
+  /** @param {Blob} file */
   #attach(file) {
-    URL.revokeObjectURL(this.part("audio").src);
-    this.part("audio").src = URL.createObjectURL(file);
-  }
-
-  // Stores one line, or else the record; and everything, where some of it is not stored.
-  async #save(index) {
-    const { segments } = this.transcript;
-    if (segments.length === 0) return;
-    if (index !== undefined) this.#downloaded = false;
-    const whole = !this.#stored;
-    const record = whole || index === undefined ? this.#record : null;
-    const lines = whole ? [...segments.entries()] : record ? [] : [[index, segments[index]]];
-    this.#stored = true;
-    ++this.#writes;
-    try {
-      await storage.save(this.#record.id, record, lines);
-      if (whole) this.#complain("");
-    } catch {
-      this.#stored = false;
-      this.#complain("This browser cannot keep the transcript. Download it before you leave.");
-    }
-    --this.#writes;
-  }
-
-  #remember(index, before, after) {
-    const put = (segment) => () => {
-      if (this.#record.removed) this.#setRemoved(false);
-      this.transcript.replace(index, segment);
-      this.transcript.reveal(index);
-      this.part(".undo").hidden = !history.canUndo(this.transcript);
-      this.#save(index);
-    };
-    history.record({ owner: this.transcript, undo: put(before), redo: put(after) });
-    this.part(".undo").hidden = false;
+    this.recording?.drop();
+    this.recording = new Recording(this.record, file);
+    this.recording.keep();
+    this.editor?.loadRecording();
+    if (!this.#keeper.atRisk) this.#complain("");
+    this.#draw();
   }
 
   #remove() {
-    if (this.transcript.segments.length === 0) return this.#delete();
+    if (!this.#keeper.begun) return this.#delete();
     this.#setRemoved(true);
-    history.record({ owner: this, undo: () => this.#setRemoved(false), redo: () => this.#setRemoved(true) });
+    history.record({
+      owner: this,
+      undo: () => this.#setRemoved(false),
+      redo: () => this.#setRemoved(true),
+    });
   }
 
+  /** @param {boolean} removed */
   #setRemoved(removed) {
-    this.part("audio").pause();
-    this.#update({ removed });
-    (removed ? this.#stub.querySelector(".restore") : this.part(".remove")).focus();
+    this.update({ removed });
+    if (!removed) this.open();
+    (removed ? part(this.#stub, ".restore") : this.part(".remove")).focus();
   }
 
   async #delete() {
+    this.recording?.drop();
     try {
-      if (this.transcript.segments.length > 0) await storage.erase(this.#record.id);
+      if (this.#keeper.begun) await storage.erase(this.record.id);
     } catch {
-      if (this.#stored) {
-        this.#setRemoved(false);
-        return this.#complain("This browser did not delete the transcript. Clear this site's data.");
+      if (this.#keeper.stored) {
+        this.update({ removed: false });
+        this.part(".remove").focus();
+        return part(document, "#notice").replaceChildren(
+          "This browser did not delete the transcript. Clear this site's data.",
+        );
       }
     }
     this.#discard();
-    document.getElementById("choose").focus();
+    part(document, "#choose").focus();
   }
 
   #discard() {
-    cards.delete(this.#record.id);
+    this.#close();
+    this.recording?.drop();
+    cards.delete(this.record.id);
     history.forget(this);
     history.forget(this.transcript);
-    URL.revokeObjectURL(this.part("audio").src);
     this.element.remove();
     this.#stub.remove();
-  }
-
-  async #download() {
-    const { title, live, summary, warnings } = this.#record;
-    const format = this.part(".format").value;
-    const segments = this.transcript.segments.filter((segment) => segment.text);
-    const body = JSON.stringify({ ...summary, warnings, segments });
-    const response = await ask(`harken/format?format=${format}`, body);
-    const link = document.createElement("a");
-    link.href = URL.createObjectURL(new Blob([await response.blob()], { type: "application/octet-stream" }));
-    link.download = `${live ? "captions" : title.replace(/(.)\.[^.]*$/, "$1")}.${format}`;
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60000);
-    this.#downloaded = true;
-    this.#complain("");
   }
 }

@@ -1,55 +1,76 @@
-// Undo and redo for the whole page. A step is { owner, undo, redo }.
+// Undo and redo for the whole page.
 //
 // The browser's own history replays changes to nodes, which goes wrong once a line has been drawn
-// afresh. It is therefore used only within a line that is being typed in.
+// afresh. It is therefore used only within a field whose value has not been taken yet.
+import { letterOf } from "./keys.js";
 
+/** @typedef {{owner: object, undo: () => void, redo: () => void}} Step */
+
+/** @type {Step[]} */
 let done = [];
+/** @type {Step[]} */
 let undone = [];
 
+/** @param {Step} step */
 export function record(step) {
   done.push(step);
   undone = [];
 }
 
+/** @param {object} owner */
 export function forget(owner) {
   done = done.filter((step) => step.owner !== owner);
   undone = undone.filter((step) => step.owner !== owner);
 }
 
+/** @param {object} owner */
 export const canUndo = (owner) => done.some((step) => step.owner === owner);
+/** @param {object} owner */
+export const canRedo = (owner) => undone.some((step) => step.owner === owner);
 
-// Takes back the latest step, or the latest of one owner's.
-export function undo(owner) {
-  const index = done.findLastIndex((step) => !owner || step.owner === owner);
-  if (index < 0) return;
-  const [step] = done.splice(index, 1);
-  undone.push(step);
-  step.undo();
+/**
+ * Moves the latest step, or the latest of one owner's.
+ * @param {Step[]} from
+ * @param {Step[]} to
+ * @param {object} [owner]
+ */
+function move(from, to, owner) {
+  const index = from.findLastIndex((step) => !owner || step.owner === owner);
+  if (index < 0) return undefined;
+  to.push(...from.splice(index, 1));
+  return to.at(-1);
 }
 
-function redo() {
-  const step = undone.pop();
-  if (!step) return;
-  done.push(step);
-  step.redo();
+/** @param {object} [owner] */
+export const undo = (owner) => move(done, undone, owner)?.undo();
+/** @param {object} [owner] */
+export const redo = (owner) => move(undone, done, owner)?.redo();
+
+/**
+ * What an event asks for, from the keyboard or from a menu.
+ * @param {KeyboardEvent | InputEvent} event
+ */
+function request(event) {
+  if (event instanceof InputEvent) return { historyUndo: undo, historyRedo: redo }[event.inputType];
+  if (!(event.ctrlKey || event.metaKey) || event.altKey) return undefined;
+  if (letterOf(event) === "Z") return event.shiftKey ? redo : undo;
+  return letterOf(event) === "Y" && event.ctrlKey ? redo : undefined;
 }
 
-// "undo" or "redo" for an event that asks for one, from the keyboard or from a menu.
-export function request(event) {
-  if (event.type === "beforeinput") return { historyUndo: "undo", historyRedo: "redo" }[event.inputType];
-  if (!(event.ctrlKey || event.metaKey) || event.altKey) return;
-  // Keyboards of other alphabets have these shortcuts where an English one does.
-  const letter = /^[a-z]$/i.test(event.key) ? event.key.toUpperCase() : event.code.replace("Key", "");
-  if (letter === "Z") return event.shiftKey ? "redo" : "undo";
-  if (letter === "Y" && event.ctrlKey) return "redo";
-}
+/**
+ * A field that shows a part of a transcript has that as its default value.
+ * @param {EventTarget | null} target
+ */
+const hasOwnHistory = (target) =>
+  target instanceof HTMLInputElement &&
+  !["range", "checkbox"].includes(target.type) &&
+  (!target.classList.contains("bound") || target.value !== target.defaultValue);
 
-for (const type of ["keydown", "beforeinput"]) {
+for (const type of /** @type {const} */ (["keydown", "beforeinput"])) {
   document.addEventListener(type, (event) => {
     const wanted = request(event);
-    if (!wanted || event.target instanceof HTMLInputElement) return;
+    if (!wanted || hasOwnHistory(event.target)) return;
     event.preventDefault();
-    if (wanted === "undo") undo();
-    else redo();
+    wanted();
   });
 }

@@ -1,6 +1,8 @@
 // Live captions from the microphone, over the realtime WebSocket.
 import { openRealtime } from "./api.js";
 
+/** @import {Card} from "./card.js" */
+
 const transcription = "conversation.item.input_audio_transcription";
 
 async function openMicrophone() {
@@ -20,11 +22,16 @@ async function openMicrophone() {
   return { rate: context.sampleRate, port: node.port, track: media.getTracks()[0], close };
 }
 
-// Resolves when the user has stopped and the last words have arrived.
+/**
+ * Resolves when the user has stopped and the last words have arrived.
+ * @param {Card} card
+ * @param {Record<string, string>} settings
+ */
 export async function caption(card, settings) {
   const microphone = await openMicrophone();
   const socket = openRealtime();
-  const send = (event) => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(event));
+  const send = (/** @type {object} */ event) =>
+    socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(event));
   const turns = new Map();
   let updates = 0;
 
@@ -40,6 +47,10 @@ export async function caption(card, settings) {
     card.show("Finishing");
     configure();
   };
+  /**
+   * @param {{type: string, item_id: string, audio_start_ms: number, audio_end_ms: number,
+   *   delta: string, text: string, seconds: number}} event Each type has only some of these.
+   */
   const onEvent = (event) => {
     const turn = turns.get(event.item_id);
     if (event.type === "input_audio_buffer.speech_started") {
@@ -52,7 +63,7 @@ export async function caption(card, settings) {
     } else if (event.type === "harken.preview") {
       card.part(".preview").textContent = turn.text + event.text;
     } else if (event.type === `${transcription}.completed`) {
-      if (turn.text) card.add({ ...turn, text: ` ${turn.text}` });
+      if (turn.text) card.add([{ ...turn, text: ` ${turn.text}` }]);
       card.part(".preview").textContent = "";
       turns.delete(event.item_id);
       if (updates === 1 && !card.signal.aborted) card.show("Listening");
@@ -79,7 +90,7 @@ export async function caption(card, settings) {
         const event = JSON.parse(data);
         card.warn(event.warnings);
         if (event.type === "error") reject(new Error(event.error.message));
-        else if (event.type === "session.updated" && ++updates === 2) resolve();
+        else if (event.type === "session.updated" && ++updates === 2) resolve(undefined);
         else onEvent(event);
       };
     });

@@ -1,165 +1,161 @@
-// A transcript on the page: words to click, and text to correct.
-import { request } from "./history.js";
+// The lines of one transcript, in order of their starts. Every edit is a step of the page's history.
+import * as history from "./history.js";
+import { withText } from "./lines.js";
 
-const doubtfulBelow = 0.5;
+/**
+ * @import {Line} from "./lines.js"
+ * @typedef {Map<number, Line | undefined>} Changes By key. A line that is absent is undefined.
+ * @typedef {"edit" | "history" | "arrival" | "storage"} Cause
+ * @typedef {(changes: Changes, before: Changes, cause: Cause) => void} Listener
+ */
 
-export function clock(seconds) {
-  const whole = Math.floor(seconds);
-  const two = (value) => String(value).padStart(2, "0");
-  const minutes = Math.floor(whole / 60);
-  const front = minutes < 60 ? minutes : `${Math.floor(minutes / 60)}:${two(minutes % 60)}`;
-  return `${front}:${two(whole % 60)}`;
-}
-
-// Words before and after the change keep their times. Those in it share the time of the old ones.
-function corrected(segment, text) {
-  const old = segment.words ?? [];
-  let [first, last, rest] = [0, old.length, text];
-  const breaksAt = (at) => !/^[\p{L}\p{N}]{2}$/u.test(rest.slice(at - 1, at + 1)) || !/ /.test(text);
-  while (first < last && rest.startsWith(old[first].word) && breaksAt(old[first].word.length)) {
-    rest = rest.slice(old[first++].word.length);
-  }
-  while (first < last && rest.endsWith(old[last - 1].word)) {
-    rest = rest.slice(0, rest.length - old[--last].word.length);
-  }
-  const start = first < last ? old[first].start : (old[first - 1]?.end ?? segment.start);
-  const end = first < last ? old[last - 1].end : (old[last]?.start ?? segment.end);
-  const typed = rest.match(/\s*\S+|\s+$/g) ?? [];
-  const at = (i) => start + ((end - start) * i) / typed.length;
-  const fresh = typed.map((word, i) => ({ word, start: at(i), end: at(i + 1), probability: 1 }));
-  return { ...segment, text, tokens: [], words: [...old.slice(0, first), ...fresh, ...old.slice(last)] };
-}
+/**
+ * @param {Line[]} lines
+ * @returns {Changes}
+ */
+export const changesOf = (lines) => new Map(lines.map((line) => [line.key, line]));
 
 export class Transcript {
-  segments = [];
-  #editing = false;
-  #playing = null;
-  #typing = null; // The line with text that is not yet confirmed: { index, before }.
+  /** @type {Line[]} */
+  lines = [];
+  /** @type {Set<Listener>} */
+  listeners = new Set();
+  revision = 0;
+  /** @type {Map<number, Line>} */
+  #byKey = new Map();
+  /** @type {Line | undefined} As it was before the keystrokes that are being gathered in one step. */
+  #typedIn;
+  #lastKey = 0;
 
-  // `onChange` follows every keystroke, and `onCorrected` every confirmed line.
-  constructor(element, play, { onChange, onCorrected }) {
-    this.element = element;
-    this.play = play;
-    this.onChange = onChange;
-    this.onCorrected = onCorrected;
+  /** Keys rise, and two tabs do not choose the same one. */
+  newKey() {
+    this.#lastKey = Math.max(
+      this.#lastKey + 1,
+      Date.now() * 1000 + Math.floor(Math.random() * 1000),
+    );
+    return this.#lastKey;
   }
 
-  // Returns the line's index.
-  add(segment) {
-    const index = this.segments.push(segment) - 1;
-    const time = document.createElement("button");
-    time.className = "time";
-    time.textContent = clock(segment.start);
-    time.setAttribute("aria-label", `Play from ${time.textContent}`);
-    time.disabled = !this.play;
-    time.onclick = () => this.play(segment.start);
+  /** @param {number | undefined} key */
+  get(key) {
+    return key === undefined ? undefined : this.#byKey.get(key);
+  }
 
-    const words = document.createElement("p");
-    words.className = "words";
-    words.dir = "auto";
-    words.onclick = ({ target }) => {
-      if (!this.#editing && target.dataset.start) this.play?.(Number(target.dataset.start));
-    };
-    words.oninput = () => this.#takeText(index);
-    words.onblur = () => this.#confirm();
-    words.onkeydown = words.onbeforeinput = (event) => {
-      if (event.key === "Enter" ? !event.isComposing : /^insert(Paragraph|LineBreak)$/.test(event.inputType)) {
-        event.preventDefault();
-        this.#confirm();
-        this.reveal(index);
-      } else if (this.#typing && request(event)) {
-        const backAtStart = this.segments[index] === this.#typing.before;
-        if (backAtStart && request(event) === "undo") this.#confirm();
-        else event.stopPropagation(); // The browser takes back or repeats the last keystrokes.
-      }
-    };
-    words.onpaste = (event) => {
-      event.preventDefault();
-      document.execCommand("insertText", false, event.clipboardData.getData("text/plain").replace(/\s+/g, " "));
-    };
-    this.#draw(segment, words);
-    this.#makeEditable(words);
-
-    const row = document.createElement("div");
-    row.className = "segment";
-    row.append(time, words);
-    const { scrollTop, clientHeight, scrollHeight } = this.element;
-    this.element.append(row);
-    if (!this.play && scrollTop + clientHeight > scrollHeight - 60) {
-      this.element.scrollTop = this.element.scrollHeight;
+  /**
+   * How many lines come before this place.
+   * @param {{start: number, key?: number}} place
+   */
+  indexOf({ start, key = -Infinity }) {
+    let [low, high] = [0, this.lines.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      const line = this.lines[middle];
+      if (line.start < start || (line.start === start && line.key < key)) low = middle + 1;
+      else high = middle;
     }
-    return index;
+    return low;
   }
 
-  replace(index, segment) {
-    if (this.#typing?.index === index) this.#confirm();
-    this.segments[index] = segment;
-    this.#draw(segment, this.#line(index));
+  /**
+   * @param {Line} line
+   * @param {number} step
+   * @returns {Line | undefined}
+   */
+  beside(line, step) {
+    return this.lines[this.indexOf(line) + step];
   }
 
-  // Scrolls to a line, and puts the caret at its end.
-  reveal(index) {
-    const words = this.#line(index);
-    words.scrollIntoView({ block: "nearest" });
-    if (!this.#editing) return;
-    words.focus();
-    getSelection().collapse(words, words.childNodes.length);
+  /**
+   * The last line that has started by then. A player's time may be a little short of that asked for.
+   * @param {number} time
+   * @returns {Line | undefined}
+   */
+  at(time) {
+    return this.lines[this.indexOf({ start: time + 0.001 }) - 1];
   }
 
-  set editing(on) {
-    this.#editing = on;
-    for (const words of this.element.querySelectorAll(".words")) this.#makeEditable(words);
-    const doubtful = this.element.querySelector("mark")?.parentElement;
-    if (on) (doubtful ?? this.element.querySelector(".words"))?.focus();
+  /**
+   * The nearest of the things that `within` finds in a line, after or before a place. It goes round.
+   * @template {{from: number}} Found
+   * @param {(line: Line) => Found[]} within
+   * @param {{line: Line, offset: number}} place
+   * @param {1 | -1} step
+   */
+  seek(within, place, step) {
+    const { length } = this.lines;
+    const first = this.indexOf(place.line);
+    for (let gone = 0; gone <= length; ++gone) {
+      const line = this.lines[(first + step * gone + length) % length];
+      const ahead = within(line).filter(({ from }) => gone > 0 || step * (from - place.offset) > 0);
+      const found = ahead.at(step > 0 ? 0 : -1);
+      if (found) return { line, ...found };
+    }
+    return undefined;
   }
 
-  showTime(seconds) {
-    const index = this.segments.findLastIndex((segment) => segment.start <= seconds);
-    const words = [...(this.element.children[index]?.lastChild.children ?? [])];
-    this.#playing?.classList.remove("playing");
-    this.#playing = words.findLast((word) => Number(word.dataset.start) <= seconds + 0.01);
-    this.#playing?.classList.add("playing");
+  /**
+   * Changes lines without a step in the history, and returns what would change them back.
+   * @param {Changes} changes
+   * @param {Cause} cause
+   */
+  put(changes, cause) {
+    const before = this.#apply(changes);
+    if (cause !== "edit" && changes.has(this.#typedIn?.key ?? NaN)) this.endTyping();
+    for (const listener of this.listeners) listener(changes, before, cause);
+    return before;
   }
 
-  #line(index) {
-    return this.element.children[index].lastChild;
+  /**
+   * @param {Line[]} lines New or changed.
+   * @param {Line[]} removed
+   */
+  edit(lines, removed = []) {
+    this.endTyping();
+    const changes = changesOf(lines.filter((line) => line !== this.get(line.key)));
+    for (const { key } of removed) changes.set(key, undefined);
+    if (changes.size === 0) return;
+    // Each turn keeps what it replaces, so nothing that another tab wrote meanwhile is lost.
+    /** @type {Changes} */
+    let held;
+    const turn = () => {
+      this.endTyping();
+      held = this.put(held, "history");
+    };
+    history.record({ owner: this, undo: turn, redo: turn });
+    held = this.put(changes, "edit");
   }
 
-  #makeEditable(words) {
-    const attributes = { contenteditable: "true", role: "textbox", "aria-label": "Correct the text" };
-    for (const [name, value] of Object.entries(attributes)) {
-      if (this.#editing) words.setAttribute(name, value);
-      else words.removeAttribute(name);
+  /**
+   * Keystrokes in one line make one step, until `endTyping`.
+   * @param {Line} line
+   * @param {string} text
+   */
+  type(line, text) {
+    if (this.#typedIn?.key === line.key) {
+      this.put(changesOf([withText(this.#typedIn, text)]), "edit");
+    } else if (withText(line, text) !== line) {
+      this.edit([withText(line, text)]);
+      this.#typedIn = line;
     }
   }
 
-  #draw(segment, into) {
-    into.replaceChildren();
-    const whole = [{ word: segment.text, start: segment.start, probability: 1 }];
-    for (const { word, start, probability } of segment.words?.length ? segment.words : whole) {
-      const element = document.createElement(probability < doubtfulBelow ? "mark" : "span");
-      element.textContent = word.trim();
-      element.dataset.start = start;
-      if (probability < doubtfulBelow) element.title = `${Math.round(probability * 100)}% sure`;
-      into.append(word.startsWith(" ") && into.firstChild ? " " : "", element);
+  endTyping() {
+    this.#typedIn = undefined;
+  }
+
+  /** @param {Changes} changes */
+  #apply(changes) {
+    /** @type {Changes} */
+    const before = new Map();
+    for (const [key, line] of changes) {
+      const old = this.#byKey.get(key);
+      before.set(key, old);
+      if (old) this.lines.splice(this.indexOf(old), 1);
+      if (line) this.lines.splice(this.indexOf(line), 0, line);
+      if (line) this.#byKey.set(key, line);
+      else this.#byKey.delete(key);
     }
-  }
-
-  #takeText(index) {
-    if (this.#typing?.index !== index) this.#confirm();
-    const { before } = (this.#typing ??= { index, before: this.segments[index] });
-    const typed = this.#line(index).textContent.replace(/\s+/g, " ").trim();
-    const lead = typed && (before.text.startsWith(" ") || !before.text) ? " " : "";
-    this.segments[index] = typed === before.text.trim() ? before : corrected(before, lead + typed);
-    this.onChange(index);
-  }
-
-  #confirm() {
-    if (!this.#typing) return;
-    const { index, before } = this.#typing;
-    this.#typing = null;
-    const after = this.segments[index];
-    this.#draw(after, this.#line(index));
-    if (after !== before) this.onCorrected(index, before, after);
+    ++this.revision;
+    return before;
   }
 }
