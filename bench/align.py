@@ -199,12 +199,9 @@ def report_words(bench: Bench, rounds: int) -> None:
         reference = [word for sentence in recording.sentences for word in sentence.words]
         recognised = pairs(reference, words_of(json.loads(recording.heard.read_text("utf-8"))))
         whole = bench.align(recording.heard, recording.sentences)
-        aligned = pairs(reference, words_of(whole))
         for index, start in recognised.items():
             tally("recognised").errors.append(start - reference[index][0])
-            error = aligned.get(index, np.inf) - reference[index][0]
-            tally("aligned, those words").errors.append(error)
-        score(whole, recording.sentences, recording, tally("aligned, all words"))
+        score(whole, recording.sentences, recording, tally("aligned"))
         spoken = spelled(" ".join(sentence.text for sentence in recording.sentences))
         unsaid = [text for text in false if spelled(text)[:40] not in spoken]
         for row, in_place in (("a tenth changed", False), ("a tenth replaced", True)):

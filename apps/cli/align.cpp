@@ -72,6 +72,10 @@ int run_align(Arguments arguments) {
   }
   const fs::path& recording = request.inputs[0];
   const fs::path& text = request.inputs[1];
+  const std::string ending = base::lower_case(base::path_text(recording.extension()));
+  if (ending == ".txt" || ending == ".srt" || ending == ".vtt") {
+    usage_error("name the recording first, and then its text");
+  }
   const Transcript script =
       from_file(text, [&] { return parse_script(base::read_text_file(text, max_script_bytes)); });
   // Before a model is loaded, and perhaps downloaded.

@@ -57,11 +57,7 @@ void take_script(FormFields& fields, AudioForm& form) {
     throw HttpError(400, "a script is timed only once all is heard, so it cannot be streamed",
                     "stream");
   }
-  try {
-    form.script = parse_script(text);
-  } catch (const Error& error) {
-    throw HttpError(400, std::string("script: ") + error.what(), "script");
-  }
+  form.script = text;
   form.job.options.word_timestamps = true;
 }
 

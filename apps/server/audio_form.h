@@ -14,7 +14,7 @@ struct AudioForm {
   std::string response_format = "json";
   std::optional<Format> file_format;  // Where the response is a file of subtitles or a document.
   OutputOptions output;
-  std::optional<Transcript> script;  // The response is this text, with the recording's times.
+  std::optional<std::string> script;  // The response is this text, with the recording's times.
   bool stream = false;
   bool list_words = false;
   bool list_segments = true;

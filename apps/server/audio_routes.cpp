@@ -194,15 +194,34 @@ class Gatherer final : public JobClient {
   HttpConnection& connection_;
 };
 
+Transcript read_script(std::string_view text) {
+  try {
+    return parse_script(text);
+  } catch (const Error& error) {
+    throw HttpError(400, std::string("script: ") + error.what(), "script");
+  }
+}
+
+// A parsed script takes many times the memory of its text, so it is held only at the gate: once to
+// refuse a bad one early, and once to time it.
 void serve_script(Service& service, HttpConnection& connection, Spool& upload,
-                  const AudioForm& form, const Transcript& script) {
+                  const AudioForm& form, std::string_view script) {
+  const auto enter = [&] {
+    return service.small_formattings.enter(script.size(), [&] { connection.attend(); });
+  };
+  Gate::Pass place = enter();
+  read_script(script);
+  place.reset();
+
   Gatherer gatherer(connection);
-  Transcript heard = run_job(service, connection.socket(), upload, form.job, gatherer);
-  heard.segments = std::move(gatherer.segments);
-  Transcript timed = align(script, std::exchange(heard, {}));
+  Transcript transcript = run_job(service, connection.socket(), upload, form.job, gatherer);
+  transcript.segments = std::move(gatherer.segments);
+  place = enter();
+  transcript = align(read_script(script), transcript);
   WholeReply reply(connection, form);
-  for (const Segment& segment : std::exchange(timed.segments, {})) reply.add(segment);
-  reply.finish(std::move(timed));
+  for (const Segment& segment : std::exchange(transcript.segments, {})) reply.add(segment);
+  place.reset();
+  reply.finish(std::move(transcript));
 }
 
 void serve(Service& service, HttpConnection& connection, const Request& request, Task task) {

@@ -19,6 +19,7 @@ namespace {
 constexpr size_t max_cues = 1'000'000;
 constexpr size_t max_cue_bytes = 100'000;
 constexpr size_t longest_name = 40;
+constexpr size_t longest_settings = 200;  // All of WebVTT's together are half of this.
 constexpr std::string_view digits = "0123456789";
 
 bool take(std::string_view& text, std::string_view start) {
@@ -87,7 +88,7 @@ std::optional<Times> times_in(std::string_view line) {
   // "10:30 -> 11:00 is lunch" is text, and "00:00:02,5O0" a slip.
   const bool settings = rest.size() < line.size() && rest.find(':') < rest.find(' ');
   if (!rest.empty() && !settings) return {};
-  return Times{*start, *end, rest};
+  return Times{*start, *end, rest.substr(0, base::character_start(rest, longest_settings))};
 }
 
 // Whether a line that `times_in` does not take was meant to be one of times.

@@ -39,7 +39,7 @@ std::string clock_time(int64_t ms) {
 bool Paragrapher::ends_before(const Piece& next, bool starts_segment) const {
   Joint joint = starts_segment ? std::min(joint_, Joint::segment) : joint_;
   // The stop of an abbreviation, as in "the U.S. economy".
-  const bool goes_on = next.text[0] >= 'a' && next.text[0] <= 'z';
+  const bool goes_on = starts_in_lower_case(next.text);
   if (joint == Joint::sentence && goes_on && !starts_segment) joint = Joint::word;
   const int64_t pause_ms = std::max<int64_t>(next.start_ms - spoken_until_, 0);
   return std::ranges::any_of(endings, [&](const Ending& ending) {

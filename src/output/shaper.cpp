@@ -46,18 +46,25 @@ int64_t limit_for(double duration) {
   return duration > 0 ? static_cast<int64_t>(duration * 1000 + 1e-6) : never;
 }
 
-}  // namespace
-
-Shaper::Shaper(const SubtitleOptions& options, std::function<void(Cue)> on_cue)
-    : options_(options), rules_(options, std::move(on_cue)), layout_{options} {
+SubtitleOptions checked(SubtitleOptions options) {
   if (options.max_line_width < 1 || options.max_line_count < 1 || options.max_words < 0 ||
       !(options.max_seconds > 0)) {
     throw Error(ErrorCode::invalid_argument, "subtitle limits must be above zero");
   }
-  options_.max_seconds = std::min(options.max_seconds, longest_seconds);
-  layout_.options = options_;
-  harken::options::check(OutputOptions{options_});
+  options.max_seconds = std::min(options.max_seconds, longest_seconds);
+  harken::options::check(OutputOptions{options});
+  return options;
 }
+
+// A line of a script has words but no tokens. One that opens in lower case may only be wrapped.
+bool opens_written_line(const Segment& segment, const Piece& first) {
+  return segment.tokens.empty() && !segment.words.empty() && !starts_in_lower_case(first.text);
+}
+
+}  // namespace
+
+Shaper::Shaper(const SubtitleOptions& options, std::function<void(Cue)> on_cue)
+    : options_(checked(options)), rules_(options_, std::move(on_cue)), layout_{options_} {}
 
 void Shaper::add(const Segment& segment) {
   add(segment, was_moved(segment), milliseconds(segment.start));
@@ -85,6 +92,9 @@ void Shaper::add(const Segment& segment, bool fixed, int64_t next_start_ms) {
     add_whole(segment, batch, fixed);
     return release_before(milliseconds(segment.start));
   }
+
+  if (!pieces_.empty() && opens_written_line(segment, batch.front()))
+    pieces_.back().joint = Joint::sentence;
 
   int64_t shortest_ms = shortest_piece_ms;
   if (fixed) {

@@ -51,6 +51,11 @@ std::string one_line(std::string_view text) {
   return line;
 }
 
+bool starts_in_lower_case(std::string_view word) {
+  return !word.empty() &&
+         utf8proc_category(base::first_code_point(word).code) == UTF8PROC_CATEGORY_LL;
+}
+
 }  // namespace output
 
 int display_columns(std::string_view text) {

@@ -31,6 +31,8 @@ class CharacterReader {
 // `text` trimmed, with single spaces and no control codes.
 std::string one_line(std::string_view text);
 
+bool starts_in_lower_case(std::string_view word);
+
 inline int64_t milliseconds(double seconds) { return std::llround(seconds * 1000); }
 
 }  // namespace harken::output

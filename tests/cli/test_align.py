@@ -54,6 +54,7 @@ def test_neither_input_is_replaced_and_a_private_script_stays_private(harken, he
     ("arguments", "status", "cause"),
     [
         (["talk.json"], 2, "one recording and its text"),
+        (["script.txt", "talk.wav"], 2, "the recording first"),
         (["talk.json", "none.txt"], 1, "none.txt: No such file"),
         (["none.wav", "script.txt"], 1, "none.wav: No such file"),
         (["talk.json", "empty.txt"], 1, "empty.txt: the script has no text"),

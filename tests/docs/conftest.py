@@ -17,6 +17,10 @@ def talk(tmp_path_factory):
     names = ["talk.mp3", "talk.m4a", "film.mkv", "recordings/talk.mp3"]
     convert = ["ffmpeg", "-v", "error", "-i", "-", *names]
     subprocess.run(convert, input=subprocess.check_output(speak), cwd=folder, check=True)
+    (folder / "script.txt").write_text("Good morning, and welcome.\n")
+    (folder / "late.srt").write_text(
+        "1\n00:00:09,000 --> 00:00:11,000\nGood morning, and welcome.\n"
+    )
     return folder
 
 

@@ -104,6 +104,8 @@ def records():
     yield b"rharken-resume 1 %016x\n%b\n! a warning\n@ 30.5 en\n{" % (1, text(segment))
     yield b"rharken-resume 2 %016x %016x\n%b\n@ 30.5 - 7 8\n" % (2, 3, text(segment))
     yield b"s" + text({"language": "en", "duration": 3, "segments": [segment, segment]})
+    yield b"s1\r\n00:00:01,000 --> 00:00:02,000\r\n{\\an8}<i>Ann: a &amp;\r\nb</i>\r\n"
+    yield b"sWEBVTT\n\nNOTE a\n\nid\n00:01.000 --> 00:02.000 line:0\n<v A>a<00:01.500><c> &#98;</c>"
     yield b"tmatmul f32[2, 3] gelu\ttiled\nlayer_norm\tplain\n"
     yield b"charken cache 1 cbf29ce484222325 9\n0|||||0|\n"
 

@@ -124,6 +124,15 @@ TEST(Align, CuesKeepTheirShapeAndSilentOnesMoveWithTheRest) {
   EXPECT_TRUE(result.warnings[0].starts_with("cue 5 was not spoken"));
 }
 
+TEST(Align, CuesBreakAtTheLinesOfVerseButNotOfWrappedProse) {
+  const std::string opening = "We left the harbour before dawn and";
+  const std::string rest =
+      "he town was still asleep behind us, and by noon a strong wind had risen";
+  const Transcript heard = transcript_of({spoken(opening + " t" + rest, 0, 0.4)});
+  EXPECT_EQ(texts_of(shape(aligned(opening + "\nT" + rest, heard))).front(), opening);
+  EXPECT_EQ(texts_of(shape(aligned(opening + "\nt" + rest, heard))), texts_of(shape(heard)));
+}
+
 TEST(Align, SpeakersComeFromTheRecording) {
   const Transcript heard = transcript_of({by("A", said(harbour, 1)), by("B", said(town, 10))});
   EXPECT_EQ(render(aligned(harbour + "\n" + town, heard), Format::txt),

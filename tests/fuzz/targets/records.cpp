@@ -47,6 +47,7 @@ void read_transcript(std::string_view bytes) {
   may_refuse(ErrorCode::bad_input, [&] {
     const Transcript transcript = parse_transcript(bytes);
     for (const Format format : all_formats()) render(transcript, format, {.highlight_words = true});
+    render(transcript, Format::vtt, {{.max_reading_speed = 17, .min_gap = 0.08, .offset = -1}});
   });
 }
 
