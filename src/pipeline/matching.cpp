@@ -15,7 +15,7 @@
 namespace harken::pipeline {
 namespace {
 
-// Tuned with bench/align.py on Whisper tiny and base. Unrelated English scores below zero.
+// Checked with bench/align.py on Whisper tiny and base. Unrelated English scores below zero.
 constexpr int same_score = 3;
 constexpr int slip_cost = 2;
 constexpr int word_end_score = 1;  // Of a pair that ends a word on both sides. It breaks ties.

@@ -11,7 +11,7 @@ namespace {
 
 using Fate = Script::Fate;
 
-// Tuned with bench/align.py on Whisper tiny and base. Lengths are in letters.
+// Checked with bench/align.py on Whisper tiny and base. Lengths are in letters.
 constexpr double least_agreement = 0.5;
 constexpr int ample_agreement = 60;  // A line may be a whole chapter without punctuation.
 constexpr int passage_letters = 24;  // So much of a sentence is no slip of the recogniser's.

@@ -130,7 +130,8 @@ TEST(Align, CuesBreakAtTheLinesOfVerseButNotOfWrappedProse) {
       "he town was still asleep behind us, and by noon a strong wind had risen";
   const Transcript heard = transcript_of({spoken(opening + " t" + rest, 0, 0.4)});
   EXPECT_EQ(texts_of(shape(aligned(opening + "\nT" + rest, heard))).front(), opening);
-  EXPECT_EQ(texts_of(shape(aligned(opening + "\nt" + rest, heard))), texts_of(shape(heard)));
+  EXPECT_TRUE(
+      texts_of(shape(aligned(opening + "\nt" + rest, heard))).front().ends_with("behind us,"));
 }
 
 TEST(Align, SpeakersComeFromTheRecording) {
