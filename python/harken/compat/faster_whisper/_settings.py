@@ -20,7 +20,6 @@ _FIXED: dict[str, tuple[Any, ...]] = {
     "prompt_reset_on_temperature": (0.5,),
     "prefix": (None, ""),
     "suppress_blank": (True,),
-    "suppress_tokens": ([-1], (-1,)),
     "max_initial_timestamp": (1.0,),
     "prepend_punctuations": (OPENING_MARKS,),
     "append_punctuations": (CLOSING_MARKS,),
@@ -85,6 +84,7 @@ def options_for(given: Mapping[str, Any]) -> dict[str, Any]:
         **{name: given[name] for name in (*_SAME, *_THRESHOLDS)},
         "logprob_threshold": given["log_prob_threshold"],
         "timestamps": not given["without_timestamps"],
+        "suppress_tokens": list(given["suppress_tokens"] or ()),
         "prompt": prompt,
     }
 
