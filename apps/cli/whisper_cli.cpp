@@ -10,6 +10,7 @@
 #include "harken/analysis.h"
 #include "paths.h"
 #include "server/whisper_cpp/json_file.h"
+#include "server/whisper_cpp/karaoke.h"
 #include "server/whisper_cpp/layouts.h"
 #include "terminal.h"
 #include "values.h"
@@ -39,6 +40,7 @@ std::vector<Output> wanted_outputs(const WhisperCli& command) {
   add(command.txt, ".txt", command.const_me ? Layout::const_me_txt : Layout::txt);
   add(command.vtt, ".vtt", command.const_me ? Layout::const_me_vtt : Layout::vtt);
   add(command.srt, ".srt", command.const_me ? Layout::const_me_srt : Layout::srt);
+  add(command.karaoke, ".wts", Layout::karaoke);
   add(command.csv, ".csv", Layout::csv);
   add(command.json || command.full_json, ".json", std::nullopt);
   add(command.lrc, ".lrc", Layout::lrc);
@@ -57,7 +59,7 @@ std::string_view style_for(const WhisperCli& command, double probability) {
 // One input, from the engine to the terminal and its files.
 class FileRun {
  public:
-  // Throws at once for an output that cannot be written.
+  // Throws at once for an output whose name is a folder's, a link's or a device's.
   FileRun(const WhisperCli& command, size_t index)
       : command_(command),
         settings_(command.settings),
@@ -92,6 +94,8 @@ class FileRun {
     if (!succeeded) report_error(base::about(name(), "part of it could not be read"));
     for (Output& output : outputs_) {
       if (!output.layout) output.text = json_.finish(engine.info(), settings_, summary);
+      if (output.layout == Layout::karaoke)
+        output.text = whisper_cpp::karaoke_script(name(), output.text);
       succeeded &= deliver(output, files);
     }
     return succeeded;

@@ -108,6 +108,18 @@ void read_words(Arguments words, WhisperCli& command) {
   for (const std::string& warning : warnings) warn(warning);
 }
 
+// The examples of both programs name a file that a script of theirs downloads.
+void refuse_missing_ggml(const std::string& model) {
+  const std::string file = base::path_text(base::text_path(model).filename());
+  if (!file.starts_with("ggml-") || !file.ends_with(".bin") || is_taken(base::text_path(model)))
+    return;
+  throw Error(
+      ErrorCode::bad_model,
+      fmt::format("there is no model file '{}'; a name from 'harken models', as in -m base.en, "
+                  "downloads a model",
+                  model));
+}
+
 void choose_device(WhisperCli& command) {
   if (!command.gpu) command.engine.device = "cpu";
   if (!command.gpu || command.gpu_number == 0) return;
@@ -144,6 +156,8 @@ Parameters whisper_cli_flags(WhisperCli& command) {
        into(command.full_json)},
       {"dtw", "dtw", "NAME", "Fill in their t_dtw, whatever the name", "--word-timestamps",
        [&](const std::string&) { command.dtw = true; }},
+      {"output-words", "owts", "", "Write FILE.wts, a script that makes a karaoke video",
+       "-f srt --highlight-words", into(command.karaoke)},
       {"log-score", "ls", "", "Write FILE.score.txt", "-f json --word-timestamps",
        into(command.scores)},
       {"overwrite", "", "", "Also replace files that this command did not write", "--overwrite",
@@ -178,11 +192,9 @@ Parameters whisper_cli_flags(WhisperCli& command) {
       {"no-flash-attn", "nfa", "", "attention is always fused", "", {}, ignored},
       {"ov-e-device", "oved", "NAME", "Harken does not use OpenVINO", "-d DEVICE", {}, ignored, "CPU"},
       {"vad-model", "vm", "FILE", "the Silero detector is built in", "", {}, ignored},
-      {"font-path", "fp", "FILE", "it is only for -owts", "", {}, ignored},
+      {"font-path", "fp", "FILE", "the karaoke video uses the system's monospace font", "", {}, ignored},
       {"grammar-penalty", "", "N", "it is only for --grammar", "", {}, ignored, "100"},
 
-      {"output-words", "owts", "", "for karaoke, use 'harken -f srt --highlight-words'",
-       "-f srt --highlight-words", {}, refused},
       {"print-special", "ps", "", "control tokens are only in 'harken -f json'",
        "-f json, which lists the tokens", {}, refused},
       {"suppress-regex", "", "REGEX", "'harken --suppress-tokens' takes their ids",
@@ -210,12 +222,18 @@ WhisperCli parse_whisper_cli(Arguments arguments) {
 
   whisper_cpp::Settings& settings = command.settings;
   if (!command.fallback) settings.temperature_step = 0;
+  if (command.karaoke && std::ranges::count(command.inputs, "-") > 0) {
+    usage_error("-owts needs a recording in a file, which its script reads again");
+  }
+  if (command.karaoke && settings.max_length == 0)
+    settings.max_length = whisper_cpp::usual_max_length;
   settings.finish(command.full_json || command.scores || command.colours || command.confidence);
   options::check(settings.options);
   const SearchOptions& search = settings.options.search;
   command.engine.beam_size = search.temperatures.front() > 0 ? search.best_of : search.beam_size;
   command.engine.task = settings.options.task;
   if (command.engine.model.empty() && is_taken(usual_model)) command.engine.model = usual_model;
+  refuse_missing_ggml(command.engine.model);
   choose_device(command);
   return command;
 }

@@ -15,7 +15,7 @@ struct WhisperCli {
   std::vector<std::string> inputs;
   std::vector<std::string> output_names;  // For the first inputs, without extensions.
   bool txt = false, vtt = false, srt = false, csv = false, json = false, lrc = false;
-  bool full_json = false, scores = false, dtw = false;
+  bool full_json = false, scores = false, karaoke = false, dtw = false;
   bool colours = false, confidence = false, progress = false;
   bool gpu = true;
   int gpu_number = 0;

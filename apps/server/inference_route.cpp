@@ -12,7 +12,6 @@ namespace {
 using whisper_cpp::Layout;
 using whisper_cpp::Passage;
 
-constexpr int usual_max_length = 60;  // For `split_on_word` without `max_len`.
 constexpr double least_listed_probability = 0.001;
 
 struct InferenceForm {
@@ -48,7 +47,8 @@ InferenceForm parse_form(FormFields fields, const TranscribeOptions& defaults) {
                    {.name = "suppress-non-speech", .set = whisper_cpp::already_so}},
                   form.job.warnings);
   take_options(fields, settings.options);
-  if (settings.split_on_word && settings.max_length == 0) settings.max_length = usual_max_length;
+  if (settings.split_on_word && settings.max_length == 0)
+    settings.max_length = whisper_cpp::usual_max_length;
   settings.finish(verbose);
 
   form.job.options = settings.options;

@@ -40,12 +40,14 @@ class Run {
     const std::shared_ptr<LoadedModel> model = service_.models.acquire(job_.model);
     model->engine.check(options_);
     Rota::Turn turn(model->rota, bytes_, has_large_index(file_), stop);
+    bool undetected = job_.detects;
     while (true) {
       turn.wait(throw_if_abandoned);
       throw_if_abandoned();  // Waiting has cleared `stop`.
       try {
-        if (job_.detects && !options_.resume) {
+        if (undetected) {
           const Detection found = detect_language(model->engine, file_, options_, &stop);
+          undetected = false;
           client_.detected(found.guesses);
           if (!job_.transcribes)
             return {.language = found.guesses.empty() ? "" : found.guesses[0].first,

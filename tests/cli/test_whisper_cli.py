@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pytest
 
 import whisper_cpp_outputs as read
 from checks import assert_says
-from clips import OTHER, SENTENCE, join, save, seconds, speak, wav, zeros
+from clips import OTHER, SENTENCE, ffmpeg, join, save, seconds, speak, wav, zeros
 from desk import Desk, mode
 
 TINY = ("-m", "tiny", "-ng", "-bs", 1)
@@ -19,10 +20,10 @@ TINY = ("-m", "tiny", "-ng", "-bs", 1)
 HONOURED = """-t 2|-p 2|-ot 500|-on 3|-d 900|-mc 64|-ml 20|-sow|-bo 2|-bs 2|-lpt -0.5|-nth 0.3
 |-tp 0.2|-tpi 0.1|-tr|-di|-nf|-otxt|-ovtt|-osrt|-olrc|-ocsv|-oj|-ojf|-of x|-np|-pc|-pp|-nt|-l de
 |--print-confidence|-dl|--prompt -x|--carry-initial-prompt|-m x|-dtw tiny|-ls|-ng|-dev 0|-fa|-sns
-|--vad|-vt 0.3|-nc|-gpu x"""
+|--vad|-vt 0.3|-nc|-gpu x|-owts"""
 IGNORED = """-ac 768|-wt 0.2|-et 2.8|-debug|-fp x|-oved GPU|-nfa|--grammar-penalty 5|-vm x|-vspd 1
 |-vsd 1|-vmsd 9|-vp 1|-vo 0.5"""
-REFUSED = "-tdrz|-owts|-ps|--suppress-regex x|--grammar x|--grammar-rule x|-su"
+REFUSED = "-tdrz|-ps|--suppress-regex x|--grammar x|--grammar-rule x|-su"
 
 
 def listed(flags: str) -> list[list[str]]:
@@ -109,6 +110,19 @@ def test_the_language_alone_and_colours(desk: Desk) -> None:
     assert_says(re.sub(r"\x1b.*?m", "", coloured))
 
 
+def test_the_karaoke_script_lights_the_words_and_runs_nothing_else(desk: Desk) -> None:
+    name = "it's a:$(touch ran).wav"
+    save(desk / name, join(zeros(1), speak(SENTENCE)))
+    desk.run("whisper-cli", *TINY, "-owts", name)
+    script = ["bash", "-c", 'source "./$0.wts"', name]
+    subprocess.run(script, cwd=desk.folder, check=True, stdin=subprocess.DEVNULL)
+    frames = ffmpeg("-i", desk / f"{name}.mp4", "-r", 2, "-f", "rawvideo", "-pix_fmt", "rgb24", "-")
+    pixels = np.frombuffer(frames, np.uint8).reshape(-1, 1200 * 120, 3).astype(int)
+    green = (pixels[..., 1] > pixels[..., 0] + 40).sum(axis=1)
+    assert green[1] == 0 < green[4] < green[6] < green[8]
+    assert not (desk / "ran").exists()
+
+
 def test_each_flag_is_taken_or_named(desk: Desk) -> None:
     def run(*flags: str) -> list[str]:
         result = desk.run("whisper-cli", *flags, "absent.wav", check=False)
@@ -124,6 +138,8 @@ def test_each_flag_is_taken_or_named(desk: Desk) -> None:
     for flag in [*listed(REFUSED), ["-bs", "many"], ["-l", "elvish"], ["-ot", "-1"], ["-xyz"]]:
         (line,) = run(*flag)
         assert flag[0] in line
+    missing = desk.run("whisper-cli", "-m", "models/ggml-base.bin", "a.wav", check=False)
+    assert missing.code == 1 and "-m base.en" in missing.err
     described = desk.run("whisper-cli", "-h").out
     assert all(f" {flag[0]}" in described for flag in listed(f"{HONOURED}|{IGNORED}|{REFUSED}"))
 

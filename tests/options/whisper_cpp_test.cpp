@@ -38,6 +38,8 @@ TEST(WhisperCpp, TextStaysText) {
             "00:00:01.000 --> 00:00:02.000\n &lt;b&gt; &amp;  --&gt;\n\n");
   EXPECT_EQ(written(Layout::srt, "<b>"), "1\n00:00:01,000 --> 00:00:02,000\n<\u2060b>\n\n");
   EXPECT_EQ(written(Layout::lrc, "[00:09.00]"), "[00:01.00][\u206000:09.00]\n");
+  EXPECT_EQ(entry(Layout::karaoke, {}, {.end = 500, .pieces = {{.text = "{\\N}", .end = 500}}}, 0),
+            "Dialogue: 0,0:00:00.00,0:00:00.50,Default,,0,0,0,,{\\k50}\\{\\\u2060N\\}\n");
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "base/subtitle_text.h"
 #include "base/text.h"
+#include "server/whisper_cpp/karaoke.h"
 
 namespace harken::whisper_cpp {
 namespace {
@@ -82,6 +83,8 @@ std::string entry(Layout layout, const Settings& settings, const Passage& passag
                          base::defuse(text, "<["));
     case Layout::scores:
       return score_lines(passage);
+    case Layout::karaoke:
+      return karaoke_event(passage);
     case Layout::reply:
       return speaker + text + '\n';
     case Layout::const_me_txt:

@@ -15,7 +15,8 @@ enum class Layout {
   csv,
   lrc,
   scores,
-  reply,  // The server's text, whose lines keep their leading spaces.
+  karaoke,  // The events for karaoke_script.
+  reply,    // The server's text, whose lines keep their leading spaces.
   // With a byte-order mark, Windows' line ends, and no speakers or leading spaces.
   const_me_txt,
   const_me_vtt,

@@ -27,6 +27,9 @@ struct Parameter {
 
 using Parameters = std::vector<Parameter>;
 
+// Of a segment, where one must be split and no length is given.
+inline constexpr int usual_max_length = 60;
+
 struct Settings {
   TranscribeOptions options;  // Complete only after `finish`.
   double duration = 0;

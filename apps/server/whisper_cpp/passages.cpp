@@ -1,6 +1,7 @@
 #include "server/whisper_cpp/passages.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <functional>
 
@@ -19,8 +20,10 @@ std::string on_one_line(std::string text) {
 
 // "Speaker 1" is on channel 0.
 std::string channel_of(const std::string& speaker) {
-  if (speaker.empty()) return {};
-  return std::to_string(std::stoi(speaker.substr(speaker.rfind(' '))) - 1);
+  int number = 0;
+  const std::string_view last = std::string_view(speaker).substr(speaker.rfind(' ') + 1);
+  std::from_chars(last.data(), last.data() + last.size(), number);
+  return number > 0 ? std::to_string(number - 1) : speaker;
 }
 
 // The pieces share out the word's time, which is better than that of its tokens.
