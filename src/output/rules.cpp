@@ -87,11 +87,12 @@ std::vector<std::string> Rules::warnings() const {
   };
   std::vector<std::string> warnings;
   if (too_brief_.cues > 0) {
-    warnings.push_back(fmt::format(
-        "{} too brief for the reading speed or least duration, the first at {}; there is no more "
-        "silence to use, so shorten the text",
-        cues_are(too_brief_.cues),
-        base::time_text(static_cast<double>(too_brief_.first_ms) / 1000)));
+    warnings.push_back(
+        fmt::format("{} too brief for the reading speed or least duration, the first at {}; "
+                    "shorten the text, or "
+                    "allow more --max-lead",
+                    cues_are(too_brief_.cues),
+                    base::time_text(static_cast<double>(too_brief_.first_ms) / 1000)));
   }
   if (left_out_ > 0) {
     warnings.push_back(cues_are(left_out_) + " before zero with this offset, and left out");

@@ -14,6 +14,7 @@ using Fate = Script::Fate;
 // Checked with bench/align.py on Whisper tiny and base. Lengths are in letters.
 constexpr double least_agreement = 0.5;
 constexpr int ample_agreement = 60;  // A line may be a whole chapter without punctuation.
+constexpr int ample_run = 20;        // In a row, which unrelated sentences seldom share.
 constexpr int passage_letters = 24;  // So much of a sentence is no slip of the recogniser's.
 constexpr int most_misheard = 60;
 constexpr int short_sentence = 16;  // It may be misheard altogether: "Yeah." for "Yes."
@@ -76,6 +77,8 @@ class Placer {
   void take_pairs(Range sentence, std::span<const int> partners) {
     const std::vector<int>& starts = script_.letters.word_starts;
     double agreeing = 0;
+    int run = 0;
+    int longest_run = 0;
     for (int index = sentence.first; index < sentence.end; ++index) {
       Script::Word& word = words_[index];
       double same = 0;
@@ -85,12 +88,16 @@ class Placer {
         if (word.first == unpaired) word.first = word.last;
         const char32_t ours = script_.letters.codes[letter];
         const char32_t theirs = speech_.letters.codes[word.last];
+        const bool goes_on = letter > 0 && partners[letter - 1] + 1 == word.last;
+        run = ours != theirs ? 0 : goes_on ? run + 1 : 1;
+        longest_run = std::max(longest_run, run);
         same += ours == theirs ? 1 : is_digit(ours) != is_digit(theirs) ? least_agreement : 0;
       }
       agreeing += same;
       word.agreement = same / std::max(written({index, index + 1}), 1);
     }
     const bool spoken =
+        longest_run >= ample_run ||
         agreeing >= std::min<double>(least_agreement * written(sentence), ample_agreement);
     for (Script::Word& word : words(sentence)) {
       if (spoken && word.first != unpaired) {

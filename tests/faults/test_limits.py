@@ -28,7 +28,7 @@ CONSTANTS = {
     "A prompt or hotword file": "apps/cli max_prompt_file_bytes",
     "Tokens of prompt and hotwords that are used": "src/models/whisper max_prompt_tokens",
     "Beams or samples": "include max_beam_size",
-    "Temperatures": "src/options most_temperatures",
+    "Temperatures": "src/options max_temperatures",
     "Windows in a batch": "src/options max_batch",
     "Threads": "src/options max_threads",
     "A JSON transcript": "base max_transcript_bytes",

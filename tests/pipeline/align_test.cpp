@@ -89,6 +89,14 @@ TEST(Align, AFalseSentenceDoesNotTakeTheSpeechThatTheScriptLacks) {
   EXPECT_TRUE(result.warnings[1].ends_with('"' + town + '"'));
 }
 
+TEST(Align, OfASentenceThatWasBrokenOffOnlyTheRestIsReported) {
+  const std::string rest = "although nobody aboard could have said why it had to be so early.";
+  const Transcript result =
+      aligned("We left the harbour before dawn, " + rest + "\n" + town + " " + wind);
+  EXPECT_EQ(spans(result), (Texts{"1-4", "4-4 unspoken", "10-23.5"}));
+  EXPECT_EQ(result.segments[1].text, " " + rest);
+}
+
 TEST(Align, AScriptOfAnotherRecordingIsSaidToBeOne) {
   for (const Transcript& heard : {voyage(), Transcript{.duration = 9}}) {
     const Transcript result = aligned(never_said, heard);
