@@ -29,6 +29,7 @@ CONSTANTS = {
     "Tokens of prompt and hotwords that are used": "src/models/whisper max_prompt_tokens",
     "Beams or samples": "include max_beam_size",
     "Temperatures": "src/options max_temperatures",
+    "Clip timestamps, or suppressed tokens": "src/options max_listed",
     "Windows in a batch": "src/options max_batch",
     "Threads": "src/options max_threads",
     "A JSON transcript": "base max_transcript_bytes",
@@ -60,6 +61,7 @@ CONSTANTS = {
     "Open MP4 files with over 2 MB of tables, such as three hours of sound": (
         "apps/server max_large_indexes"
     ),
+    "Recordings being decoded for the page's sound or waveform": "apps/server max_decodings",
     "Large messages being parsed": "apps/server max_parsings",
     "A form's other fields": "apps/server max_form_text_bytes",
     "Parts in a form": "apps/server max_form_parts",
