@@ -84,7 +84,7 @@ std::optional<double> time_on_clock(const std::string& text) {
 }
 
 std::string parse_language(std::string_view typed) {
-  const std::string word = base::folded(typed);
+  std::string word = base::folded(typed);
   if (word.empty() || word == "auto" || word == "none") return {};
   if (word == "multi") return word;
   std::set<std::string> codes;
