@@ -221,7 +221,7 @@ def test_rules_shape_the_subtitles_and_each_can_become_a_line(page):
     assert marked(page, "doubtful") == ["sail"]
     line(page, 1).get_by_label("End").fill("3.5")
     press(page, "Enter")
-    expect(page.locator(".faults")).to_have_text(["", "34 a second"])
+    expect(page.locator(".faults")).to_have_text(["", "Too brief, 34 a second"])
     press(page, "Control+z")
     reload(page)
     assert cues(page) == expected

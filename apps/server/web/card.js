@@ -88,7 +88,9 @@ export class Card {
     const shown = restored.filter(({ record }) => !record.removed);
     const card = shown.find(({ record }) => record.id === id) ?? shown.at(0);
     await card?.open();
-    if (card?.record.id === id) card?.editor?.jump(time);
+    if (!card || card.record.id !== id) return;
+    card.editor?.jump(time);
+    card.element.scrollIntoView({ block: "nearest" });
   }
 
   /**

@@ -5,7 +5,7 @@ import { keepsShape, packed, whole } from "./markup.js";
 
 /**
  * @import {Segment} from "./lines.js"
- * @typedef {{width: number, rows: number, seconds: number, speed: number}} Limits
+ * @typedef {{width: number, rows: number, shortest: number, seconds: number, speed: number}} Limits
  */
 
 const wide = /[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Hang}\p{EPres}\uff01-\uff60]/gu;
@@ -67,7 +67,9 @@ export function faultsOf(line, limits) {
   const rows = (labelOf(line) + line.text.trim()).split("\n");
   const width = Math.max(...rows.map(columnsOf));
   const speed = Math.round(columnsOf(rows.join(" ")) / Math.max(line.end - line.start, 0.001));
+  const brief = line.end - line.start < limits.shortest - 0.001 && isFixed(line);
   return [
+    ...(brief ? ["Too brief"] : []),
     ...(width > limits.width && keepsShape(line) ? [`${width} wide`] : []),
     ...(speed > limits.speed && isFixed(line) ? [`${speed} a second`] : []),
   ];

@@ -161,6 +161,14 @@ export const withTimes = (line, start, end) =>
   fixed({ ...line, start: rounded(start), end: rounded(end), unspoken: undefined });
 
 /**
+ * A name takes room, so line breaks that no person chose are made anew.
+ * @param {Line} line
+ * @param {string} speaker
+ * @returns {Line}
+ */
+export const withSpeaker = (line, speaker) => ({ ...line, speaker, markup: undefined });
+
+/**
  * The words that `span` touches are no longer doubtful.
  * @param {Line} line
  * @param {Span} span

@@ -1,5 +1,6 @@
 // The list of speakers, in which a name is changed for all of its lines.
 import { counted, make, part } from "./dom.js";
+import { withSpeaker } from "./lines.js";
 
 /** @import {Transcript} from "./transcript.js" */
 
@@ -71,7 +72,7 @@ export class Speakers {
       field.value = old;
       if (speaker === old) return;
       const lines = this.#transcript.lines.filter((line) => line.speaker === old);
-      this.#transcript.edit(lines.map((line) => ({ ...line, speaker })));
+      this.#transcript.edit(lines.map((line) => withSpeaker(line, speaker)));
     };
     return make("li", {}, field, make("span"));
   }

@@ -63,6 +63,7 @@ export class Subtitles {
     return {
       width: limit("max_line_width"),
       rows: limit("max_line_count"),
+      shortest: limit("min_seconds"),
       seconds: limit("max_seconds"),
       speed: limit("max_reading_speed"),
     };

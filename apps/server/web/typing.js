@@ -1,7 +1,7 @@
 // What keys and clicks do within the rows of the list.
 import { mergeWith, retime, splitLine } from "./commands.js";
 import { shortcutOf } from "./keys.js";
-import { accepted, shown, withText } from "./lines.js";
+import { accepted, shown, withSpeaker, withText } from "./lines.js";
 import { parseTime } from "./time.js";
 
 /**
@@ -81,7 +81,7 @@ function takeField(editor, { line }, field, nudge = 0) {
   const typed = field.value.trim();
   field.value = field.defaultValue;
   if (typed === field.value && !nudge) return;
-  if (field.name === "speaker") return editor.transcript.edit([{ ...line, speaker: typed }]);
+  if (field.name === "speaker") return editor.transcript.edit([withSpeaker(line, typed)]);
   const time = parseTime(typed);
   if (time === undefined) return editor.say(`“${typed}” is not a time. Type one like 1:02.5.`);
   const side = field.name === "start" ? "start" : "end";
