@@ -6,7 +6,9 @@ import { clock } from "./time.js";
 
 /** @import {Recording} from "./recording.js" */
 
-const mostDrift = 0.15; // Seconds between the picture and the sound.
+// Seconds between the picture and the sound, past which the picture changes its pace, or jumps.
+const slightDrift = 0.02;
+const mostDrift = 0.4;
 
 /**
  * A browser plays a film in silence when it lacks only the audio codec. Each tells in its own way.
@@ -183,11 +185,14 @@ export class Player {
     const video = this.#video;
     if (video.error || video.readyState === 0) return;
     const time = Math.min(this.time, video.duration);
-    const running = this.playing && time < video.duration - mostDrift;
+    const running = this.playing && time < video.duration - slightDrift;
     if (!running) video.pause();
     const drift = Math.abs(video.currentTime - time);
     if (running ? drift > mostDrift && !video.seeking : drift > 0.001) video.currentTime = time;
-    if (running && video.paused) video.play().catch(() => {});
+    const pace = drift > slightDrift ? 1 + 0.2 * Math.sign(time - video.currentTime) : 1;
+    video.playbackRate = pace * this.#audio.playbackRate;
+    // Playing an ended video would start it again.
+    if (running && video.paused && !video.ended) video.play().catch(() => {});
   }
 
   #drawControls() {
