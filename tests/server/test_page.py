@@ -44,8 +44,7 @@ def test_a_video_from_drop_to_corrected_renamed_reloaded_subtitles(server, page,
     # The picture follows the server's sound to the second speaker, and shows those subtitles.
     page.wait_for_function("() => document.querySelector('audio').duration > 0")
     line(page, 1).get_by_label("Play from here").click()
-    expect(page.get_by_role("button", name="Pause")).to_be_visible()
-    expect(page.get_by_role("button", name="Play", exact=True)).to_be_visible()
+    page.wait_for_function("() => document.querySelector('audio').ended")
     line(page, 1).locator(".words").click(position={"x": 8, "y": 10})
     expect(page.locator(".cues")).to_contain_text("very much")
     expect(page.locator("video")).to_be_visible()

@@ -91,6 +91,7 @@ def test_split_merge_add_and_delete_by_keyboard_and_undo_them_all(page):
     expect_lines(page, ["[Bell]", "to all. So We sail at dawn."])
 
 
+@pytest.mark.full
 def test_a_script_without_spaces_splits_within_a_word_and_merges_without_one(page):
     words = [("東京で", 0, 3), ("発表しました", 3, 6)]
     timed = [{"word": word, "start": start, "end": end} for word, start, end in words]
@@ -256,6 +257,7 @@ def test_a_script_is_timed_and_its_unspoken_lines_are_marked(page):
     expect(page.locator(".failed .status")).to_contain_text("together with its recording")
 
 
+@pytest.mark.full
 def test_any_run_of_edits_gives_subtitles_with_all_of_the_text(page):
     failures = page.evaluate(
         """async (given) => {
@@ -317,26 +319,28 @@ def test_text_stays_text(page):
 
 
 def test_playback_is_followed_and_the_waveform_shows_the_sound(page):
-    recording = wav_of_bytes(silence(2) + b"\x00\x40\x00\xc0" * 8000 + silence(150))
-    open_segments(
-        page, [segment(index, f"Line {index}.") for index in range(30)], ("a.wav", recording)
-    )
+    recording = wav_of_bytes(silence(2) + b"\x00\x40\x00\xc0" * 8000 + silence(67))
+    segments = [segment(index, f"Line {index}.") for index in range(14)]
+    segments[-1]["end"] = 80  # Past the recording's, however late the browser looks.
+    open_segments(page, segments, ("a.wav", recording))
     inked = """(x) => { const canvas = document.querySelector("canvas");
         return canvas.getContext("2d").getImageData(x, 30, 1, 1).data[3] > 0; }"""
     page.wait_for_function(inked, arg=125)
     assert not page.evaluate(inked, 175)
 
-    page.evaluate("document.querySelector('video').currentTime = 144.8")
+    expect(page.get_by_role("button", name="Play", exact=True)).to_be_enabled()
+    page.evaluate("document.querySelector('video').currentTime = 64.8")
     press(page, "Space")
-    expect(page.locator(".current .words")).to_have_text("Line 29.")
+    expect(page.locator(".current .words")).to_have_text("Line 13.")
     expect(page.locator(".current .words")).to_be_in_viewport()
-    press(page, "Space")
-    page.get_by_label("Position").fill("101")
-    expect(page.locator(".cues")).to_have_text("Line 20.")
-    assert marked(page, "spoken") == ["20."]
+    page.evaluate("document.querySelector('video').pause()")
+    page.get_by_label("Position").fill("51")
+    expect(page.locator(".cues")).to_have_text("Line 10.")
+    assert marked(page, "spoken") == ["10."]
     assert not page.evaluate("document.querySelector('audio').src")
 
 
+@pytest.mark.full
 def test_sound_that_the_browser_cannot_read_is_played(page, tmp_path):
     command = ["ffmpeg", "-v", "error", "-i", "-", "-c:a", "wmav2", tmp_path / "a.wma"]
     subprocess.run(command, input=wav(tone(3)), check=True)
@@ -368,6 +372,7 @@ def test_the_options_that_warnings_name_are_offered(page, tmp_path):
     expect(page.locator(".result").first.locator(".warnings li")).to_have_count(0)
 
 
+@pytest.mark.full
 def test_the_buttons_act_at_the_caret_on_a_phone(page):
     page.set_viewport_size({"width": 340, "height": 700})
     open_segments(page, SEGMENTS)

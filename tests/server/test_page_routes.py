@@ -1,4 +1,4 @@
-"""The sound and the waveform that the server makes for the web page."""
+"""The routes that the web page needs: a recording's sound and waveform, and a script's times."""
 
 import http.client
 import io
@@ -8,6 +8,7 @@ import wave
 
 import pytest
 
+from browsing import segment
 from serving import hum, serve, wav
 
 
@@ -61,3 +62,27 @@ def test_refusals(server, route):
     ]:
         found, reply = post(server, route + query, body)
         assert (found, json.loads(reply)["error"]["message"][: len(start)]) == (status, start)
+
+
+def test_a_script_is_timed_by_a_transcript(server):
+    def align(**fields: str) -> tuple[int, dict]:
+        head = '--edge\r\nContent-Disposition: form-data; name="{}"\r\n\r\n{}\r\n'
+        body = "".join(head.format(*field) for field in fields.items()) + "--edge--\r\n"
+        headers = {
+            "Authorization": "Bearer sesame",
+            "Content-Type": "multipart/form-data; boundary=edge",
+        }
+        response = server.request("/harken/align", "POST", body, **headers)
+        return response.status, json.loads(response.text)
+
+    heard = json.dumps({"segments": [segment(1, "we sail at dawn")]})
+    status, timed = align(script="We sail, at dawn!", transcript=heard)
+    (line,) = timed["segments"]
+    assert (status, line["start"], line["end"], line["text"]) == (200, 5, 9, " We sail, at dawn!")
+    for fields, fault in [
+        ({"transcript": heard}, "script"),
+        ({"script": "Hello.", "transcript": "{"}, "transcript"),
+        ({"script": "Hello.", "transcript": heard, "file": "x"}, None),
+    ]:
+        status, reply = align(**fields)
+        assert (status, reply["error"]["param"]) == (400, fault)
