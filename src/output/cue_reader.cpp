@@ -183,7 +183,8 @@ class CueReader {
         refuse(fmt::format(
             "cannot read the times in '{}'; write them as 00:01:02,500 --> 00:01:04,000", line));
       }
-      if ((cue_bytes_ += line.size()) > max_cue_bytes) {
+      cue_bytes_ += line.size();
+      if (cue_bytes_ > max_cue_bytes) {
         refuse(fmt::format("the cue is past the limit of {} bytes", max_cue_bytes),
                ErrorCode::too_large);
       }

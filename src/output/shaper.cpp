@@ -19,7 +19,7 @@ constexpr int64_t shortest_piece_ms = 10;
 constexpr double longest_seconds = 1e9;  // No transcript holds a later time.
 constexpr size_t undecided_cues = 2;     // Later text may still move their breaks.
 // Cues wait while a segment that overlaps theirs is still to come. This holds a week of speech.
-constexpr size_t max_waiting_bytes = 200'000'000;
+constexpr size_t max_waiting_bytes = 220'000'000;
 constexpr size_t ordinary_waiting_bytes = 1'000'000;
 
 size_t bytes_of(const Cue& cue) {

@@ -141,7 +141,7 @@ class BlockWriter final : public CueWriter {
     };
     const std::string name = escape(cue.speaker);
     if (!cue.markup.empty() && !highlight_) {
-      const std::string kept =
+      std::string kept =
           respelled(cue.markup, vtt_, [this](std::string_view raw) { return escape(raw); });
       if (name.empty() || shows_speaker(cue.markup, cue.speaker)) return kept;
       return (vtt_ ? "<v " + name + ">" : name + ": ") + kept;

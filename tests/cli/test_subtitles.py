@@ -89,7 +89,7 @@ def test_a_huge_segment_takes_little_memory(harken, tmp_path, extension):
     assert written.count("word") == 1_000_000
 
 
-@pytest.mark.parametrize(("overlapped", "limit"), [(True, "200000000"), (False, "250000000")])
+@pytest.mark.parametrize(("overlapped", "limit"), [(True, "220000000"), (False, "250000000")])
 def test_subtitles_that_would_fill_the_memory_are_refused(harken, tmp_path, overlapped, limit):
     long = {"start": 0, "end": 9000, "speaker": "x" * 100_000, "text": " word" * 9000}
     after = 1 if overlapped else 9000

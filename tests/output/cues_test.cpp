@@ -21,7 +21,12 @@ std::string again(const std::string& file, Format format, const SubtitleOptions&
   return render(parse_transcript(file), format, {options});
 }
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization): a test may end for want of memory.
 const std::string times = "00:00:01,000 --> 00:00:04,000\n";
+const std::string styled =
+    "{\\an8}<i>- A line that is a good deal wider than our usual ones</i>\n"
+    "- <font color=\"red\">No.</font>";
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 TEST(Cues, AreReadHoweverTheyWereSaved) {
   for (
@@ -107,10 +112,6 @@ TEST(Cues, RollingCaptionsSayEachLineOnce) {
                  "00:02.000 --> 00:04.000\ngood morning\nto<00:00:03.000><c> you</c>\n"),
             (Texts{"0 1.99 | good morning", "2 4 | to you"}));
 }
-
-const std::string styled =
-    "{\\an8}<i>- A line that is a good deal wider than our usual ones</i>\n"
-    "- <font color=\"red\">No.</font>";
 
 TEST(Cues, KeepTheirLinesAndStylesAlsoThroughJson) {
   const std::string srt = "1\n00:00:01,000 --> 00:00:12,000\n" + styled + "\n\n";

@@ -13,10 +13,12 @@
 namespace harken {
 namespace {
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization): a test may end for want of memory.
 const std::string harbour = "We left the harbour before dawn.";
 const std::string town = "The town was still asleep behind us.";
 const std::string wind = "By noon a strong wind had risen.";
 const std::string never_said = "Nobody ever mentioned any of this.";
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 Segment said(const std::string& text, double start) { return spoken(text, start, 0.5); }
 
