@@ -61,4 +61,16 @@ void set_environment(const char* name, const std::string& value) { setenv(name, 
 
 #endif
 
+std::filesystem::path cache_folder() {
+  if (std::filesystem::path chosen = text_path(environment("HARKEN_CACHE")); !chosen.empty())
+    return chosen;
+#if defined(_WIN32)
+  std::filesystem::path caches = text_path(environment("LOCALAPPDATA"));
+#else
+  std::filesystem::path caches = text_path(environment("XDG_CACHE_HOME"));
+  if (!caches.is_absolute()) caches = text_path(environment("HOME")) / ".cache";
+#endif
+  return caches / "harken";
+}
+
 }  // namespace harken::base

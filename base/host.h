@@ -1,6 +1,7 @@
 // Libraries that are loaded at run time, and the environment.
 #pragma once
 
+#include <filesystem>
 #include <initializer_list>
 #include <string>
 
@@ -22,5 +23,8 @@ class SharedLibrary {
 std::string environment(const char* name);
 // Not to be called while another thread may read the environment.
 void set_environment(const char* name, const std::string& value);
+
+// HARKEN_CACHE, else "harken" in the user's cache folder.
+std::filesystem::path cache_folder();
 
 }  // namespace harken::base

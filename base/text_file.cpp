@@ -96,6 +96,16 @@ CodePoint first_code_point(std::string_view text) {
   return length > 0 ? CodePoint{code, static_cast<size_t>(length)} : CodePoint();
 }
 
+std::u32string code_points(std::string_view text) {
+  std::u32string result;
+  while (!text.empty()) {
+    const auto [code, length] = first_code_point(text);
+    if (code >= 0) result += static_cast<char32_t>(code);
+    text.remove_prefix(length);
+  }
+  return result;
+}
+
 std::string whole_characters(std::string_view bytes) {
   std::string text;
   text.reserve(bytes.size());

@@ -23,6 +23,9 @@ struct CodePoint {
 // Of UTF-8 that is not empty.
 CodePoint first_code_point(std::string_view text);
 
+// Bytes that make no whole character are left out.
+std::u32string code_points(std::string_view text);
+
 // Valid UTF-8: bytes that make no whole character are left out.
 std::string whole_characters(std::string_view bytes);
 

@@ -26,7 +26,7 @@ ALLOWED = {
     "kernels/gpu": CORE,
     "kernels/core": [*KERNELS, "kernels/gpu/launch.h"],
     **{f"kernels/{name}": CORE for name in BACK_ENDS},
-    "kernels/ops": [*CORE, "kernels/reference/reference.h", "kernels/tests/table.h"],
+    "kernels/ops": [*CORE, "kernels/reference/reference.h", "kernels/tests"],
     "kernels": BASE,
     "include": ["kernels/include"],
     "src/options": PUBLIC,

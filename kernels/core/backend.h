@@ -51,6 +51,8 @@ class Backend {
   // padding. Scales and offsets of groups are exact in f16. With no `data`, the panels are f32 or
   // f16 zeros for Program::pack to fill. The result is ready for every stream on return.
   virtual std::shared_ptr<Panels> pack(const HostMatrix& matrix) = 0;
+  // As Device::reorder. `pack` meets only orders that this can give.
+  [[nodiscard]] virtual HostMatrix reorder(const HostMatrix& matrix) { return matrix; }
 
   // Whether the folded form can run `spec`, and whether it is the better choice there.
   [[nodiscard]] virtual bool can_fold(const MemorySpec& /*spec*/) const { return false; }

@@ -90,9 +90,16 @@ Tensor Device::upload(DType type, const Shape& shape, std::span<const std::byte>
 
 PackedMatrix Device::pack(const HostMatrix& matrix, WeightFormat format) const {
   check_matrix("pack", matrix);
+  require(matrix.order == 0 || (matrix.order == info().weight_order && matrix.owner), "pack",
+          "the matrix was reordered for another kind of device, or has no owner");
   // What `convert` makes has exact scales already.
   return state_->pack_bands(matrix.format == format ? with_half_scales(matrix)
                                                     : convert(matrix, format));
+}
+
+HostMatrix Device::reorder(const HostMatrix& matrix) const {
+  check_matrix("reorder", matrix);
+  return matrix.order != 0 || matrix.data.empty() ? matrix : state_->backend->reorder(matrix);
 }
 
 PackedMatrix Device::allocate_packed(WeightFormat format, int64_t rows, int64_t columns) const {

@@ -22,6 +22,9 @@ Operands list(LogSpectrum& op) {
 }
 Operands list(LayerNorm& op) { return {{&op.x, &op.norm.gain, &op.norm.bias}, {&op.out}}; }
 Operands list(Attention& op) { return {{&op.q, &op.k, &op.v}, {&op.out}}; }
+Operands list(RelativeAttention& op) {
+  return {{&op.qkv, &op.positions, &op.biases, &op.bounds}, {&op.out}};
+}
 Operands list(CacheWrite& op) {
   return {{&op.k, &op.v, &op.cells}, {&op.cache.keys, &op.cache.values}};
 }
@@ -60,9 +63,16 @@ Footprint footprint(const Operation& operation) {
 
 const char* name_of(const Operation& operation) {
   if (const auto* launch = std::get_if<gpu::Launch>(&operation)) return launch->kernel;
-  constexpr std::array names{"",          "matmul",      "log_spectrum",   "layer_norm",
-                             "attention", "cache_write", "self_attention", "cross_attention",
-                             "pick"};
+  constexpr std::array names{"",
+                             "matmul",
+                             "log_spectrum",
+                             "layer_norm",
+                             "attention",
+                             "cache_write",
+                             "self_attention",
+                             "cross_attention",
+                             "pick",
+                             "relative_attention"};
   static_assert(names.size() == std::variant_size_v<Operation>);
   return names[operation.index()];
 }

@@ -13,9 +13,9 @@
 #include <variant>
 #include <vector>
 
-#include "core/activation.h"
 #include "core/rounding.h"
 #include "gpu/launch.h"
+#include "harken/kernels/activation.h"
 #include "harken/kernels/memory.h"
 #include "harken/kernels/pick.h"
 #include "harken/kernels/program.h"
@@ -101,6 +101,17 @@ struct Attention {
   Tensor q, k, v, out;
 };
 
+// As Program::relative_attention. qkv, positions and out are aligned rows; biases are dense f32.
+struct RelativeAttention {
+  Tensor qkv, positions, biases, bounds, out;
+  int heads = 1;
+
+  [[nodiscard]] int64_t head() const { return out.columns() / heads; }
+  [[nodiscard]] int64_t reach() const { return (positions.rows() + 1) / 2; }
+};
+
+inline constexpr int64_t widest_relative_head = 128;
+
 // As Program::cache_write. k and v are aligned rows of one type, and a multiple of 64 wide.
 struct CacheWrite {
   Tensor k, v, cells;
@@ -136,7 +147,7 @@ struct Pick {
 };
 
 using Operation = std::variant<gpu::Launch, Matmul, LogSpectrum, LayerNorm, Attention, CacheWrite,
-                               SelfAttention, CrossAttention, Pick>;
+                               SelfAttention, CrossAttention, Pick, RelativeAttention>;
 
 // The launches of ops/copy, on which other operations build. Tensors have any strides.
 gpu::Launch copying(Tensor from, Tensor to);

@@ -50,14 +50,15 @@ Tensor Program::log_spectrum(const Tensor& samples, const Spectrum& spectrum) {
   return front.out;
 }
 
-Tensor Program::layer_norm(const Tensor& x, const Norm& norm) {
+Tensor Program::layer_norm(const Tensor& x, const Norm& norm, std::optional<DType> type) {
   Recorder recorder(*recording_, "layer_norm");
   require(norm.epsilon >= 0, recorder.name(), "epsilon must not be negative: {}", norm.epsilon);
   LayerNorm operation{.x = recorder.rows("x", x),
                       .norm = {.gain = dense_f32(recorder, "gain", norm.gain, {x.columns()}),
                                .bias = dense_f32(recorder, "bias", norm.bias, {x.columns()}),
                                .epsilon = norm.epsilon}};
-  operation.out = recorder.scratch(recorder.activation(), operation.x.sizes());
+  operation.out = recorder.floats(
+      "the result", recorder.scratch(type.value_or(recorder.activation()), operation.x.sizes()));
   recorder.append(operation);
   return operation.out.reshaped(x.sizes());
 }

@@ -68,6 +68,29 @@ Tensor Program::attention(const Tensor& q, const Tensor& k, const Tensor& v) {
   return attention.out;
 }
 
+Tensor Program::relative_attention(const Tensor& qkv, const Tensor& bounds,
+                                   const RelativePositions& relative) {
+  Recorder recorder(*recording_, "relative_attention");
+  const int64_t width = qkv.columns() / 3;
+  const int64_t heads = relative.heads;
+  require(
+      heads > 0 && width > 0 && width % (8 * heads) == 0 && width <= widest_relative_head * heads,
+      recorder.name(), "each of {} heads in {} columns must be a multiple of 8 wide, up to {}",
+      heads, width, widest_relative_head);
+  RelativeAttention attention{.qkv = head_rows(recorder, "qkv", qkv, 3 * width, qkv.type),
+                              .positions = head_rows(recorder, "positions", relative.positions,
+                                                     width, relative.positions.type),
+                              .biases = recorder.dense("biases", relative.biases, DType::f32),
+                              .heads = relative.heads};
+  require(attention.positions.rows() % 2 == 1, recorder.name(),
+          "positions must have an odd number of rows, not {}", attention.positions.rows());
+  recorder.check_shape("biases", relative.biases, {2, width});
+  attention.bounds = recorder.words("bounds", bounds, {attention.qkv.rows(), 2});
+  attention.out = recorder.scratch(qkv.type, {attention.qkv.rows(), width});
+  recorder.append(attention);
+  return attention.out;
+}
+
 void Program::cache_write(const Cache& cache, const Tensor& k, const Tensor& v,
                           const Tensor& cells) {
   Recorder recorder(*recording_, "cache_write");

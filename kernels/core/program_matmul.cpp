@@ -11,7 +11,7 @@ namespace {
 
 // A product that has its output and epilogue, but no operands yet.
 Matmul with_epilogue(Recorder& recorder, const Epilogue& epilogue, const Shape& shape) {
-  Matmul product{.activation = activation_of(epilogue)};
+  Matmul product{.activation = epilogue.gelu ? Activation::gelu : epilogue.activation};
   if (epilogue.bias) product.bias = recorder.broadcast("bias", epilogue.bias, shape);
   if (epilogue.add) product.add = recorder.broadcast("add", epilogue.add, shape);
   const DType type =
@@ -108,7 +108,7 @@ Tensor multiply_packed(Program& program, Recorder& recorder, const Factor& a, co
   if (left == nullptr && right->matrices.size() == 1) {
     recorder.linear(
         plain.reshaped(with_matrix(shape, plain.rows(), plain.columns())), right->matrices[0],
-        {.bias = whole.bias, .gelu = epilogue.gelu, .add = whole.add, .out = whole.out});
+        {.bias = whole.bias, .add = whole.add, .out = whole.out, .activation = whole.activation});
     return whole.out;
   }
   for (int64_t i = 0; i < whole.out.shape[0] * whole.out.shape[1]; ++i) {
@@ -122,9 +122,9 @@ Tensor multiply_packed(Program& program, Recorder& recorder, const Factor& a, co
         plain ? part(plain) : program.gather(member(*left, outer, inner), left->row_numbers);
     recorder.linear(x, member(right != nullptr ? *right : *left, outer, inner),
                     {.bias = part(whole.bias),
-                     .gelu = epilogue.gelu,
                      .add = part(whole.add),
-                     .out = part(whole.out)});
+                     .out = part(whole.out),
+                     .activation = whole.activation});
   }
   return whole.out;
 }

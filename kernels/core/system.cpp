@@ -158,16 +158,4 @@ HostMemory host_memory() {
 #endif
 }
 
-fs::path cache_folder() {
-  if (fs::path chosen = base::text_path(base::environment("HARKEN_CACHE")); !chosen.empty())
-    return chosen;
-#if defined(_WIN32)
-  fs::path caches = base::text_path(base::environment("LOCALAPPDATA"));
-#else
-  fs::path caches = base::text_path(base::environment("XDG_CACHE_HOME"));
-  if (!caches.is_absolute()) caches = base::text_path(base::environment("HOME")) / ".cache";
-#endif
-  return caches / "harken";
-}
-
 }  // namespace harken::kernels

@@ -23,9 +23,6 @@ struct HostMemory {
 };
 HostMemory host_memory();  // Within the container's limit.
 
-// HARKEN_CACHE, else "harken" in the user's cache folder.
-std::filesystem::path cache_folder();
-
 // Small versioned, checksummed blobs under cache_folder(), written atomically. `key` holds all that
 // the blob depends on. One that is missing, stale or damaged reads as nothing; a failed write is
 // ignored.

@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path path_of(std::string_view kind, std::string_view key) {
-  return cache_folder() / kind / fmt::format("{:016x}", base::fingerprint(key));
+  return base::cache_folder() / kind / fmt::format("{:016x}", base::fingerprint(key));
 }
 
 std::string header(std::string_view key, std::string_view blob) {

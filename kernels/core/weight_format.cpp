@@ -98,6 +98,7 @@ HostMatrix HostMatrix::band(int64_t first_row, int64_t count) const {
 void HostMatrix::decode_row(int64_t row, std::span<float> out) const {
   require(row >= 0 && row < rows && out.size() >= static_cast<size_t>(columns), "decode_row",
           "row {} of a {} by {} matrix does not fit {} values", row, rows, columns, out.size());
+  require(order == 0, "decode_row", "the matrix was reordered for a device");
   out = out.first(columns);
   const std::byte* from = data.data() + (row * row_bytes());
   if (format == WeightFormat::f32) {
@@ -151,6 +152,7 @@ HostMatrix with_half_scales(const HostMatrix& matrix) {
 HostMatrix convert(const HostMatrix& matrix, WeightFormat format) {
   check_matrix("convert", matrix);
   if (matrix.format == format) return matrix;
+  require(matrix.order == 0, "convert", "the matrix was reordered for a device");
 
   const bool int4 = format == WeightFormat::int4;
   HostMatrix result{.format = format,

@@ -1,5 +1,6 @@
 #include "core/work.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace harken::kernels {
@@ -44,6 +45,11 @@ Work work_of(const Operation& operation) {
   if (const auto* op = std::get_if<Attention>(&operation)) {
     return {.flops = 4 * count(op->q) * static_cast<double>(op->k.rows()),
             .bytes = touched_bytes(operation)};
+  }
+  if (const auto* op = std::get_if<RelativeAttention>(&operation)) {
+    // Lengths are known only to the device, so this takes each to be as long as it may.
+    const auto longest = static_cast<double>(std::min(op->reach(), op->out.rows()));
+    return {.flops = 6 * count(op->out) * longest, .bytes = touched_bytes(operation)};
   }
   if (const auto* op = std::get_if<CrossAttention>(&operation)) return cross_attention_work(*op);
   if (const auto* op = std::get_if<SelfAttention>(&operation))

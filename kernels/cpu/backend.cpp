@@ -29,7 +29,8 @@ DeviceInfo describe(int threads) {
           .free_bytes = memory.available,
           .max_buffer_bytes = size_t{1} << 40,
           .activation = DType::f32,
-          .threads = threads == 0 ? available_cores() : threads};
+          .threads = threads == 0 ? available_cores() : threads,
+          .weight_order = tier ? order_of(*tier) : 0};
 }
 
 struct Processor {
@@ -98,6 +99,17 @@ class HostBackend : public Backend {
 
   std::shared_ptr<Panels> pack(const HostMatrix& matrix) override {
     return std::make_shared<HostPanels>(matrix, tier_, slabs_);
+  }
+
+  [[nodiscard]] HostMatrix reorder(const HostMatrix& matrix) override {
+    if (!fills_panels(matrix, tier_)) return matrix;
+    const auto both =
+        std::make_shared<std::pair<std::shared_ptr<Panels>, HostMatrix>>(pack(matrix), matrix);
+    HostMatrix result = matrix;
+    result.data = {host(*both->first).data(0, 0), matrix.data.size()};
+    result.owner = both;
+    result.order = order_of(tier_);
+    return result;
   }
 
   [[nodiscard]] std::vector<Variant> variants(const Operation& operation) const override {

@@ -56,6 +56,7 @@ enum class Arithmetic { floats, int16, int8 };
 void execute(const Context& context, const Matmul& matmul, Arithmetic arithmetic,
              const LayerNorm* norm);
 void execute(const Context& context, const Attention& attention, Arithmetic arithmetic);
+void execute(const Context& context, const RelativeAttention& op);
 void execute(const Context& context, const gpu::Launch& op);
 void execute(const Context& context, const LogSpectrum& spectrum);
 void execute(const Context& context, const LayerNorm& norm);
@@ -63,6 +64,9 @@ void execute(const Context& context, const CacheWrite& write);
 void execute(const Context& context, const SelfAttention& attention);
 void execute(const Context& context, const CrossAttention& attention);
 void execute(const Context& context, const Pick& pick);
+
+// False, with nothing done, for tensors that it does not take.
+bool try_depthwise(const Context& context, const gpu::Launch& op);
 
 // Loads and normalises one row.
 void normalise(const Context& context, const LayerNorm& norm, int64_t row, float* to);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/require.h"
 #include "harken/kernels/half.h"
 
 namespace harken::kernels::cpu {
@@ -98,6 +99,14 @@ HostPanels::HostPanels(const HostMatrix& matrix, const Tier& tier, Slabs& slabs)
   } else if (quantised()) {
     row_scales_ = padded(matrix.scales, panels_ * width_);
     row_offsets_ = padded(matrix.offsets, panels_ * width_);
+  }
+  if (matrix.order != 0) {
+    require(fills_panels(matrix, tier), "pack",
+            "a matrix of this shape cannot have been reordered");
+    // Nothing writes to quantised panels.
+    auto* start = const_cast<std::byte*>(matrix.data.data());
+    memory_ = std::make_shared<HostBuffer>(matrix.data.size(), Bytes(matrix.owner, start));
+    return;
   }
   memory_ =
       std::make_shared<HostBuffer>(panels_ * panel_bytes_, slabs.allocate(panels_ * panel_bytes_));

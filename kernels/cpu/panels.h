@@ -15,6 +15,16 @@
 
 namespace harken::kernels::cpu {
 
+// Names the layout of int8 panels on a tier. Files keep it, so another layout needs another number.
+inline int order_of(const Tier& tier) {
+  return (1000 * tier.floats.panel) + tier.integers.weight_bias;
+}
+// Whether the matrix's panels are only its bytes in another order.
+inline bool fills_panels(const HostMatrix& matrix, const Tier& tier) {
+  return matrix.format == WeightFormat::int8 && matrix.group == 0 &&
+         matrix.rows % tier.floats.panel == 0 && matrix.columns % max_group == 0;
+}
+
 class HostPanels : public Panels {
  public:
   HostPanels(const HostMatrix& matrix, const Tier& tier, Slabs& slabs);

@@ -105,6 +105,7 @@ Type value_as(const gpu::Argument& argument) {
 }  // namespace
 
 void execute(const Context& context, const gpu::Launch& op) {
+  if (std::string_view(op.kernel) == "depthwise" && try_depthwise(context, op)) return;
 #define PASS(type, name, slot) , value_as<type>(op.arguments[slot])
 #define ENTRY(kernel) \
   +[](const gpu::Launch& op, const Place& at) { kernel(at PARAMETERS_OF_##kernel(PASS)); },

@@ -91,7 +91,8 @@ void execute(const Context& context, const LogSpectrum& op) {
                              .length = length,
                              .radix = radix_of(length),
                              .bins = bins,
-                             .floor = spectrum.floor});
+                             .floor = spectrum.floor,
+                             .guard = spectrum.guard});
     float* to = out + (task / blocks * frames + first) * bins;
     float peak = -std::numeric_limits<float>::infinity();
     for (int64_t lane = 0; lane < std::min<int64_t>(lanes, frames - first); ++lane) {

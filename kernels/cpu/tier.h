@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-#include "core/activation.h"
+#include "harken/kernels/activation.h"
 #include "harken/kernels/memory.h"
 
 namespace harken::kernels::cpu {
@@ -90,6 +90,18 @@ struct Finish {
   Activation activation;
 };
 
+// out = activation(bias + the sum of values[i] * weights[i]), along one row.
+struct Taps {
+  const float* const* values;
+  const float* const* weights;
+  const float* bias;
+  float* out;
+  int taps;
+  int64_t count;
+  bool repeated;  // Each row of values is one number.
+  Activation activation;
+};
+
 // The state of one panel of queries under online softmax, as rows of `panel` floats.
 struct QueryRows {
   static constexpr int queries = 0;           // Transposed, in units that suit 2^x.
@@ -138,6 +150,7 @@ struct SpectrumBlock {
   int radix;  // A divisor of `length`, near its root.
   int bins;
   float floor;
+  float guard;
 };
 
 struct FloatKernels {
@@ -149,11 +162,13 @@ struct FloatKernels {
   void (*normalise)(float* row, int64_t count, const float* gain, const float* bias, float epsilon);
   float (*largest)(const float* values, int64_t count);  // NaN if any is NaN or plus infinity.
   float (*sum_exp)(const float* values, int64_t count, float shift);
+  float (*exponentiate)(float* values, int64_t count, float shift);  // In place; gives the sum.
   int64_t (*find_above)(const float* values, int64_t count, float threshold);
   void (*multiply_f32)(const FloatBlock&);
   void (*multiply_f16)(const FloatBlock&);
   void (*dequantise)(const QuantisedWeights&, int depth, float* to);
   void (*finish)(const Finish&);
+  void (*convolve)(const Taps&);
   void (*attend)(const AttentionBlock&);
   void (*attend_cached)(const CachedRows&);
   void (*spectrum)(const SpectrumBlock&);

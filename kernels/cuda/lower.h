@@ -15,6 +15,7 @@ void lower(Plan& plan, std::span<const Step> steps);
 // `workspace` is for a kernel that takes one.
 void lower(Plan& plan, const gpu::Launch& op, const Tensor& workspace = {});
 void lower(Plan& plan, const LogSpectrum& op);
+void lower(Plan& plan, const RelativeAttention& op);
 void lower(Plan& plan, const CacheWrite& op);
 // A dense copy, but for rows padded to a multiple of 8. Broadcast outer axes stay broadcast.
 Tensor staged(Plan& plan, const Tensor& tensor, DType type);

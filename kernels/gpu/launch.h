@@ -12,8 +12,8 @@
 #include <variant>
 #include <vector>
 
-#include "core/activation.h"
 #include "core/rounding.h"
+#include "harken/kernels/activation.h"
 #include "harken/kernels/tensor.h"
 #include "harken/kernels/weight_format.h"
 

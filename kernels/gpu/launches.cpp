@@ -44,7 +44,8 @@ Launches launches(const LogSpectrum& op, const Limits& limits) {
                   {"frames", op.out.rows()},
                   {"window", window},
                   {"bins", op.out.columns()},
-                  {"least_power", spectrum.floor}}),
+                  {"least_power", spectrum.floor},
+                  {"guard", spectrum.guard}}),
           Launch("clamp_levels", Groups{groups, threads},
                  {{"levels", op.out},
                   {"peaks", peaks},
@@ -53,6 +54,24 @@ Launches launches(const LogSpectrum& op, const Limits& limits) {
                   {"range", spectrum.range},
                   {"scale", spectrum.scale},
                   {"shift", spectrum.shift}})};
+}
+
+Launches launches(const RelativeAttention& op, const Limits& limits) {
+  const int queries = limits.shared_bytes >= (24 << 10) ? 16 : 8;
+  const int floats =
+      ((widest_relative_head + least_threads + 1 - queries) * queries) + least_threads;
+  return {
+      Launch("relative_attention",
+             Groups{ceil_div(op.out.rows(), queries) * op.heads, least_threads, queries, floats},
+             {{"qkv", op.qkv},
+              {"positions", op.positions},
+              {"result", op.out},
+              {"biases", op.biases},
+              {"bounds", op.bounds},
+              {"total_rows", op.out.rows()},
+              {"width", op.out.columns()},
+              {"head", op.head()},
+              {"reach", op.reach()}})};
 }
 
 Launches launches(const Pick& op, const Limits& /*limits*/) {

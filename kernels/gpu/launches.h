@@ -17,6 +17,7 @@ inline Launches launches(const Launch& op, const Limits& /*limits*/) { return {o
 inline Launches launches(const CacheWrite& op, const Limits& /*limits*/) { return {portable(op)}; }
 Launches launches(const LayerNorm& op, const Limits& limits);
 Launches launches(const LogSpectrum& op, const Limits& limits);
+Launches launches(const RelativeAttention& op, const Limits& limits);
 Launches launches(const Pick& op, const Limits& limits);
 
 }  // namespace harken::kernels::gpu

@@ -55,7 +55,7 @@ void run(const LogSpectrum& op) {
       for (int64_t frame = begin; frame < end; ++frame) {
         const auto power = power_spectrum(samples, frame * spectrum.hop, taper, circle);
         for (int64_t bin = 0; bin < bins; ++bin) {
-          double sum = 0;
+          double sum = spectrum.guard;
           for (size_t i = 0; i < power.size(); ++i)
             sum += power[i] * filters[(bin * power.size()) + i];
           logs[(frame * bins) + bin] = std::log10(std::max<double>(sum, spectrum.floor));

@@ -78,6 +78,11 @@ inline int32_t index_at(const Tensor& indices, int64_t i) {
   return fetch<int32_t>(indices, {0, 0, 0, i});
 }
 
+// The first row of this row's sequence, and the one after its last.
+inline std::array<int64_t, 2> sequence_of(const Tensor& bounds, int64_t row) {
+  return {fetch<int32_t>(bounds, {0, 0, row, 0}), fetch<int32_t>(bounds, {0, 0, row, 1})};
+}
+
 // The elements of a view in row-major order.
 std::vector<float> values_of(const Tensor& tensor);
 // The tensor with four axes, so that they can be named by their places.
@@ -101,7 +106,10 @@ void for_each_index(const Index& shape, Visit visit) {
 double dot(const float* a, const float* b, int64_t count);
 
 inline double activate(Activation activation, double x) {
-  return activation == Activation::gelu ? 0.5 * x * std::erfc(-x / std::numbers::sqrt2) : x;
+  if (activation == Activation::none) return x;
+  if (activation == Activation::gelu) return 0.5 * x * std::erfc(-x / std::numbers::sqrt2);
+  if (activation == Activation::relu) return x < 0 ? 0 : x;
+  return (activation == Activation::silu ? x : 1) * (0.5 + (0.5 * std::tanh(x / 2)));
 }
 
 // Throws for an index that breaks the caller's promise, where another back end might crash.
@@ -117,6 +125,7 @@ void run(const Matmul& op);
 void run(const LogSpectrum& op);
 void run(const LayerNorm& op);
 void run(const Attention& op);
+void run(const RelativeAttention& op);
 void run(const CacheWrite& op);
 void run(const SelfAttention& op);
 void run(const CrossAttention& op);

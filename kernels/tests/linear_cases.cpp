@@ -110,6 +110,9 @@ void add_linear_cases(Table& table) {
     add("sixteen_rows", {{16, 128}, 67, {}, {.add = plain}});
     add("odd_tiles", {{131, 77}, 133, {}, {.bias = plain, .gelu = true, .add = ragged}});
     add("whole_tiles", {{128, 128}, 256, half, hidden});
+    add("silu", {{70, 128}, 256, half, {.out = half, .activation = Activation::silu}});
+    add("relu",
+        {{3, 128}, 72, half, {.bias = plain, .full_bias = true, .activation = Activation::relu}});
     add("clips", {{2, 37, 240}, 64, half, {.bias = plain, .gelu = true, .add = plain}});
     add("strided", {{2, 2, 9, 45},
                     21,

@@ -18,11 +18,12 @@ struct Finish {
   bool in_place = false;   // `out` starts with values and is also `add`.
   bool full_bias = false;  // The bias has a value for each row as well.
   double size = 1;         // Of the products.
+  Activation activation = Activation::none;
 };
 
 // Makes the epilogue's tensors, and expects its output.
 inline Epilogue finish_with(Rig& rig, const Finish& finish, const Shape& shape, int64_t depth) {
-  Epilogue epilogue{.gelu = finish.gelu};
+  Epilogue epilogue{.gelu = finish.gelu, .activation = finish.activation};
   if (finish.bias)
     epilogue.bias = rig.input(finish.full_bias ? shape : Shape{shape.back()}, *finish.bias);
   if (finish.add) epilogue.add = rig.input({shape.end() - 2, shape.end()}, *finish.add);

@@ -58,6 +58,7 @@ struct Front {
   int hop;
   int64_t bins;
   bool triangles;  // A Hann taper and sparse filters, as for speech; else both are random.
+  float guard = 0;
 };
 
 // Clips differ in loudness, and each has a silence, so that floor and range both take effect.
@@ -72,7 +73,8 @@ void analyse(Rig& rig, const Front& front) {
                           .filters = rig.input({front.bins, frequencies}, {}, {0.01F, 0.02F}),
                           .hop = front.hop,
                           .scale = 0.25F,
-                          .shift = 1};
+                          .shift = 1,
+                          .guard = front.guard};
   if (front.triangles) {
     rig.fill(spectrum.taper, [&](int64_t i) {
       return 0.5F - (0.5F * std::cos(2 * std::numbers::pi_v<float> * i / front.length));
@@ -92,6 +94,7 @@ void add_spectrum_cases(Table& table) {
     table.add({"log_spectrum", name, [=](Rig& rig) { analyse(rig, front); }});
   };
   add("speech", {2, 6400, 400, 160, 80, true});
+  add("guarded", {2, 3200, 512, 160, 128, true, 1e-6F});
   add("one_frame", {1, 201, 400, 160, 128, true});
   add("no_frames", {1, 100, 400, 160, 80, true});
   add("odd", {3, 1009, 26, 7, 5, false});

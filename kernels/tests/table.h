@@ -72,6 +72,7 @@ void add_matmul_cases(Table& table);
 void add_linear_cases(Table& table);
 void add_row_cases(Table& table);
 void add_attention_cases(Table& table);
+void add_relative_attention_cases(Table& table);
 void add_pick_cases(Table& table);
 void add_layer_cases(Table& table);
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/activation.h"
+#include "harken/kernels/activation.h"
 #include "harken/kernels/tensor.h"
 #include "vulkan/shaders.h"
 

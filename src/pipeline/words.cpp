@@ -10,16 +10,6 @@
 namespace harken::pipeline {
 namespace {
 
-std::u32string characters(std::string_view text) {
-  std::u32string result;
-  while (!text.empty()) {
-    const auto [code, length] = base::first_code_point(text);
-    if (code >= 0) result += static_cast<char32_t>(code);
-    text.remove_prefix(length);
-  }
-  return result;
-}
-
 bool in_categories(char32_t character, utf8proc_category_t first, utf8proc_category_t last) {
   const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(character));
   return category >= first && category <= last;
@@ -81,7 +71,7 @@ std::vector<TokenWord> split_words(std::span<const runtime::Token> tokens) {
   for (size_t first = 0, end = 1; first < tokens.size(); first = end++) {
     while (end < tokens.size() && starts_inside_character(tokens[end])) ++end;
     const std::string text = text_of(tokens.subspan(first, end - first));
-    const std::u32string next = characters(text);
+    const std::u32string next = base::code_points(text);
     if (words.back().end_spoken > 0 && starts_word(so_far, next)) {
       words.push_back({.first = first});
       so_far.clear();
@@ -106,6 +96,8 @@ std::vector<TokenWord> split_words(std::span<const runtime::Token> tokens) {
   return words;
 }
 
-bool has_letters(std::string_view text) { return std::ranges::any_of(characters(text), spoken); }
+bool has_letters(std::string_view text) {
+  return std::ranges::any_of(base::code_points(text), spoken);
+}
 
 }  // namespace harken::pipeline

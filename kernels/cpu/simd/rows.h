@@ -19,6 +19,20 @@ inline void activate_row(Activation activation, float* values, int64_t count) {
   }
 }
 
+inline void convolve_row(const Taps& given) {
+  const Taps job = given;  // A copy, which the stores cannot alias.
+  for (int64_t i = 0; i < job.count; i += lanes) {
+    const int64_t left = job.count - i;
+    Floats sum = load_some(job.bias + i, left);
+    for (int tap = 0; tap < job.taps; ++tap) {
+      const Floats value =
+          job.repeated ? splat(*job.values[tap]) : load_some(job.values[tap] + i, left);
+      sum = hn::MulAdd(value, load_some(job.weights[tap] + i, left), sum);
+    }
+    store_some(activated(job.activation, sum), job.out + i, left);
+  }
+}
+
 inline void normalise_row(float* row, int64_t count, const float* gain, const float* bias,
                           float epsilon) {
   Floats sum = hn::Zero(floats);
@@ -62,6 +76,17 @@ inline float sum_exp_of_row(const float* values, int64_t count, float shift) {
     total += sum_of(sum);
   }
   return static_cast<float>(total);
+}
+
+inline float exponentiate_row(float* values, int64_t count, float shift) {
+  Floats sum = hn::Zero(floats);
+  for (int64_t i = 0; i < count; i += lanes) {
+    const Floats next =
+        exponential(hn::Sub(load_some(values + i, count - i, -infinity), splat(shift)));
+    store_some(next, values + i, count - i);
+    sum = hn::Add(sum, next);
+  }
+  return sum_of(sum);
 }
 
 // The index of the first value above `threshold`, or `count`.

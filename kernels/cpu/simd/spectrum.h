@@ -56,7 +56,7 @@ inline void log_spectrum(const SpectrumBlock& job) {
   transform_columns(job, job.work);
   for (int k = 0; k < frequencies; ++k) store(power_at(job, job.work, k), powers + k * lanes);
   for (int bin = 0; bin < job.bins; ++bin) {
-    Floats sum = hn::Zero(floats);
+    Floats sum = splat(job.guard);
     for (int k = job.extents[2 * bin]; k < job.extents[2 * bin + 1]; ++k) {
       sum = hn::MulAdd(load(powers + k * lanes), splat(job.filters[bin * frequencies + k]), sum);
     }

@@ -151,13 +151,20 @@ HWY_INLINE Floats power_of_two(Floats x) { return power_of_two(x, exp2_fine); }
 HWY_INLINE Floats exponential(Floats x) { return power_of_two(hn::Mul(x, splat(log2_e))); }
 
 // x Phi(x) = max(x, 0) - |x| Phi(-|x|). The fit of log2 Phi(-|x|) leaves Phi within 5e-8.
-HWY_INLINE Floats activated(Activation activation, Floats x) {
-  if (activation == Activation::none) return x;
+HWY_INLINE Floats gelu(Floats x) {
   constexpr float log2_tail[] = {-9.96789248e-07F, 1.74123506e-05F, -8.4735768e-05F,
                                  -0.000368363815F, 0.0073395902F,   -0.0526636457F,
                                  -0.459162556F,    -1.15110918F,    -1.0F};
   const Floats size = hn::Min(hn::Abs(x), splat(7));
   return hn::NegMulAdd(size, power_of_two(polynomial(size, log2_tail)), at_least(x, 0));
+}
+
+HWY_INLINE Floats activated(Activation activation, Floats x) {
+  if (activation == Activation::none) return x;
+  if (activation == Activation::gelu) return gelu(x);
+  if (activation == Activation::relu) return at_least(x, 0);
+  const Floats divisor = hn::Add(splat(1), power_of_two(hn::Mul(at_least(x, -50), splat(-log2_e))));
+  return hn::Div(activation == Activation::silu ? x : splat(1), divisor);
 }
 
 // Calls Tile::run<rows>(arguments...) for `rows` from 1 to tile_rows.

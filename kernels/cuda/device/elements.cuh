@@ -107,8 +107,16 @@ INLINE void load_weights(const Weights& weights, int64_t row, int column, float 
   for (int i = 0; i < 8; ++i) to[i] = fmaf(to[i], terms.x, terms.y);
 }
 
+// Any activation but GELU.
+INLINE float gate(Activation activation, float x) {
+  if (activation == Activation::relu) return x < 0 ? 0 : x;
+  return __fdividef(activation == Activation::silu ? x : 1, 1 + fast_exp2(-1.44269504F * x));
+}
+
 INLINE float activate(Activation activation, float x) {
-  return activation == Activation::gelu ? 0.5F * x * (1 + erff(x * 0.70710678F)) : x;
+  if (activation == Activation::none) return x;
+  return activation == Activation::gelu ? 0.5F * x * (1 + erff(x * 0.70710678F))
+                                        : gate(activation, x);
 }
 
 // Within 6e-7 of the exact GELU. The polynomial is a minimax fit to the base-2 logarithm of the

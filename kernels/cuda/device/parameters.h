@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "core/activation.h"
+#include "harken/kernels/activation.h"
 #include "harken/kernels/pick.h"
 #include "harken/kernels/weight_format.h"
 

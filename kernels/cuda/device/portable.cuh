@@ -151,7 +151,7 @@ struct Group {
 #include "gpu/group.inc"
 
 // Here ITEMS is fixed when the kernel is compiled. A norm may keep any number of packets, and the
-// host gives a spectrum 16 frames a block wherever there are 64 KiB of shared memory.
+// host gives a block 16 frames or queries wherever there are 64 KiB of shared memory.
 namespace normalising {
 constexpr int ITEMS = 2;
 #include "gpu/layer_norm.kernel"
@@ -161,6 +161,8 @@ namespace transforming {
 constexpr int ITEMS = 16;
 #include "gpu/log_power.kernel"
 GROUP_ENTRY(log_power)
+#include "gpu/relative_attention.kernel"
+GROUP_ENTRY(relative_attention)
 }  // namespace transforming
 #include "gpu/clamp_levels.kernel"
 GROUP_ENTRY(clamp_levels)

@@ -24,7 +24,11 @@ class RowEnding {
 
   INLINE void finish(int row, int column, float sum) const {
     float value = sum + bias_;
-    if (ending_.activation == Activation::gelu) value = quick_gelu(value);
+    if (ending_.activation == Activation::gelu) {
+      value = quick_gelu(value);
+    } else if (ending_.activation != Activation::none) {
+      value = gate(ending_.activation, value);
+    }
     value += add_;
     store(ending_.out, row * ending_.out.strides[2] + column, value);
 #pragma unroll

@@ -99,6 +99,12 @@ struct WarpSums {
         float& value = values[i / 4 / Tiles][i / 4 % Tiles][i % 4];
         value = quick_gelu(value);
       }
+    } else if (ending.activation != Activation::none) {
+#pragma unroll
+      for (int i = 0; i < Slabs * Tiles * 4; ++i) {
+        float& value = values[i / 4 / Tiles][i / 4 % Tiles][i % 4];
+        value = gate(ending.activation, value);
+      }
     }
 #if __CUDA_ARCH__ >= 900
     if (ending.accumulate) {

@@ -193,8 +193,12 @@ INLINE float4 gelu4(float4 x) {
   return x * select(tail, 1 - tail, x > 0);
 }
 
-// `activation` is the number of one in core/activation.h.
-INLINE float4 activate4(int activation, float4 x) { return activation == 1 ? gelu4(x) : x; }
+// `activation` is the number of one in harken/kernels/activation.h.
+INLINE float4 activate4(int activation, float4 x) {
+  if (activation < 2) return activation == 1 ? gelu4(x) : x;
+  if (activation == 2) return select(x, (float4)(0), x < 0);
+  return (activation == 3 ? x : (float4)(1)) / (1 + exp(fmin(-x, 80)));
+}
 
 // What follows a product: out = activation(sum + bias) + add.
 INLINE void finish4(Tensor bias, int activation, Tensor add, Tensor out, int row, int column,

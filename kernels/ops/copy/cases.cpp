@@ -1,4 +1,4 @@
-// copy. The cases of cache_write and cross_attention, in tests/, cover scatter.
+// The cases of cache_write and cross_attention, in tests/, cover more of scatter.
 #include "tests/table.h"
 
 namespace harken::kernels::testing {
@@ -25,6 +25,11 @@ void add_copy_cases(Table& table) {
   add("transposing", {{2, 3, 37, 41}, flipped}, {{2, 3, 37, 41}, {.type = f16, .step = 2}});
   add("transposing_to_rows", {{2, 3, 37, 41}, flipped}, {{2, 3, 37, 41}, half_ragged});
   add("broadcast", {{3, 1, 5}}, {{2, 3, 4, 5}, ragged});
+  table.add({"scatter", "rows", [](Rig& rig) {
+               const Tensor to = rig.input({6, 21}, ragged);
+               rig.program.scatter(rig.input({3, 21}, half), rig.words({5, -1, 0}), to);
+               rig.expect(to, {});
+             }});
   table.add_random("copy", [](Rig& rig) {
     const Shape shape = random_shape(rig.random);
     const Operand from{shape, random_layout(rig.random)};

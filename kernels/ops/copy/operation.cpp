@@ -76,6 +76,17 @@ void Program::copy(const Tensor& from, const Tensor& to) {
   recorder.append(copying(source, target));
 }
 
+void Program::scatter(const Tensor& rows, const Tensor& indices, const Tensor& table) {
+  Recorder recorder(*recording_, "scatter");
+  const Tensor from = recorder.rows("rows", rows);
+  const Tensor to = recorder.floats("table", table);
+  recorder.check_shape("table", to, {-1, from.columns()});
+  recorder.check_output("table", to, {rows, indices});
+  if (from.elements() == 0) return;
+  recorder.append(scattering(
+      rows_outermost(from), recorder.words("indices", indices, {from.rows()}), rows_outermost(to)));
+}
+
 void Program::pack(const Tensor& from, const PackedMatrix& to) {
   Recorder recorder(*recording_, "pack");
   check_bands(recorder.name(), to);

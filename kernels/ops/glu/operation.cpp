@@ -12,9 +12,11 @@ Tensor Program::glu(const Tensor& x) {
   const int64_t width = x.columns() / 2;
   const Tensor values = both.slice(-1, 0, width);
   Tensor out = recorder.scratch(recorder.activation(), values.sizes());
-  recorder.append(
-      gpu::Launch("glu", out.shape,
-                  {{"values", values}, {"gates", both.slice(-1, width, width)}, {"result", out}}));
+  recorder.append(gpu::Launch("glu", out.shape,
+                              {{"values", values},
+                               {"gates", both.slice(-1, width, width)},
+                               {"result", out},
+                               {"logistic", Activation::sigmoid}}));
   return out;
 }
 

@@ -25,7 +25,7 @@ void Program::add_repeat(const Tensor& x, const Tensor& pattern, const AddRepeat
        {"pattern", pattern_for(recorder, "pattern", pattern, x)},
        {"residual", residual ? recorder.broadcast("residual", residual, x.sizes()) : Tensor{}},
        {"scale", options.scale},
-       {"activation", activation_of(options)}});
+       {"activation", options.gelu ? Activation::gelu : options.activation}});
   recorder.check_output("x", x, {pattern, residual});
   recorder.append(launch);
 }

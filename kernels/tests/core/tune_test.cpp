@@ -76,9 +76,9 @@ class Flawed final : public Backend {
 class Cached : public ::testing::Test {
  protected:
   void SetUp() override {
-    ASSERT_EQ(cache_folder().filename(), "test_cache")
+    ASSERT_EQ(base::cache_folder().filename(), "test_cache")
         << "set HARKEN_CACHE to a folder of that name";
-    fs::remove_all(cache_folder());
+    fs::remove_all(base::cache_folder());
   }
 
   static Device flawed(const std::vector<Variant>& offered, const std::string& driver = "1") {
@@ -97,7 +97,7 @@ class Cached : public ::testing::Test {
   }
 
   static void damage(const char* kind) {
-    for (const auto& entry : fs::directory_iterator(cache_folder() / kind)) {
+    for (const auto& entry : fs::directory_iterator(base::cache_folder() / kind)) {
       std::fstream(entry.path(), std::ios::in | std::ios::out | std::ios::binary)
           .seekp(-2, std::ios::end)
           .put('#');
@@ -128,7 +128,7 @@ TEST_F(Cached, RivalWritersNeverShowAReaderPartOfABlob) {
   std::thread rival(write_and_read, blobs[0]);
   write_and_read(blobs[1]);
   rival.join();
-  EXPECT_EQ(std::distance(fs::directory_iterator(cache_folder() / "kind"), {}), 1);
+  EXPECT_EQ(std::distance(fs::directory_iterator(base::cache_folder() / "kind"), {}), 1);
 }
 
 TEST_F(Cached, WinnersServeTheSameShapeDeviceAndDriver) {

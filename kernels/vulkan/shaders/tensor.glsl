@@ -83,8 +83,13 @@ vec4 gelu(vec4 x) {
   return x * mix(1.0 - tail, tail, lessThan(x, vec4(0)));
 }
 
-// `activation` is the number of one in core/activation.h.
-vec4 activate(uint activation, vec4 x) { return activation == 1 ? gelu(x) : x; }
+// `activation` is the number of one in harken/kernels/activation.h.
+vec4 activate(uint activation, vec4 x) {
+  if (activation < 2) return activation == 1 ? gelu(x) : x;
+  if (activation == 2) return mix(x, vec4(0), lessThan(x, vec4(0)));
+  // The exponent is capped, because not every GPU divides by infinity.
+  return (activation == 3 ? x : vec4(1)) / (1.0 + exp(min(-x, 80.0)));
+}
 
 // The accessors take an element's index, the step to the next one, and how many are left in the
 // row. Those past the end read as zero and are not written.

@@ -32,6 +32,7 @@ struct DeviceInfo {
   DType activation = DType::f32;      // The type that its fastest kernels read.
   int threads = 0;                    // Of a CPU's team.
   std::vector<std::string> warnings;  // For the user: a faster tier was dropped, say.
+  int weight_order = 0;               // What Device::reorder gives here, if it does anything.
 };
 
 struct DeviceOptions {
@@ -122,6 +123,9 @@ class Device {
                               std::span<const std::byte> bytes) const;
   // Converts to `format` where needed and reorders for this device.
   [[nodiscard]] PackedMatrix pack(const HostMatrix& matrix, WeightFormat format) const;
+  // The same matrix in as many bytes, which `pack` uses where they lie, such as in a mapped file,
+  // on any device of this `weight_order`. One that this device must copy is returned as it is.
+  [[nodiscard]] HostMatrix reorder(const HostMatrix& matrix) const;
   // A matrix of f32 or f16 zeros, for Program::pack to fill.
   [[nodiscard]] PackedMatrix allocate_packed(WeightFormat format, int64_t rows,
                                              int64_t columns) const;

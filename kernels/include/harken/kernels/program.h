@@ -5,27 +5,30 @@
 #include <optional>
 #include <span>
 
+#include "harken/kernels/activation.h"
 #include "harken/kernels/memory.h"
 #include "harken/kernels/tensor.h"
 #include "harken/kernels/weight_format.h"
 
 namespace harken::kernels {
 
-// What follows a product: out = gelu(product + bias) + add. Both tensors broadcast.
+// What follows a product: out = activation(product + bias) + add. Both tensors broadcast.
 struct Epilogue {
   Tensor bias;
-  bool gelu = false;
+  bool gelu = false;  // Short for Activation::gelu.
   Tensor add;
   // Where the result goes; it may be `add` itself. When absent the result is a scratch tensor of
   // `type`, else of `add`'s type, else of the program's activation type.
   Tensor out;
   std::optional<DType> type;
+  Activation activation = Activation::none;
 };
 
 struct AddRepeatOptions {
   Tensor residual;
   float scale = 1;
-  bool gelu = false;
+  bool gelu = false;  // Short for Activation::gelu.
+  Activation activation = Activation::none;
 };
 
 struct Norm {
@@ -35,7 +38,8 @@ struct Norm {
 };
 
 // out = max(l, largest l of the clip - range) * scale + shift, where l is the base-10 logarithm of
-// a filter's power, floored at `floor`. Frame t is centred on sample t * hop, with reflected edges.
+// a filter's power plus `guard`, floored at `floor`. Frame t is centred on sample t * hop, with
+// reflected edges.
 struct Spectrum {
   Tensor taper;    // f32 [length]; even, at most 512
   Tensor filters;  // f32 [bins, length / 2 + 1]
@@ -44,6 +48,24 @@ struct Spectrum {
   float range = 8;
   float scale = 1;
   float shift = 0;
+  float guard = 0;
+};
+
+// A filter for each channel. `taps` is [tall * wide + 1, channels], and its last row is the bias.
+struct Depthwise {
+  Tensor taps;
+  int tall = 1;  // Along a sequence. Both sides are odd.
+  int wide = 1;
+  int stride = 1;  // Along both axes.
+  Activation activation = Activation::none;
+};
+
+// Transformer-XL's terms: query i scores key j as (q + u) . k + (q + v) . positions[reach - 1 + j -
+// i], over the root of the head's width, which is a multiple of 8 up to 128.
+struct RelativePositions {
+  Tensor positions;  // [2 * reach - 1, width]. No sequence is longer than `reach`.
+  Tensor biases;     // [2, width]: u and v.
+  int heads = 1;
 };
 
 // Keys and values of past rows, one cell each: both are dense [cells, width].
@@ -84,13 +106,32 @@ class Program {
   // Reorders `from` [rows, columns], of any strides, into an f32 or f16 matrix on the device.
   void pack(const Tensor& from, const PackedMatrix& to);
 
-  // x[i] = gelu((x[i] + (pattern[i mod its shape] + residual[i])) * scale)
+  // x[i] = activation((x[i] + (pattern[i mod its shape] + residual[i])) * scale)
   void add_repeat(const Tensor& x, const Tensor& pattern, const AddRepeatOptions& options = {});
   // x[i] = x[i] * mul[i mod its shape] + add[i mod its shape], the product rounded first.
   void fma_repeat(const Tensor& x, const Tensor& mul, const Tensor& add);
   // The gated linear unit: [.., 2 C] gives [.., C], the first half of each row times the sigmoid of
   // its second half, in the activation type.
   Tensor glu(const Tensor& x);
+  // One step of an LSTM, from its gates' sums [rows, 4 C] in the order i, f, g, o. It updates
+  // `cell` and writes `hidden`, both [rows, C]. C is a multiple of 8.
+  void lstm_cell(const Tensor& gates, const Tensor& cell, const Tensor& hidden);
+
+  // The next three work on sequences of any lengths that lie end to end along the first axis.
+  // `bounds` is i32 [rows, 2]: for each row, the first row of its sequence and the one after its
+  // last. A padding row has two zeros, and is never read.
+
+  // Gives each column of each sequence in x [rows, C] a mean of 0, and divides it by its sample
+  // standard deviation plus `epsilon`. The result is f32, with zeros for padding.
+  Tensor standardise(const Tensor& x, const Tensor& bounds, float epsilon);
+  // [rows, W, C] gives [ceil(rows / stride), ceil(W / stride), C], in `out` or else in the
+  // activation type. Output row t is centred on input row t * stride, and sees zeros around that
+  // row's sequence.
+  Tensor depthwise(const Tensor& x, const Tensor& bounds, const Depthwise& filter,
+                   const Tensor& out = {});
+  // Attention within each sequence. `qkv` is [rows, 3 * width], and padding rows give zeros.
+  Tensor relative_attention(const Tensor& qkv, const Tensor& bounds,
+                            const RelativePositions& relative);
 
   // f32 [clips, samples] gives f32 [clips, samples / hop, bins].
   Tensor log_spectrum(const Tensor& samples, const Spectrum& spectrum);
@@ -99,12 +140,14 @@ class Program {
   // is centred on input row t * stride.
   Tensor unfold(const Tensor& x, int taps, int stride);
 
-  // Normalises the last axis; the result has the activation type.
-  Tensor layer_norm(const Tensor& x, const Norm& norm);
+  // Normalises the last axis; the result is of `type`, or else has the activation type.
+  Tensor layer_norm(const Tensor& x, const Norm& norm, std::optional<DType> type = {});
   // out[r] = table[indices[r]] + add[r], as f32 for a packed table, else in the table's type.
   // A negative index reads zeros.
   Tensor gather(const Tensor& table, const Tensor& indices, const Tensor& add = {});
   Tensor gather(const PackedMatrix& table, const Tensor& indices, const Tensor& add = {});
+  // table[indices[r]] = rows[r]; a negative index is skipped, and no other occurs twice.
+  void scatter(const Tensor& rows, const Tensor& indices, const Tensor& table);
 
   // Unmasked attention on [clips, T, heads * 64].
   Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v);

@@ -40,6 +40,8 @@ struct HostMatrix {
   std::span<const float> scales;
   std::span<const float> offsets;     // Empty means zero.
   std::shared_ptr<const void> owner;  // Optional: keeps the spans alive.
+  // Not zero when Device::reorder has shuffled `data`. Only Device::pack can then read it.
+  int order = 0;
 
   [[nodiscard]] bool quantised() const { return traits_of(format).quantised; }
   [[nodiscard]] int64_t groups() const { return group == 0 ? 1 : (columns + group - 1) / group; }
