@@ -141,6 +141,12 @@ void SafetensorsWriter::add(const std::string& name, const TensorView& tensor) {
   written_ += tensor.bytes.size();
 }
 
+void SafetensorsWriter::align(const std::string& name) {
+  constexpr size_t line = 64;
+  const std::vector<std::byte> zeros(line - ((length_bytes + header_bytes_ + written_) % line));
+  add(name, {"U8", {std::ssize(zeros)}, zeros});
+}
+
 void SafetensorsWriter::commit(const Metadata& metadata) {
   json header = {{"__metadata__", metadata}};
   for (const Entry& entry : entries_) {

@@ -47,6 +47,8 @@ class SafetensorsWriter {
  public:
   SafetensorsWriter(const std::filesystem::path& path, size_t header_bytes);
   void add(const std::string& name, const TensorView& tensor);
+  // Adds a tensor of zeros, so that the next one starts on a cache line.
+  void align(const std::string& name);
   void commit(const Metadata& metadata);
 
  private:

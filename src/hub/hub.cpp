@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "checkpoint/bad_model.h"
+#include "checkpoint/folder.h"
 #include "hub/hub_cache.h"
 #include "hub/hub_client.h"
 
@@ -111,6 +112,15 @@ class Downloader final : public Fetcher {
 
 void Fetcher::require(const std::string& name) {
   if (!get(name)) checkpoint::bad_model("{} lacks {} on the hub (HTTP 404)", repository(), name);
+}
+
+void Fetcher::require_weights() {
+  if (get(checkpoint::weights_file)) return;
+  if (!get(checkpoint::index_file)) {
+    checkpoint::bad_model(
+        "{} has no safetensors weights; load it with transformers and save it again", repository());
+  }
+  for (const std::string& shard : checkpoint::shard_names(snapshot())) require(shard);
 }
 
 fs::path download_model(const std::string& repository, const DownloadObserver& on_download,

@@ -18,6 +18,7 @@ class Fetcher {
   [[nodiscard]] virtual std::filesystem::path snapshot() const = 0;  // Where they appear.
   virtual bool get(const std::string& name) = 0;  // False when the hub has no such file.
   void require(const std::string& name);
+  void require_weights();  // As transformers saves them, whole or in shards.
 };
 
 // Brings the main branch's model into the cache, verified, and gives its folder. `fetch_rest` is

@@ -1,1 +1,2 @@
-harken_part(runtime)
+find_package(ZLIB REQUIRED)
+harken_part(runtime ZLIB::ZLIB)

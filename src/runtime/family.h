@@ -29,12 +29,23 @@ class StoredModel {
   [[nodiscard]] virtual Traits traits() const = 0;
   [[nodiscard]] virtual ModelShape shape() const { return {.vocabulary = traits().vocabulary}; }
   [[nodiscard]] virtual kernels::WeightFormat format() const = 0;  // Of the large matrices.
+  // The narrowest weights that may be chosen for it when the user has not asked for them.
+  [[nodiscard]] virtual kernels::WeightFormat narrowest_safe() const {
+    return kernels::WeightFormat::int4;
+  }
+  // Whether converting it takes so long that the result should be kept for the next start.
+  [[nodiscard]] virtual bool slow_to_convert() const { return false; }
   // About what the weights and one window take on a device.
   [[nodiscard]] virtual size_t least_bytes(kernels::WeightFormat format, int beam_size) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Model> load(const kernels::Device& device,
                                                     const LoadOptions& options) const = 0;
   // Writes one self-contained file, atomically.
   virtual void convert(kernels::WeightFormat format, const std::filesystem::path& output) const = 0;
+  // As `convert`, but the file need suit only devices of this one's `weight_order`.
+  virtual void convert_for(const kernels::Device& /*device*/, kernels::WeightFormat format,
+                           const std::filesystem::path& output) const {
+    convert(format, output);
+  }
 };
 
 struct NamedModel {

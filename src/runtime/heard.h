@@ -25,7 +25,8 @@ struct Request {
   Task task = Task::transcribe;
   std::vector<int> prompt;  // Text that came before, in at most Traits::context_tokens.
   std::vector<int>
-      prefix;  // Text that the window is known to start with. It is part of the answer.
+      prefix;            // Text that the window is known to start with. It is part of the answer.
+  std::string hotwords;  // As typed, for a model that boosts them. Others get them in the prompt.
   SearchOptions search;
   uint64_t key = 0;  // Names the window within its recording, for the random numbers.
   // A model may leave a late phrase for the next window to repeat. One that opens before this time
@@ -34,6 +35,9 @@ struct Request {
   bool align = false;  // Times each token.
   int length = 0;      // Above zero, exactly so many tokens are decoded, whatever the audio says.
   bool urgent = false;
+  bool preview = false;  // It will be heard again, so it is worth no second opinion.
+  bool retry =
+      false;  // This audio got no text before, so it should not be heard in just the same way.
   std::vector<std::string> candidates;  // If there are any, detection chooses among these codes.
 };
 
@@ -72,13 +76,20 @@ struct Quality {
   bool truncated = false;  // It hit the token limit, or a loop was cut off its end.
 };
 
+// The text's size over its size when deflated.
+double compression_ratio(std::string_view text);
+
 struct Heard {
+  std::string model;  // Set where the recogniser has more than one.
   std::vector<Phrase> phrases;
   bool aligned = false;
   bool left_open = false;  // The model began one more phrase, and left it for the next window.
   std::string language;
   std::vector<LanguageGuess> guesses;  // The likeliest, best first, when it was detected.
+  // What the text reads as, from a model that cannot be told a language. It may not be `language`.
+  LanguageGuess written;
   Quality quality;
+  std::string warning;  // For the user.
 };
 
 }  // namespace harken::runtime

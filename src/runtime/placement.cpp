@@ -88,7 +88,7 @@ LoadOptions plan_load(const kernels::Device& device, const StoredModel& model,
   WeightFormat format = format_of(options.weights).value_or(std::max(model.format(), usual));
   for (const WeightFormat narrower : {WeightFormat::int8, WeightFormat::int4}) {
     if (options.weights != Weights::automatic || needed(format) <= unused()) break;
-    format = std::max(format, narrower);
+    format = std::max(format, std::min(narrower, model.narrowest_safe()));
   }
   if (needed(format) > unused()) {
     throw Error(ErrorCode::out_of_memory,
@@ -96,7 +96,7 @@ LoadOptions plan_load(const kernels::Device& device, const StoredModel& model,
                             "choose a smaller model{}",
                             model.traits().name, format_name(format), needed(format) / megabyte,
                             unused() / megabyte, info.id,
-                            format == WeightFormat::int4 ? "" : " or narrower weights"));
+                            format >= model.narrowest_safe() ? "" : " or narrower weights"));
   }
   // Unless told otherwise, leave room for whatever else the user runs.
   const bool modest = options.batch == 0 && options.max_memory == 0;

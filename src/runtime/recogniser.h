@@ -17,7 +17,9 @@ struct Traits {
   size_t context_tokens = 0;  // The longest prompt. With none, it takes no prefix either.
   int vocabulary = 0;         // Every token's id is below this.
   double token_lead = 0;      // Seconds by which an aligned token comes before its sound.
-  bool suppresses = false;    // It follows SearchOptions::suppress_tokens.
+  bool boosts = false;        // It favours Request::hotwords.
+  bool samples = true;  // It has temperatures, and the thresholds that lead from one to the next.
+  bool suppresses = false;  // It follows SearchOptions::suppress_tokens.
 
   [[nodiscard]] size_t window_samples() const {
     return static_cast<size_t>(longest_window * sample_rate);

@@ -44,26 +44,46 @@ class Work {
   std::promise<void> answered_;
 };
 
-// A caller's claim on a window. Dropping it cancels the window.
+// An answer that is on its way. Destroying it cancels the work.
+class Promised {
+ public:
+  virtual ~Promised() = default;
+  virtual bool ready() = 0;
+  // Waits for the answer, and throws what ended the window, if anything did.
+  virtual Heard take() = 0;
+};
+
+// A caller's claim on a window, for one thread at a time. Dropping it cancels the window.
 class Ticket {
  public:
-  explicit Ticket(const std::shared_ptr<Work>& work)
-      : work_(work.get(), [work](Work* dropped) { dropped->cancelled = true; }),
-        answered_(work->answered_.get_future()) {}
+  explicit Ticket(std::shared_ptr<Promised> promised) : promised_(std::move(promised)) {}
+  explicit Ticket(const std::shared_ptr<Work>& work) : promised_(std::make_shared<OfWork>(work)) {}
 
-  [[nodiscard]] bool ready() const {
-    return answered_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-  }
-  // Waits for the answer, and throws what ended the window, if anything did.
-  Heard take() const {
-    answered_.wait();
-    if (work_->error) std::rethrow_exception(work_->error);
-    return work_->heard();
-  }
+  [[nodiscard]] bool ready() const { return promised_->ready(); }
+  Heard take() const { return promised_->take(); }
 
  private:
-  std::shared_ptr<Work> work_;
-  std::future<void> answered_;
+  class OfWork final : public Promised {
+   public:
+    explicit OfWork(const std::shared_ptr<Work>& work)
+        : work_(work), answered_(work->answered_.get_future()) {}
+    ~OfWork() override { work_->cancelled = true; }
+
+    bool ready() override {
+      return answered_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    }
+    Heard take() override {
+      answered_.wait();
+      if (work_->error) std::rethrow_exception(work_->error);
+      return work_->heard();
+    }
+
+   private:
+    std::shared_ptr<Work> work_;
+    std::future<void> answered_;
+  };
+
+  std::shared_ptr<Promised> promised_;
 };
 
 }  // namespace harken::runtime

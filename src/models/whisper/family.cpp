@@ -2,6 +2,7 @@
 #include "models/whisper/family.h"
 
 #include "checkpoint/bad_model.h"
+#include "checkpoint/folder.h"
 #include "checkpoint/foreign.h"
 #include "models/whisper/files/catalogue.h"
 #include "models/whisper/files/converted.h"
@@ -41,13 +42,13 @@ std::set<std::string> downloaded_weights(const fs::path& snapshot) {
   if (!has(vocabulary) && !has(tokenizer) && !has(token_list)) return {};
   try {
     if (is_ctranslate2(snapshot)) return {ctranslate2_weights};
-    if (!has(folder_files::index)) return {weights};
-    const std::vector<std::string> shards = shard_names(snapshot);
+    if (!has(checkpoint::index_file)) return {checkpoint::weights_file};
+    const std::vector<std::string> shards = checkpoint::shard_names(snapshot);
     std::set<std::string> names(shards.begin(), shards.end());
-    names.insert({weights, folder_files::index});
+    names.insert({checkpoint::weights_file, checkpoint::index_file});
     return names;
   } catch (const Error&) {
-    return {weights};  // Its configuration or its index is damaged.
+    return {checkpoint::weights_file};  // Its configuration or its index is damaged.
   }
 }
 
@@ -99,13 +100,7 @@ class Whisper final : public runtime::Family {
     read_folder_shape(fetcher.snapshot(), fetcher.repository());
     fetcher.get(folder_files::generation);
     if (!fetcher.get(folder_files::vocabulary)) fetcher.require(folder_files::tokenizer);
-    if (fetcher.get(folder_files::weights)) return;
-    if (!fetcher.get(folder_files::index)) {
-      checkpoint::bad_model(
-          "{} has no safetensors weights; load it with transformers and save it again",
-          fetcher.repository());
-    }
-    for (const std::string& shard : shard_names(fetcher.snapshot())) fetcher.require(shard);
+    fetcher.require_weights();
   }
 
   [[nodiscard]] hub::OwnFiles own_files(const fs::path& snapshot) const override {

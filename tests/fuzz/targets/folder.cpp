@@ -2,6 +2,7 @@
 // Zeros separate them.
 #include "models/whisper/files/folder.h"
 
+#include "checkpoint/folder.h"
 #include "checkpoint/safetensors.h"
 #include "model_use.h"
 
@@ -36,13 +37,13 @@ void check_round_trip(const whisper::Tokenizer& tokenizer, std::string_view text
 
 void run(std::string_view input) {
   static const std::filesystem::path weights = save_weights();
-  for (const char* name : {whisper::folder_files::config, whisper::folder_files::generation,
-                           whisper::folder_files::index, whisper::folder_files::vocabulary,
-                           whisper::folder_files::tokenizer}) {
+  for (const char* name :
+       {whisper::folder_files::config, whisper::folder_files::generation, checkpoint::index_file,
+        whisper::folder_files::vocabulary, whisper::folder_files::tokenizer}) {
     save(name, take_part(input));
   }
   may_refuse(ErrorCode::bad_model, [&] {
-    const bool sharded = std::filesystem::exists(scratch() / whisper::folder_files::index);
+    const bool sharded = std::filesystem::exists(scratch() / checkpoint::index_file);
     const auto model = whisper::open_folder(scratch(), "m", sharded ? "" : weights.filename());
     use(*model);
     check_round_trip(*model->tokenizer(), input);

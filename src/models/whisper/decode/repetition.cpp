@@ -1,11 +1,7 @@
 #include "models/whisper/decode/repetition.h"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <vector>
-
-#include "harken/error.h"
 
 namespace harken::whisper {
 namespace {
@@ -17,16 +13,6 @@ constexpr size_t most_real_repeats = 32;
 constexpr double most_tokens_a_second = 14;
 
 }  // namespace
-
-double compression_ratio(std::string_view text) {
-  uLongf size = compressBound(text.size());
-  std::vector<Bytef> packed(size);
-  if (compress(packed.data(), &size, reinterpret_cast<const Bytef*>(text.data()), text.size()) !=
-      Z_OK) {
-    throw Error(ErrorCode::out_of_memory, "there is no memory left to measure repetition");
-  }
-  return static_cast<double>(text.size()) / static_cast<double>(size);
-}
 
 std::optional<size_t> find_loop(const SpecialTokens& special, std::span<const int> tokens,
                                 double seconds) {

@@ -185,11 +185,12 @@ void WindowJob::end_search() {
   const SearchOptions& options = request.search;
   const Candidate& best = search_->best();
   const auto sampled = static_cast<double>(best.tokens.size() - request.prefix.size());
-  runtime::Quality quality{.temperature = options.temperatures[attempt_],
-                           .avg_logprob = best.sum / (sampled + 1),
-                           .compression_ratio = compression_ratio(tokenizer_.decode(best.tokens)),
-                           .no_speech_prob = search_->no_speech_prob(),
-                           .truncated = best.truncated && bounds_.may_end};
+  runtime::Quality quality{
+      .temperature = options.temperatures[attempt_],
+      .avg_logprob = best.sum / (sampled + 1),
+      .compression_ratio = runtime::compression_ratio(tokenizer_.decode(best.tokens)),
+      .no_speech_prob = search_->no_speech_prob(),
+      .truncated = best.truncated && bounds_.may_end};
   const bool unlikely =
       options.logprob_threshold && quality.avg_logprob < *options.logprob_threshold;
   const bool repetitive =

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "harken/kernels/weight_format.h"
+#include "checkpoint/tensors.h"
 #include "models/whisper/files/tokenizer.h"
 
 namespace harken::whisper {
@@ -29,19 +29,11 @@ struct ModelConfig {
 };
 
 // A model's weights, whatever file they are in. Tensors go by their Hugging Face names without
-// "model.": "encoder.layers.0.self_attn.q_proj.weight". Every method is safe to call from several
-// threads, and throws ErrorCode::bad_model for a tensor that is missing or of another shape.
-class Checkpoint {
+// "model.": "encoder.layers.0.self_attn.q_proj.weight".
+class Checkpoint : public checkpoint::Tensors {
  public:
-  virtual ~Checkpoint() = default;
   [[nodiscard]] virtual const ModelConfig& config() const = 0;
   [[nodiscard]] virtual std::shared_ptr<const Tokenizer> tokenizer() const = 0;
-  // As stored, where that is a WeightFormat. A convolution's [out, in, taps] is [out, in * taps].
-  // Once the result is dropped, its bytes no longer count as resident.
-  [[nodiscard]] virtual kernels::HostMatrix matrix(const std::string& name, int64_t rows,
-                                                   int64_t columns) const = 0;
-  // Biases, gains and positions.
-  [[nodiscard]] virtual std::vector<float> floats(const std::string& name, int64_t count) const = 0;
 };
 
 }  // namespace harken::whisper

@@ -1,11 +1,8 @@
 #include "models/whisper/files/folder.h"
 
-#include <nlohmann/json.hpp>
-#include <set>
-
 #include "checkpoint/bad_model.h"
-#include "checkpoint/foreign.h"
-#include "checkpoint/limits.h"
+#include "checkpoint/folder.h"
+#include "checkpoint/settings.h"
 #include "models/whisper/files/ctranslate2.h"
 #include "models/whisper/files/stored.h"
 #include "models/whisper/files/vocabulary.h"
@@ -14,56 +11,8 @@ namespace harken::whisper {
 namespace fs = std::filesystem;
 namespace {
 
-using nlohmann::json;
-
-bool has(const fs::path& folder, const std::string& file) {
-  std::error_code ignored;
-  return fs::is_regular_file(folder / base::text_path(file), ignored);
-}
-
-// Whether each number fits an int. No setting has lists nested more than two deep.
-bool numbers_fit(const json& value, int depth = 0) {
-  if (value.is_number()) return std::abs(value.get<double>()) <= INT32_MAX;
-  if (!value.is_array()) return true;
-  return depth < 2 && std::all_of(
-                          value.begin(), value.end(),
-                          [&](const json& item) { return numbers_fit(item, depth + 1); });
-}
-
-// A JSON object in a file.
-class Settings {
- public:
-  explicit Settings(const fs::path& path) : source_(base::path_text(path)) {
-    const base::MappedFile file(path);
-    if (file.bytes().size() > checkpoint::model_limits::header_bytes) {
-      checkpoint::bad_model("{} is larger than the limit of {} bytes", source_,
-                            checkpoint::model_limits::header_bytes);
-    }
-    try {
-      object_ = json::parse(checkpoint::json_text(file.bytes(), source_));
-    } catch (const json::exception& error) {
-      checkpoint::bad_model("{} is not a JSON object: {:.200}", source_, error.what());
-    }
-    if (!object_.is_object())
-      checkpoint::bad_model("{} is damaged: it is not a JSON object", source_);
-  }
-
-  template <class Value>
-  [[nodiscard]] std::optional<Value> find(const char* key) const {
-    const auto found = object_.find(key);
-    if (found == object_.end() || found->is_null()) return std::nullopt;
-    try {
-      if (numbers_fit(*found)) return found->get<Value>();
-    } catch (const json::exception&) {
-      checkpoint::bad_model("{} is damaged: \"{}\" has the wrong type", source_, key);
-    }
-    checkpoint::bad_model("{} is damaged: \"{}\" is out of range", source_, key);
-  }
-
- private:
-  std::string source_;
-  json object_;
-};
+using checkpoint::has;
+using checkpoint::Settings;
 
 // Old versions of transformers leave out what equals their default, which is `tiny`.
 ModelConfig read_shape(const Settings& config, const std::string& name) {
@@ -112,10 +61,7 @@ std::vector<std::string> weight_names(const fs::path& folder, const fs::path& we
       is_ctranslate2(folder)) {
     return {folder_files::ctranslate2_weights};
   }
-  if (has(folder, folder_files::weights) || !has(folder, folder_files::index)) {
-    return {folder_files::weights};
-  }
-  return shard_names(folder);
+  return checkpoint::weight_files(folder);
 }
 
 const char* vocabulary_name(const fs::path& folder) {
@@ -156,16 +102,6 @@ bool is_ctranslate2(const Settings& config) {
           config.find<std::vector<int>>("lang_ids"));
 }
 
-void add_tensors(const fs::path& path, StoredTensors& tensors) {
-  const auto file = std::make_shared<const base::MappedFile>(path);
-  checkpoint::refuse_foreign(file->bytes(), base::path_text(path));
-  const checkpoint::Safetensors contents(file->bytes(), base::path_text(path));
-  for (const auto& [name, view] : contents.tensors()) {
-    constexpr std::string_view prefix = "model.";
-    tensors[name.substr(name.starts_with(prefix) ? prefix.size() : 0)] = {file, view};
-  }
-}
-
 }  // namespace
 
 bool is_ctranslate2(const fs::path& folder) {
@@ -183,28 +119,6 @@ bool is_whisper(const fs::path& folder) {
   } catch (const Error&) {
     return false;
   }
-}
-
-std::vector<std::string> shard_names(const fs::path& folder) {
-  const fs::path path = folder / folder_files::index;
-  const auto homes =
-      Settings(path).find<checkpoint::Metadata>("weight_map").value_or(checkpoint::Metadata());
-  std::set<std::string> names;
-  for (const auto& [tensor, file] : homes) {
-    const bool plain = std::ranges::all_of(file, [](unsigned char c) {
-      return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
-    });
-    if (!plain || !file.ends_with(".safetensors")) {
-      checkpoint::bad_model("{} lists '{}', which is not a safetensors file beside it",
-                            base::path_text(path), file);
-    }
-    names.insert(file);
-  }
-  if (names.empty() || names.size() > checkpoint::model_limits::shards) {
-    checkpoint::bad_model("{} lists {} files, outside 1 to {}", base::path_text(path), names.size(),
-                          checkpoint::model_limits::shards);
-  }
-  return {names.begin(), names.end()};
 }
 
 std::vector<fs::path> model_files(const fs::path& folder, const fs::path& weights) {
@@ -233,13 +147,8 @@ std::unique_ptr<Checkpoint> open_folder(const fs::path& folder, const std::strin
     read_generation(Settings(folder / folder_files::generation), stated);
   }
 
-  StoredTensors tensors;
-  for (const std::string& file : weight_names(folder, weights)) {
-    if (!has(folder, file)) {
-      checkpoint::bad_model("{} lacks {}; fetch it, or save the model as safetensors", name, file);
-    }
-    add_tensors(folder / base::text_path(file), tensors);
-  }
+  checkpoint::StoredTensors tensors =
+      checkpoint::map_tensors(folder, weight_names(folder, weights), name);
   // The two are one tensor, and a file may keep either name.
   if (const auto output = tensors.find("proj_out.weight"); output != tensors.end()) {
     tensors.try_emplace("decoder.embed_tokens.weight", output->second);

@@ -15,8 +15,6 @@ inline constexpr const char* config = "config.json";
 inline constexpr const char* generation = "generation_config.json";  // Optional.
 inline constexpr const char* vocabulary = "vocab.json";
 inline constexpr const char* tokenizer = "tokenizer.json";  // Serves where `vocabulary` is absent.
-inline constexpr const char* weights = "model.safetensors";
-inline constexpr const char* index = "model.safetensors.index.json";  // Likewise for `weights`.
 inline constexpr const char* ctranslate2_weights = "model.bin";
 inline constexpr const char* token_list = "vocabulary.json";  // Serves where `tokenizer` is absent.
 }  // namespace folder_files
@@ -29,9 +27,6 @@ bool is_whisper(const std::filesystem::path& folder);
 
 // The sizes in the folder's configuration. Throws unless it is Whisper's.
 ModelConfig read_folder_shape(const std::filesystem::path& folder, const std::string& name);
-
-// The names of the files that its index lists.
-std::vector<std::string> shard_names(const std::filesystem::path& folder);
 
 // The files that opening it would read; empty unless all that are needed are there. `weights`, if
 // not empty, names the one file of the folder to take them from.

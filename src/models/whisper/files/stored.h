@@ -1,27 +1,16 @@
 // A checkpoint whose tensors lie in mapped files.
 #pragma once
 
-#include <functional>
-#include <map>
-#include <memory>
-#include <string>
-
-#include "base/files.h"
-#include "checkpoint/safetensors.h"
 #include "models/whisper/files/checkpoint.h"
 #include "models/whisper/files/description.h"
 
 namespace harken::whisper {
 
-struct StoredTensor {
-  std::shared_ptr<const base::MappedFile> file;
-  checkpoint::TensorView view;  // Its shape counts weights, however they are packed.
-  // Set for a quantised tensor.
-  kernels::WeightFormat format = kernels::WeightFormat::f32;
-  std::function<kernels::HostMatrix(const checkpoint::TensorView&)> unpack;
-};
+using checkpoint::StoredTensor;
+using checkpoint::StoredTensors;
 
-using StoredTensors = std::map<std::string, StoredTensor>;
+std::unique_ptr<Checkpoint> described(Description description,
+                                      std::unique_ptr<checkpoint::Tensors> tensors);
 
 // Throws unless every tensor that the network reads is there, in its shape.
 std::unique_ptr<Checkpoint> stored_checkpoint(Stated stated, StoredTensors tensors);

@@ -3,14 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <functional>
-#include <future>
 #include <string>
-#include <thread>
 
 #include "models/whisper/files/description.h"
 #include "models/whisper/network/mel.h"
+#include "runtime/loading.h"
 
 namespace harken::whisper {
 namespace {
@@ -145,17 +143,6 @@ class Loader {
   int hidden_;
 };
 
-void run_all(const std::vector<std::function<void()>>& tasks, unsigned threads) {
-  std::atomic<size_t> next = 0;
-  std::vector<std::future<void>> workers(threads);
-  for (auto& worker : workers) {
-    worker = std::async(std::launch::async, [&] {
-      for (size_t i = next++; i < tasks.size(); i = next++) tasks[i]();
-    });
-  }
-  for (auto& worker : workers) worker.get();
-}
-
 }  // namespace
 
 NetworkWeights load_weights(const Checkpoint& checkpoint, const kernels::Device& device,
@@ -194,8 +181,7 @@ NetworkWeights load_weights(const Checkpoint& checkpoint, const kernels::Device&
       w.decoder[i] = {load.self_attention(name), load.cross_attention(name), load.mlp(name)};
     });
   }
-  const unsigned team = device.info().threads;
-  run_all(tasks, std::clamp(team > 0 ? team : std::thread::hardware_concurrency(), 1U, 12U));
+  runtime::load_side_by_side(tasks, device.info());
   return w;
 }
 
