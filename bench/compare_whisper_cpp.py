@@ -63,11 +63,12 @@ def sides(args: argparse.Namespace) -> tuple[Side, Side]:
     theirs = ["-m", str(args.peer_model), "-t", str(args.threads)]
     if args.report == "window":
         return lambda: our_window(ours, args.harken), lambda: their_window(theirs, args.peer)
-    # Both search with five beams by default.
-    clip = ["-l", "en", str(args.clip)]
+    # Each searches as it does by default: with five beams, but for parakeet-cli, which is greedy.
+    program = ["parakeet-cli"] if "parakeet" in args.model else ["whisper-cli", "-l", "en"]
+    peer = [str(args.peer / program[0]), *program[1:], *theirs, str(args.clip)]
     return (
-        lambda: process_figures([str(args.harken), *ours, *clip]),
-        lambda: process_figures([str(args.peer / "whisper-cli"), *theirs, *clip]),
+        lambda: process_figures([str(args.harken), *ours, "-l", "en", str(args.clip)]),
+        lambda: process_figures(peer),
     )
 
 

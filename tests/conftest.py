@@ -8,6 +8,8 @@ import pytest
 from toy_model import save_model
 
 ROOT = Path(__file__).resolve().parent.parent
+# A CPU's own default is a download of 2.5 GB. The tests of that default unset this.
+os.environ.setdefault("HARKEN_MODEL", "base")
 
 
 @dataclass

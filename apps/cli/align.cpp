@@ -35,7 +35,9 @@ Transcript hear(const fs::path& recording, const archive::Request& request) {
   }
   TranscribeOptions options = request.transcribe;
   options.word_timestamps = true;
-  const Engine engine = open_engine(request.engine);
+  EngineOptions loading = request.engine;
+  loading.only_for = request.transcribe;
+  const Engine engine = open_engine(loading);
   Transcript heard;
   {
     ProgressBar bar;

@@ -61,7 +61,7 @@ void add_engine_flags(Flags& flags, EngineOptions& options, std::vector<std::str
 }
 
 Engine open_engine(EngineOptions options) {
-  options.on_download = download_observer();
+  options.on_later_download = options.on_download = download_observer();
   Engine engine(options);
   const EngineInfo& info = engine.info();
   note(fmt::format("Model {} ({}) on {}", info.model, info.weights, info.device));

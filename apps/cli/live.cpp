@@ -126,7 +126,9 @@ int run_live(Arguments arguments) {
   }
   const std::unique_ptr<server::CaptionPage> captions = serve_captions(settings);
 
-  const Engine engine = open_engine(settings.engine);
+  EngineOptions loading = settings.engine;
+  loading.only_for = options::for_recording(settings.live);
+  const Engine engine = open_engine(loading);
   stop_if_interrupted();
   std::optional<LiveOutputs> outputs;
   std::optional<LiveStream> stream(std::in_place, engine, settings.live,

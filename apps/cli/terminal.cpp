@@ -129,9 +129,14 @@ DownloadObserver download_observer() {
   };
   return [current = std::make_shared<Current>()](const Download& download) {
     if (download.total < large_download) return !interrupted();
-    if (download.file != current->file) {
-      note(fmt::format("Downloading {} ({})", download.file, size_text(download.total)));
-      current->file = download.file;
+    if (download.model + download.file != current->file) {
+      note(fmt::format("Downloading {}{} ({})",
+                       download.model.empty() ? "" : download.model + "'s ", download.file,
+                       size_text(download.total)));
+      if (download.is_default && download.model != "base") {
+        note("This happens once. For a smaller download and more errors, use -m base (290 MB).");
+      }
+      current->file = download.model + download.file;
       current->resumed_at = download.done;
       current->bar.emplace();
     }

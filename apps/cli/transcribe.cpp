@@ -127,7 +127,9 @@ int run_transcribe(Arguments arguments) {
                     .on_text = alone && prints(request.outputs) ? print : nullptr,
                     .cancel = &interrupted()});
   if (run.has_work()) {
-    const Engine engine = open_engine(request.engine);
+    EngineOptions loading = request.engine;
+    loading.only_for = request.transcribe;
+    const Engine engine = open_engine(loading);
     report.watch(run, engine);
     report_profile(engine);
   }

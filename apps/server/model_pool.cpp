@@ -18,6 +18,7 @@ ModelPool::ModelPool(const ServerOptions& options) : options_(options) {
     Entry& entry = entries_.emplace_back();
     entry.options = options.engine;
     entry.options.model = model;
+    entry.options.loads_both = true;  // A request never causes a download.
     const EngineInfo& info = load(entry)->engine.info();
     entry.model->engine.check(options.defaults);
     entry.languages = info.languages;

@@ -56,6 +56,8 @@ void check(OutputOptions options);
 
 // `live`, with the values of the options that it shares with `recording`.
 LiveOptions for_live(TranscribeOptions recording, LiveOptions live);
+// The other way round.
+TranscribeOptions for_recording(LiveOptions live);
 
 // These spell out all but the model that decides the words, and one output file's bytes. Journals
 // hold their fingerprints, so a change of spelling makes every user's finished work look stale.

@@ -16,25 +16,12 @@ struct Download {
   std::string file;
   uint64_t done = 0;
   uint64_t total = 0;
+  std::string model;        // Set when an engine is fetching it.
+  bool is_default = false;  // The user did not name that model.
 };
 
 // Called as bytes arrive; returning false cancels the download.
 using DownloadObserver = std::function<bool(const Download&)>;
-
-struct EngineOptions {
-  // A name, a Hugging Face id, a folder, a file or "synthetic:NAME". Empty chooses one that suits
-  // the device and `task`.
-  std::string model;
-  std::string device = "auto";  // Also "all" or a comma list.
-  Weights weights = Weights::automatic;
-  Task task = Task::transcribe;
-  int threads = 0;        // Of the CPU back end; 0 for every core.
-  int batch = 0;          // Windows in flight on each device; 0 to suit the device.
-  int beam_size = 5;      // The usual one, for sizing caches. Wider searches run fewer at a time.
-  size_t max_memory = 0;  // Bytes on each device; 0 for most of what is free.
-  bool profile = false;   // Times every kernel, which slows a GPU down.
-  DownloadObserver on_download;
-};
 
 inline constexpr int max_beam_size = 15;
 
@@ -88,6 +75,27 @@ struct TranscribeOptions {
   // The parts to hear, as start, end, start and so on. Without its end, the last takes the rest.
   std::vector<double> clip_timestamps{0.0};
   bool token_timestamps = false;  // With `word_timestamps`, fills Word::tokens.
+};
+
+struct EngineOptions {
+  // A name, a Hugging Face id, a folder, a file or "synthetic:NAME"; or two of those as "A+B",
+  // where B does what A cannot. Empty takes HARKEN_MODEL, or else what suits the device and `task`.
+  std::string model;
+  std::string device = "auto";  // Also "all" or a comma list.
+  Weights weights = Weights::automatic;
+  Task task = Task::transcribe;
+  int threads = 0;        // Of the CPU back end; 0 for every core.
+  int batch = 0;          // Windows in flight on each device; 0 to suit the device.
+  int beam_size = 5;      // The usual one, for sizing caches. Wider searches run fewer at a time.
+  size_t max_memory = 0;  // Bytes on each device; 0 for most of what is free.
+  bool profile = false;   // Times every kernel, which slows a GPU down.
+  DownloadObserver on_download;  // Used only while the engine is being constructed.
+  // The second model of a pair is otherwise fetched when a job first needs it. That download is
+  // reported to `on_later_download`, on a thread of its own.
+  bool loads_both = false;
+  DownloadObserver on_later_download;
+  // The options of every job, if they are known, so that a default model is not fetched in vain.
+  std::optional<TranscribeOptions> only_for;
 };
 
 }  // namespace harken

@@ -54,6 +54,7 @@ struct Transcript {
   // A whole recording within the input could not be read, and a warning names it. The input must
   // not be counted as done.
   bool incomplete = false;
+  std::string model;  // The name of the one that wrote the text, or of both with "+" between them.
 
   [[nodiscard]] std::string text() const {
     std::string joined;

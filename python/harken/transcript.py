@@ -61,7 +61,7 @@ def segment_from(fields: dict[str, Any]) -> Segment:
 
 def transcript_from(fields: dict[str, Any], segments: list[Segment]) -> Transcript:
     names = ("language", "language_probability", "duration", "warnings")
-    return Transcript(segments, **{name: fields[name] for name in names})
+    return Transcript(segments, **{name: fields[name] for name in names}, model=fields.get("model"))
 
 
 class SubtitleOptions(TypedDict, total=False):
@@ -102,6 +102,8 @@ class Transcript:
     """Reasons for doubt, such as damaged audio."""
     incomplete: bool = False
     """A whole recording that was joined into the input could not be read."""
+    model: str | None = None
+    """The one that wrote the text, or both of a pair with "+" between them."""
 
     _readers = Readers()  # Its recording's. Being no field, it is neither compared nor written.
 

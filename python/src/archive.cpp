@@ -47,7 +47,8 @@ std::vector<archive::Result> run_to_end(archive::Request request, const JobObser
   if (!run.has_work() || *observer.cancel) return results;
   request.engine.task = request.transcribe.task;
   request.engine.beam_size = request.transcribe.search.beam_size;
-  request.engine.on_download = observer.on_download;
+  request.engine.on_later_download = request.engine.on_download = observer.on_download;
+  request.engine.only_for = request.transcribe;
   const Engine engine(request.engine);
   for (const std::string& warning : engine.info().warnings) observer.on_warning(warning);
   run.transcribe(engine);

@@ -69,7 +69,7 @@ std::vector<float> detect_speech(std::span<const float> samples, const std::atom
 }
 
 LanguageGuesses detect_language(const Engine& engine, std::span<const float> samples) {
-  return guess_language(engine.core(), samples, {});
+  return guess_language(engine.core().serving({}), samples, {});
 }
 
 Detection detect_language(const Engine& engine, const AudioInput& input,
@@ -83,11 +83,12 @@ Detection detect_language(const Engine& engine, const AudioInput& input,
                             silero::make_detector);
   std::vector<float> samples;
   audio::AudioBlock block;
-  while (!block.last && samples.size() < engine.core().traits().window_samples()) {
+  while (!block.last && samples.size() < engine.core().first->traits().window_samples()) {
     block = reader.read(cancel);
     samples.insert(samples.end(), block.channels[0].begin(), block.channels[0].end());
   }
-  return {guess_language(engine.core(), samples, pipeline::language_candidates(options.language)),
+  return {guess_language(engine.core().serving({}), samples,
+                         pipeline::language_candidates(options.language)),
           block.duration.value_or(0)};
 }
 

@@ -25,7 +25,7 @@ std::vector<runtime::Request> noise_windows(int count, const runtime::Traits& tr
   return windows;
 }
 
-BenchResult run_round(Engine::Core& core, std::vector<std::vector<runtime::Request>> batches) {
+BenchResult run_round(engine::Loaded& core, std::vector<std::vector<runtime::Request>> batches) {
   for (const auto& worker : core.workers) worker.scheduler->take_times();
   const auto start = std::chrono::steady_clock::now();
   std::vector<runtime::Ticket> results;
@@ -62,20 +62,20 @@ BenchResult Engine::bench(const BenchOptions& options) const {
                 "a benchmark takes at least one round of one token a window");
   }
   std::vector<std::vector<runtime::Request>> batches;
-  batches.reserve(core_->workers.size());
-  for (const auto& worker : core_->workers) {
+  batches.reserve(core_->first->workers.size());
+  for (const auto& worker : core_->first->workers) {
     batches.push_back(
-        noise_windows(worker.scheduler->model().limits().batch, core_->traits(), options));
+        noise_windows(worker.scheduler->model().limits().batch, core_->first->traits(), options));
   }
-  run_round(*core_, batches);
+  run_round(*core_->first, batches);
   std::vector<BenchResult> rounds(options.rounds);
-  for (BenchResult& round : rounds) round = run_round(*core_, batches);
+  for (BenchResult& round : rounds) round = run_round(*core_->first, batches);
 
-  return {
-      .encode_ms = median(rounds, &BenchResult::encode_ms),
-      .step_ms = median(rounds, &BenchResult::step_ms),
-      .x_realtime = median(rounds, &BenchResult::x_realtime),
-      .device_memory_mb = static_cast<double>(core_->workers.front().device.peak_bytes()) / 1e6};
+  return {.encode_ms = median(rounds, &BenchResult::encode_ms),
+          .step_ms = median(rounds, &BenchResult::step_ms),
+          .x_realtime = median(rounds, &BenchResult::x_realtime),
+          .device_memory_mb =
+              static_cast<double>(core_->first->workers.front().device.peak_bytes()) / 1e6};
 }
 
 }  // namespace harken

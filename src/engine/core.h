@@ -1,32 +1,26 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
-#include "harken/engine.h"
+#include "engine/loaded.h"
+#include "engine/router.h"
 #include "runtime/profile.h"
-#include "runtime/scheduler.h"
 
 namespace harken {
 
-// One scheduler for each device, behind one Recogniser.
-struct Engine::Core final : runtime::Recogniser {
-  struct Worker {
-    kernels::Device device;
-    std::unique_ptr<runtime::Scheduler> scheduler;
-  };
+// One model, or a first and a second for what the first cannot do.
+struct Engine::Core {
+  // Throws what a job with these options would, as far as that is known without a download.
+  void check(const TranscribeOptions& options) const;
+  // Whatever serves such a job, which may have to be waited for.
+  [[nodiscard]] runtime::Recogniser& serving(const TranscribeOptions& options,
+                                             const std::atomic<bool>* cancel = nullptr) const;
 
-  [[nodiscard]] const runtime::Traits& traits() const override { return model; }
-  [[nodiscard]] std::vector<int> tokenize(std::string_view text) const override {
-    return workers.front().scheduler->model().tokenize(text);
-  }
-  [[nodiscard]] int capacity() const override { return info.batch; }
-  runtime::Ticket submit(runtime::Request request, std::shared_ptr<base::Bell> bell) override;
-
-  runtime::Traits model;
   EngineInfo info;
   runtime::Profile profile;
-  std::vector<Worker> workers;
+  std::unique_ptr<engine::Loaded> first;
+  std::unique_ptr<engine::Standby> second;  // It holds a Loaded.
+  std::unique_ptr<engine::Router> router;   // Present with `second`.
 };
 
 }  // namespace harken

@@ -3,69 +3,102 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
+#include "engine/choice.h"
 #include "engine/core.h"
-#include "engine/families.h"
 #include "harken/option_table.h"
 #include "models/silero/detector.h"
+#include "pipeline/options.h"
 #include "pipeline/transcribe.h"
 #include "runtime/placement.h"
 
 namespace harken {
 namespace {
 
-void append_listed(std::string& list, const std::string& item) {
-  list += list.empty() ? item : ", " + item;
+using Devices = std::vector<kernels::Device>;
+
+std::unique_ptr<engine::Loaded> load(const engine::Opened& model, const Devices& devices,
+                                     const EngineOptions& options, runtime::Profile& profile) {
+  auto loaded = std::make_unique<engine::Loaded>(*model.stored, devices, options, &profile);
+  if (!model.warning.empty()) loaded->info.warnings.push_back(model.warning);
+  return loaded;
+}
+
+void add_second(Engine::Core& core, const engine::Choice& choice, const Devices& devices,
+                const EngineOptions& options) {
+  const auto load_second = [=, &core](const DownloadObserver& on_download) {
+    auto loaded = load(choice.open_second(on_download), devices, options, core.profile);
+    if (loaded->traits().longest_window < core.first->traits().longest_window) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format("{} takes shorter windows than {}, so it cannot be its second",
+                              loaded->info.model, core.first->info.model));
+    }
+    return loaded;
+  };
+  std::string name = choice.second;
+  if (options.loads_both) {
+    try {
+      auto loaded = load_second(options.on_download);
+      name = loaded->info.model;
+      core.second = std::make_unique<engine::Standby>(std::move(loaded));
+    } catch (const Error& error) {
+      if (!choice.is_default() || error.code() != ErrorCode::network) throw;
+      core.info.warnings.push_back(
+          fmt::format("only {} is loaded: {}", core.info.model, error.what()));
+      return;
+    }
+  } else {
+    core.second = std::make_unique<engine::Standby>(
+        [load_second, tell = options.on_later_download](const std::atomic<bool>& closing) {
+          return load_second(
+              [&](const Download& download) { return !closing && (!tell || tell(download)); });
+        });
+  }
+  core.router = std::make_unique<engine::Router>(*core.first, *core.second);
+  core.info.model += "+" + name;
+  core.info.multilingual = core.info.translates = true;
+  core.info.languages = core.router->traits().languages;
+  if (const runtime::Recogniser* second = core.second->peek()) {
+    core.info.translates = second->traits().translates;
+    std::erase_if(core.info.languages, [&](const std::string& code) {
+      return std::ranges::count(core.first->info.languages, code) +
+                 std::ranges::count(second->traits().languages, code) ==
+             0;
+    });
+  }
 }
 
 }  // namespace
 
-// The least loaded device takes the window, so a faster one ends up with more of them.
-runtime::Ticket Engine::Core::submit(runtime::Request request, std::shared_ptr<base::Bell> bell) {
-  const auto load = [](const Worker& worker) {
-    return worker.scheduler->failure()
-               ? std::numeric_limits<double>::infinity()
-               : (worker.scheduler->unfinished() + 1.0) / worker.scheduler->model().limits().batch;
-  };
-  runtime::Scheduler& scheduler = *std::ranges::min_element(workers, {}, load)->scheduler;
-  const std::shared_ptr<runtime::Work> window = scheduler.model().begin(std::move(request));
-  window->bell = std::move(bell);
-  return std::move(scheduler.submit({window}).front());
+void Engine::Core::check(const TranscribeOptions& options) const {
+  const auto* loaded = second ? static_cast<const engine::Loaded*>(second->peek()) : nullptr;
+  if (!second || pipeline::suits(first->traits(), options)) {
+    pipeline::check_options(first->traits(), options);
+  } else if (loaded != nullptr) {
+    pipeline::check_options(loaded->traits(), options);
+  } else {
+    pipeline::chosen_language(router->traits(), options);
+    options::check(options);
+  }
+  first->check_devices();
+  if (loaded != nullptr) loaded->check_devices();
+}
+
+runtime::Recogniser& Engine::Core::serving(const TranscribeOptions& options,
+                                           const std::atomic<bool>* cancel) const {
+  if (!second) return *first;
+  if (pipeline::suits(first->traits(), options)) return *router;
+  return second->wait(cancel);
 }
 
 Engine::Engine(const EngineOptions& options) : core_(std::make_unique<Core>()) {
   options::check(options);
-
-  const std::vector<kernels::Device> devices = runtime::open_devices(options);
-  EngineInfo& info = core_->info;
-  const auto stored = engine::open_model(devices.front().info(), options);
-  const runtime::Traits& traits = core_->model = stored->traits();
-  info = {.model = traits.name,
-          .multilingual = traits.languages.size() > 1,
-          .translates = traits.translates,
-          .batch = 0,
-          .languages = traits.languages,
-          .shape = stored->shape()};
-
-  for (const kernels::Device& device : devices) {
-    const kernels::DeviceInfo& about = device.info();
-    runtime::LoadOptions load = runtime::plan_load(device, *stored, options);
-    load.profile = options.profile ? &core_->profile : nullptr;
-    const bool overlap = about.kind == kernels::DeviceKind::discrete_gpu && !options.profile;
-    core_->workers.push_back(
-        {device, std::make_unique<runtime::Scheduler>(stored->load(device, load), overlap)});
-    const int batch = core_->workers.back().scheduler->model().limits().batch;
-    info.batch += batch;
-    if (info.weights != runtime::format_name(load.format))
-      append_listed(info.weights, runtime::format_name(load.format));
-    append_listed(info.device, fmt::format("{} ({})", about.id, about.name));
-    info.warnings.insert(info.warnings.end(), about.warnings.begin(), about.warnings.end());
-    if (batch < options.batch) {
-      info.warnings.push_back(
-          fmt::format("{} holds a batch of {}, not {}", about.id, batch, options.batch));
-    }
-  }
+  const Devices devices = runtime::open_devices(options);
+  const engine::Choice choice(devices.front(), options);
+  const engine::Opened model = choice.open_first(options.on_download);
+  core_->first = load(model, devices, options, core_->profile);
+  core_->info = core_->first->info;
+  if (!choice.second.empty() && model.warning.empty()) add_second(*core_, choice, devices, options);
 }
 
 Engine::Engine(Engine&&) noexcept = default;
@@ -74,18 +107,13 @@ Engine::~Engine() = default;
 
 const EngineInfo& Engine::info() const { return core_->info; }
 
-void Engine::check(const TranscribeOptions& options) const {
-  pipeline::check_options(core_->traits(), options);
-  const auto failure = [](const Core::Worker& worker) { return worker.scheduler->failure(); };
-  if (std::ranges::all_of(core_->workers, [&](const auto& w) { return bool(failure(w)); })) {
-    std::rethrow_exception(failure(core_->workers.front()));
-  }
-}
+void Engine::check(const TranscribeOptions& options) const { core_->check(options); }
 
 Transcript Engine::transcribe(const AudioInput& input, const TranscribeOptions& options,
                               const Observer& observer) const {
   check(options);
-  return pipeline::transcribe(*core_, silero::make_detector, input, options, observer);
+  return pipeline::transcribe(core_->serving(options, observer.cancel), silero::make_detector,
+                              input, options, observer);
 }
 
 // A short file is one window, so it takes more files than a batch holds to keep that full.

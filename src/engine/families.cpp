@@ -3,10 +3,11 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "checkpoint/bad_model.h"
+#include "engine/conversions.h"
 #include "harken/models.h"
 #include "hub/hub_cache.h"
+#include "models/parakeet/family.h"
 #include "models/whisper/family.h"
-#include "runtime/placement.h"
 
 namespace harken::engine {
 namespace fs = std::filesystem;
@@ -15,7 +16,7 @@ namespace {
 constexpr std::string_view synthetic_prefix = "synthetic:";
 
 std::vector<const runtime::Family*>& families() {
-  static std::vector<const runtime::Family*> all{&whisper::family()};
+  static std::vector<const runtime::Family*> all{&whisper::family(), &parakeet::family()};
   return all;
 }
 
@@ -65,20 +66,13 @@ std::unique_ptr<runtime::StoredModel> open_from_hub(const std::string& model,
   const fs::path cached = cached_snapshot(repository);
   const fs::path path = cached.empty() ? download(repository, on_download) : cached;
   try {
-    return family_for(path).open(path, name);
+    const runtime::Family& family = family_for(path);
+    return with_kept_conversion(family.open(path, name), family, repository, path);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::bad_model || cached.empty()) throw;
     checkpoint::bad_model("{}; 'harken models pull {}' repairs a damaged download", error.what(),
                           name);
   }
-}
-
-std::string default_model(const kernels::DeviceInfo& device, const EngineOptions& options) {
-  if (device.kind < kernels::DeviceKind::integrated_gpu) return "base";
-  // What each needs for one window with int8 weights. Turbo was not trained to translate.
-  const size_t megabytes = runtime::memory_budget(device, options) / 1'000'000;
-  if (options.task == Task::translate) return megabytes >= 2400 ? "large-v3" : "base";
-  return megabytes >= 1200 ? "turbo" : "base";
 }
 
 }  // namespace
@@ -148,16 +142,28 @@ std::unique_ptr<runtime::StoredModel> open_model(const std::string& model,
                       : family_for(path).open(path, base::path_text(path));
 }
 
-std::unique_ptr<runtime::StoredModel> open_model(const kernels::DeviceInfo& device,
-                                                 const EngineOptions& options) {
-  return open_model(options.model.empty() ? default_model(device, options) : options.model,
-                    options.on_download);
+void check_name(const std::string& model) {
+  if (!base::folded(model).starts_with(synthetic_prefix) && local_path(model).empty())
+    hub_model(model);
+}
+
+std::pair<std::string, std::string> split_pair(const std::string& typed) {
+  const size_t plus = typed.find('+');
+  if (plus == std::string::npos || !local_path(typed).empty()) return {typed, ""};
+  std::string first(base::without_margins(typed.substr(0, plus)));
+  // A mistyped path is reported whole.
+  if (first.find_first_of("/\\") != std::string::npos && !hub::is_id(first) &&
+      local_path(first).empty())
+    return {typed, ""};
+  return {std::move(first), std::string(base::without_margins(typed.substr(plus + 1)))};
 }
 
 }  // namespace harken::engine
 
 std::vector<std::filesystem::path> harken::model_sources(const std::string& model) {
   using namespace engine;
+  // The second of a pair may arrive at any time, and that must not make it another model.
+  if (const auto [first, second] = split_pair(model); !second.empty()) return {};
   if (base::folded(model).starts_with(synthetic_prefix)) return {};
   try {
     fs::path path = local_path(model);

@@ -25,8 +25,10 @@ std::filesystem::path download(const std::string& repository, const DownloadObse
 // `model` is as EngineOptions::model, but not empty. Downloads it if need be.
 std::unique_ptr<runtime::StoredModel> open_model(const std::string& model,
                                                  const DownloadObserver& on_download = {});
-// The model that was named, or the default for this device.
-std::unique_ptr<runtime::StoredModel> open_model(const kernels::DeviceInfo& device,
-                                                 const EngineOptions& options);
+// Throws unless `open_model` would know where to look.
+void check_name(const std::string& model);
+
+// "A+B" names two models, unless it is a path. For one model the second is empty.
+std::pair<std::string, std::string> split_pair(const std::string& typed);
 
 }  // namespace harken::engine

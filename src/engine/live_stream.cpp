@@ -19,15 +19,13 @@ constexpr int64_t most_waiting = pipeline::samples_in(300);
 constexpr int64_t worth_a_warning = pipeline::samples_in(12);
 constexpr auto between_warnings = std::chrono::seconds(5);
 
-int checked_rate(const Engine& engine, const LiveOptions& options) {
-  engine.check({.language = options.language,
-                .task = options.task,
-                .search = options.search,
-                .prompt = options.prompt,
-                .hotwords = options.hotwords,
-                .vad_threshold = options.vad_threshold});
+runtime::Recogniser& serving(const Engine& engine, const LiveOptions& options) {
+  const TranscribeOptions asked = options::for_recording(options);
+  engine.check(asked);
   options::check(options);
-  return options.input_rate;
+  runtime::Recogniser& recogniser = engine.core().serving(asked);
+  engine.check(asked);  // A second model is known only now.
+  return recogniser;
 }
 
 }  // namespace
@@ -36,10 +34,11 @@ class LiveStream::Worker {
  public:
   Worker(const Engine& engine, const LiveOptions& options,
          std::function<void(const LiveEvent&)> on_event)
-      : rate_(checked_rate(engine, options)),
+      : recogniser_(serving(engine, options)),
+        rate_(options.input_rate),
         emit_(on_event ? std::move(on_event) : [](const LiveEvent&) {}),
         turns_(options, emit_),
-        captioner_(engine.core(), options, turns_.chores, emit_, bell_),
+        captioner_(recogniser_, options, turns_.chores, emit_, bell_),
         thread_([this] { run(); }) {}
 
   ~Worker() {
@@ -134,6 +133,8 @@ class LiveStream::Worker {
            pipeline::seconds_of(captioner_.position() - captioner_.backlog()),
            pipeline::seconds_of(captioner_.position())});
   }
+
+  runtime::Recogniser& recogniser_;
 
   // The pushing thread's own.
   int rate_;

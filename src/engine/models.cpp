@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "checkpoint/bad_model.h"
+#include "engine/conversions.h"
 #include "engine/families.h"
 #include "hub/hub_cache.h"
 #include "runtime/placement.h"
@@ -62,6 +63,7 @@ void remove_model(const std::string& model) {
     return engine::family_for(snapshot).own_files(snapshot);
   };
   try {
+    fs::remove_all(engine::conversions_of(entry.repository));
     if (!fs::exists(folder)) {
       checkpoint::bad_model("{} is not downloaded; 'harken models' lists what is", entry.name);
     }

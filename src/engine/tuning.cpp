@@ -1,6 +1,6 @@
 #include "harken/tuning.h"
 
-#include "engine/families.h"
+#include "engine/choice.h"
 #include "runtime/placement.h"
 
 namespace harken {
@@ -9,7 +9,8 @@ void tune_model(
     const EngineOptions& options,
     const std::function<void(const kernels::DeviceInfo&, const kernels::Tuned&)>& on_tuned) {
   const std::vector<kernels::Device> devices = runtime::open_devices(options);
-  const auto stored = engine::open_model(devices.front().info(), options);
+  const auto stored =
+      engine::Choice(devices.front(), options).open_first(options.on_download).stored;
   for (const kernels::Device& device : devices) {
     stored->load(device, runtime::plan_load(device, *stored, options))
         ->record([&](const kernels::Program& program) {

@@ -99,8 +99,9 @@ Table live_rows(LiveOptions& options) {
 Table engine_rows(EngineOptions& options) {
   return {
       {.name = "model", .field = &options.model,
-       .help = "tiny, base, small, medium, large-v3, turbo or another name from\n"
-               "'harken models'; a Hugging Face id; a folder; or a file"},
+       .help = "parakeet, tiny, base, small, large-v3, turbo or another name from\n"
+               "'harken models'; a Hugging Face id; a folder; a file; or a pair\n"
+               "such as parakeet+small (default: HARKEN_MODEL, or what suits)"},
       {.name = "device", .field = &options.device,
        .help = "auto (the fastest), cpu, cuda[:N], vulkan[:N], opencl[:N] or part\n"
                "of a name from 'harken devices'"},
@@ -121,6 +122,13 @@ Table engine_rows(EngineOptions& options) {
 
 // clang-format on
 
+void copy_values(const Table& given, const Table& into) {
+  for (const Option& option : into) {
+    const Field from = find(given, option.name).field;
+    std::visit([&]<class T>(T* field) { *field = *std::get<T*>(from); }, option.field);
+  }
+}
+
 Table joined(Table rows, const Table& more) {
   rows.insert(rows.end(), more.begin(), more.end());
   return rows;
@@ -140,13 +148,15 @@ Option find(const Table& rows, std::string_view name) {
   return rows.at(std::ranges::find(rows, name, &Option::name) - rows.begin());
 }
 
+TranscribeOptions for_recording(LiveOptions live) {
+  TranscribeOptions recording{.search = live.search};
+  copy_values(shared_rows(live), shared_rows(recording));
+  return recording;
+}
+
 LiveOptions for_live(TranscribeOptions recording, LiveOptions live) {
   live.search = recording.search;
-  const Table given = shared_rows(recording);
-  for (const Option& option : shared_rows(live)) {
-    const Field from = find(given, option.name).field;
-    std::visit([&]<class T>(T* field) { *field = *std::get<T*>(from); }, option.field);
-  }
+  copy_values(shared_rows(recording), shared_rows(live));
   return live;
 }
 

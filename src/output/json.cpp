@@ -45,10 +45,11 @@ class JsonWriter final : public Writer {
   std::string finish(const Transcript& summary) override {
     return fmt::format(
         "{}],\n \"text\": {},\n \"language\": {}, \"language_probability\": {}, \"duration\": {}, "
-        "\"warnings\": {}}}\n",
+        "{}\"warnings\": {}}}\n",
         started_ ? "\n " : opening(), json_string(text_),
         summary.language.empty() ? "null" : json_string(summary.language),
         number(summary.language_probability), seconds(summary.duration),
+        summary.model.empty() ? "" : R"("model": )" + json_string(summary.model) + ", ",
         array(summary.warnings, json_string));
   }
 

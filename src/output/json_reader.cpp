@@ -42,6 +42,7 @@ constexpr auto known_keys = std::to_array<std::string_view>({"start",
                                                              "segments",
                                                              "language_probability",
                                                              "duration",
+                                                             "model",
                                                              "warnings"});
 
 size_t index_of(std::string_view key) {
@@ -264,6 +265,7 @@ class Reader {
     fields.check_list("segments");
     fields.check_list("warnings");
     transcript_.language = fields.take_optional_text("language");
+    transcript_.model = fields.take_optional_text("model");
     transcript_.language_probability = fields.number("language_probability");
     if (fields.has("duration")) {
       transcript_.duration = std::max(transcript_.duration, fields.time("duration"));

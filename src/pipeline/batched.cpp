@@ -92,6 +92,7 @@ class Batched {
     normalise_level(window, request.samples);
     if (!piece.language.empty()) request.language = piece.language;
     request.key = request.key * (most_attempts + 1) + piece.attempt;
+    request.retry = piece.attempt > 1;
     request.align |= piece.activity->has_break();
     if (job_.options.vad) request.finish_before = window.speech_end() - shortest_phrase;
     if (piece.plain) {
@@ -176,6 +177,8 @@ class Batched {
         job_.reporter.add(std::move(segment));
       }
     }
+    if (!phrases.empty() && !result.model.empty()) job_.reporter.note_model(result.model);
+    if (!result.warning.empty()) job_.reporter.warn(result.warning);
     if (result.quality.doubtful && !phrases.empty()) {
       job_.reporter.warn("the text is doubtful", window.on_clock());
     }

@@ -22,7 +22,8 @@ constexpr int64_t longest_wait = samples_in(7);
 constexpr double most_at_once_share = 2.0 / 3;  // Of a window. The rest is for context.
 // Words this near the end of unbroken speech may be cut off or misheard.
 constexpr int64_t unsure_tail = samples_in(1.2);
-constexpr int64_t longest_gap = samples_in(3);  // That context reaches across.
+constexpr int64_t longest_gap = samples_in(3);     // That context reaches across.
+constexpr int64_t repeated_audio = samples_in(2);  // For a model that takes no forced text.
 constexpr int64_t preview_every = samples_in(0.5);
 constexpr size_t most_context_tokens = 80;
 constexpr size_t most_prompt_tokens = 120;
@@ -90,7 +91,7 @@ void Captioner::work() {
 void Captioner::forget_old_audio() {
   const int64_t next = chores_.empty() ? position() : phrase_begin();
   if (next - final_to_ > longest_gap) context_.clear();
-  const int64_t needed = context_.empty() ? next - samples_in(1) : context_.front().begin;
+  const int64_t needed = context_.empty() ? next - repeated_audio : context_.front().begin;
   if (needed - first_ > std::max(samples_in(5), std::ssize(audio_) / 4)) {
     audio_.erase(audio_.begin(), audio_.begin() + (needed - first_));
     first_ = needed;
@@ -133,6 +134,7 @@ void Captioner::submit(Purpose purpose, int64_t end, int chores) {
   const runtime::Traits& traits = recogniser_.traits();
   if (traits.context_tokens == 0) context_.clear();
   runtime::Request request{.task = options_.task, .prompt = prompt_, .search = options_.search};
+  if (traits.boosts) request.hotwords = options_.hotwords;
   request.candidates = language_candidates(options_.language);
   size_t forced = 0;
   for (const Piece& piece : context_) forced += piece.tokens.size();
@@ -145,8 +147,10 @@ void Captioner::submit(Purpose purpose, int64_t end, int chores) {
   for (const Piece& piece : context_) {
     request.prefix.insert(request.prefix.end(), piece.tokens.begin(), piece.tokens.end());
   }
-  const int64_t begin = context_.empty() ? std::max(chores_.front().begin - lead_in, final_to_)
-                                         : context_.front().begin;
+  const int64_t opening = chores_.front().begin - lead_in;
+  int64_t begin = context_.empty() ? std::max(opening, final_to_) : context_.front().begin;
+  const bool repeats = traits.context_tokens == 0 && chores_.front().begin < final_to_;
+  if (repeats) begin = std::max({opening, final_to_ - repeated_audio, first_});
   end = std::max(end, begin);
   request.samples.assign(audio_.begin() + (begin - first_), audio_.begin() + (end - first_));
   if (settled_ || !context_.empty()) request.language = language_;
@@ -155,10 +159,17 @@ void Captioner::submit(Purpose purpose, int64_t end, int chores) {
     request.search.temperatures = {0};
   }
   request.key = begin;
-  request.align = purpose == Purpose::part;
+  request.align = purpose == Purpose::part || repeats;
+  request.preview = purpose == Purpose::preview;
+  request.retry = retrying_;
   request.urgent = purpose != Purpose::preview;
-  attempt_ = {purpose,     begin,  end,
-              forced,      chores, recogniser_.submit(std::move(request), bell_),
+  attempt_ = {purpose,
+              begin,
+              end,
+              forced,
+              repeats ? seconds_of(final_to_ - begin) : 0,
+              chores,
+              recogniser_.submit(std::move(request), bell_),
               Clock::now()};
 }
 
@@ -175,6 +186,7 @@ void Captioner::say(Type type, std::span<const runtime::Token> tokens, int64_t e
   LiveEvent event{type, text, seconds_of(begin), seconds_of(std::max(begin, end)), heard.language};
   if (type == Type::final) {
     event.warnings = std::exchange(warnings_, {});
+    if (!heard.warning.empty()) event.warnings.push_back(heard.warning);
     if (heard.quality.doubtful) event.warnings.emplace_back("the text is doubtful");
   }
   emit_(event);
@@ -186,6 +198,13 @@ std::vector<runtime::Token> Captioner::fresh_tokens(const Attempt& attempt,
   for (const runtime::Phrase& phrase : heard.phrases)
     std::ranges::copy(phrase.tokens, std::back_inserter(tokens));
   tokens.erase(tokens.begin(), tokens.begin() + std::min(attempt.forced, tokens.size()));
+  size_t repeated = 0;
+  for (const TokenWord& word : split_words(tokens)) {
+    const double middle =
+        (tokens[word.first_spoken].span.start + tokens[word.end_spoken - 1].span.end) / 2;
+    if (heard.aligned && middle < attempt.repeated) repeated = word.end;
+  }
+  tokens.erase(tokens.begin(), tokens.begin() + static_cast<ptrdiff_t>(repeated));
   return tokens;
 }
 
@@ -205,6 +224,9 @@ void Captioner::take(const Attempt& attempt, const runtime::Heard& heard) {
     context_.clear();
     return;
   }
+  // A model with no temperatures has had only the one try.
+  retrying_ = !retrying_ && !recogniser_.traits().samples && heard.phrases.empty();
+  if (retrying_) return;
   if (!settled_) {
     language_ = heard.language;
     settled_ = may_settle_ && !heard.quality.silent && !heard.guesses.empty() &&

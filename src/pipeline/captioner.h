@@ -21,6 +21,9 @@ namespace harken::pipeline {
 // `whole` attempt makes all its text final. If it stays open for seven seconds, a `part` attempt
 // aligns the words and makes final those that are clear of the end. Final text joins `context_` and
 // moves `final_to_` on. An attempt that goes wrong with forced text is made again without it.
+//
+// A model that takes no forced text hears the audio before a `part` cut again instead, and the
+// words that it finds there are dropped by their times.
 class Captioner {
  public:
   Captioner(runtime::Recogniser& recogniser, const LiveOptions& options, std::deque<Chore>& chores,
@@ -47,8 +50,9 @@ class Captioner {
     Purpose purpose;
     int64_t window_begin;
     int64_t window_end;
-    size_t forced;  // Tokens of context.
-    int chores;     // How many it covers.
+    size_t forced;    // Tokens of context.
+    double repeated;  // Or else the seconds at its start whose text is final.
+    int chores;       // How many it covers.
     runtime::Ticket ticket;
     Clock::time_point began;
   };
@@ -62,7 +66,7 @@ class Captioner {
   [[nodiscard]] int64_t phrase_begin() const;
   void start_next();
   void submit(Purpose purpose, int64_t end, int chores);
-  // What was not forced.
+  // What is not final yet.
   static std::vector<runtime::Token> fresh_tokens(const Attempt& attempt,
                                                   const runtime::Heard& heard);
   void take(const Attempt& attempt, const runtime::Heard& heard);
@@ -88,6 +92,7 @@ class Captioner {
   int64_t final_to_ = 0;  // All speech before this has its final text.
   int64_t previewed_to_ = 0;
   bool previewing_ = false;  // A preview is on show.
+  bool retrying_ = false;    // The last attempt got no text.
   Clock::time_point next_preview_;
   std::deque<Piece> context_;
   std::optional<Attempt> attempt_;

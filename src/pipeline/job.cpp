@@ -74,6 +74,7 @@ runtime::Request Job::request(const Window& window, std::span<const int> context
       .language = language,
       .task = options.task,
       .prompt = hotwords_,
+      .hotwords = traits.boosts ? options.hotwords : "",
       .search = options.search,
       .key = static_cast<uint64_t>(std::llround(1000 * window.on_clock().start)),
       .align = options.word_timestamps,

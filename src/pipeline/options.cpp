@@ -72,10 +72,25 @@ void check_options(const runtime::Traits& model, const TranscribeOptions& option
       options.task != Task::translate || model.translates,
       fmt::format("{} cannot translate; use a model that can, such as large-v3, medium or small",
                   model.name));
-  base::require(
-      model.context_tokens > 0 || tidy_text(options.prompt + options.hotwords).empty(),
-      fmt::format("{} takes no prompt or hotwords; leave them out, or use a Whisper model",
-                  model.name));
+  const auto needs = [&](bool has, bool asked, const char* what) {
+    base::require(
+        has || !asked,
+        fmt::format("{} takes no {}; leave that out, or use a Whisper model", model.name, what));
+  };
+  const SearchOptions &search = options.search, usual;
+  const bool prompted = model.context_tokens > 0;
+  needs(prompted, !tidy_text(options.prompt).empty(), "prompt");
+  needs(prompted || model.boosts, !tidy_text(options.hotwords).empty(), "hotwords");
+  needs(model.samples, options.sequential, "sequential mode");
+  needs(model.samples, !search.temperatures.empty() && search.temperatures[0] > 0,
+        "temperature above 0");
+  needs(model.samples, search.patience != usual.patience || search.length_penalty,
+        "patience or length penalty");
+  needs(model.samples,
+        search.compression_ratio_threshold != usual.compression_ratio_threshold ||
+            search.logprob_threshold != usual.logprob_threshold ||
+            search.no_speech_threshold != usual.no_speech_threshold,
+        "threshold for retries or silence");
   const std::vector<int>& suppressed = options.search.suppress_tokens;
   base::require(model.suppresses || suppressed == SearchOptions().suppress_tokens,
                 fmt::format("{} cannot suppress tokens; use a Whisper model", model.name));
@@ -84,6 +99,15 @@ void check_options(const runtime::Traits& model, const TranscribeOptions& option
                             model.name, model.vocabulary));
   chosen_language(model, options);
   options::check(options);
+}
+
+bool suits(const runtime::Traits& model, const TranscribeOptions& options) {
+  try {
+    check_options(model, options);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace harken::pipeline

@@ -10,6 +10,9 @@ namespace harken::pipeline {
 
 inline constexpr std::string_view many_languages = "multi";
 
+// Whether the model can do all that the options ask.
+bool suits(const runtime::Traits& model, const TranscribeOptions& options);
+
 // The codes of a list such as "de,en", which `chosen_language` takes for `many_languages`.
 std::vector<std::string> language_candidates(const std::string& language);
 

@@ -73,6 +73,14 @@ void Reporter::warn(const std::string& what, Span span) {
                    base::time_text(span.end)));
 }
 
+// A transcript is passed on, so it leaves out the folders of a model that was given by its path.
+void Reporter::note_model(const std::string& name) {
+  const std::string own = name.substr(name.find_last_of("/\\", name.size() - 2) + 1);
+  std::string& all = transcript_.model;
+  if (("+" + all + "+").find("+" + own + "+") == std::string::npos)
+    all += all.empty() ? own : "+" + own;
+}
+
 void Reporter::set_language(const std::string& code, double probability) {
   transcript_.language = code;
   transcript_.language_probability = probability;

@@ -23,6 +23,8 @@ class Reporter {
   void warn(const std::string& what, Span span);
   void set_duration(std::optional<double> duration) { duration_ = duration; }
   void set_incomplete() { transcript_.incomplete = true; }
+  void note_model(const std::string& name);  // One that has written text.
+  [[nodiscard]] bool has_model() const { return !transcript_.model.empty(); }
   void set_language(const std::string& code, double probability);
   Transcript finish();
 

@@ -43,6 +43,7 @@ Transcript transcribe(runtime::Recogniser& recogniser, audio::MakeDetector make_
   } else {
     transcribe_batched(job);
   }
+  if (!job.reporter.has_model()) job.reporter.note_model(job.traits.name);
   return job.reporter.finish();
 }
 

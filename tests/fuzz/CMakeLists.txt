@@ -41,6 +41,7 @@ sources(base console *file* host json_limits messages readers signals)
 sources(src/checkpoint *)
 sources(src/models/whisper/files catalogue converted ctranslate2 description folder ggml stored
         tokenizer vocabulary)
+sources(src/models/parakeet checkpoint languages layout)
 sources(src/options *)
 sources(src/engine background_job)
 sources(src/audio levels reader)

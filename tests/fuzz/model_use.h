@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "fuzz.h"
+#include "models/parakeet/layout.h"
 #include "models/whisper/files/description.h"
 
 namespace harken::fuzz {
@@ -30,6 +31,13 @@ inline void use(const whisper::Checkpoint& model) {
     require(layer >= 0 && layer < config.decoder_layers && head >= 0 &&
                 head < config.width / whisper::head_width,
             "every alignment head exists");
+  }
+}
+
+inline void use(const parakeet::Checkpoint& model) {
+  for (const parakeet::Entry& entry : parakeet::entries_of(model.config)) {
+    if (entry.rows != 0) continue;
+    require(std::ssize(entry.floats(model)) == entry.columns, "a vector has its length");
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "fuzz.h"
 #include "harken/analysis.h"
+#include "harken/kernels/device.h"
 #include "pipeline/transcribe.h"
 #include "pipeline/turn_finder.h"
 #include "server/net/websocket.h"
@@ -77,6 +78,8 @@ void WebSocket::send(const std::string& text) {
 }  // namespace harken::server
 
 namespace harken {
+
+kernels::HostMatrix kernels::Device::reorder(const HostMatrix& matrix) const { return matrix; }
 
 struct Engine::Core {
   EngineInfo info{.model = "stand-in"};

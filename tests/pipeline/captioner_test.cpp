@@ -72,6 +72,18 @@ class Captions {
   LiveOptions options_;
 };
 
+TEST(Captioner, HearsAudioAgainForAModelThatTakesNoForcedText) {
+  Captions captions;
+  captions.model.model.context_tokens = 0;
+  captions.open_phrase(1);
+  for (int second = 2; second <= 20; ++second) captions.run_to(second);
+  captions.close_phrase(20);
+  captions.run_to(20.2);
+  EXPECT_EQ(captions.said(Type::final), words_between(0.7, 20));
+  const auto& requests = captions.model.requests;
+  EXPECT_LT(start_of(requests.at(1)), start_of(requests[0]) + length_of(requests[0]) - 3);
+}
+
 TEST(Captioner, HearsAPhraseAfterTheLastOneAndSaysOnlyWhatIsNew) {
   Captions captions;
   captions.phrase(0, 3);

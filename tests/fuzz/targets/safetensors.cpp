@@ -13,10 +13,11 @@ void run(std::string_view input) {
     const uint64_t length = header.size();
     bytes.append(base::as_text(std::as_bytes(std::span(&length, 1)))).append(header);
   }
-  const auto file =
-      std::make_shared<const base::MappedFile>(save_expanded("m", bytes.append(input)));
+  const std::filesystem::path path = save_expanded("m", bytes.append(input));
+  const auto file = std::make_shared<const base::MappedFile>(path);
   may_refuse(ErrorCode::bad_model, [&] {
     const checkpoint::Safetensors contents(file->bytes(), "m");
+    if (parakeet::is_parakeet(path)) return use(parakeet::open_checkpoint(path, "m"));
     if (whisper::is_converted(contents)) return use(*whisper::open_converted(file, contents, "m"));
     for (const auto& [name, tensor] : contents.tensors()) {
       if (tensor.bytes.size() > 4096) continue;

@@ -1,0 +1,1 @@
+harken_part(parakeet nlohmann_json::nlohmann_json imported::utf8proc)
