@@ -35,6 +35,9 @@ if(NOT HARKEN_CUDA_IMAGES)
 endif()
 
 set(architectures 75 80 90)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  list(APPEND architectures 87)  # Jetson Orin. Unlike a desktop's, a Tegra GPU runs only its own code.
+endif()
 if(nvcc_version VERSION_GREATER_EQUAL 12.8)
   list(APPEND architectures 120)
 endif()

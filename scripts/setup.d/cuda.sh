@@ -2,9 +2,10 @@
 # The CUDA back end needs nvcc to build, and only NVIDIA's driver to run.
 
 # The newest CUDA that the driver supports, such as 12.4; nothing without a driver.
+# Drivers from 610 on call it the CUDA UMD Version.
 cuda_of_driver() {
   have nvidia-smi || return 0
-  nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9][0-9]*\.[0-9][0-9]*\).*/\1/p'
+  nvidia-smi 2>/dev/null | sed -nE 's/.*CUDA (UMD )?Version *: *([0-9]+\.[0-9]+).*/\2/p'
 }
 
 # Whether the version $1 is at least 12.3, the oldest that builds the kernels.
@@ -40,10 +41,12 @@ cuda_prepare() {
   local driver compiler
   driver=$(cuda_of_driver)
   [ -n "$driver" ] || return 0
-  if ! cuda_is_recent "$driver"; then
-    say "the NVIDIA driver supports only CUDA $driver; with 12.3 or later Harken would run faster"
+  if [ "${driver%.*}" -lt 12 ]; then
+    say "the NVIDIA driver supports only CUDA $driver; with 12.0 or later Harken would run faster"
     return 0
   fi
+  # A driver runs the machine code of every toolkit of its major version.
+  cuda_is_recent "$driver" || driver=12.3
   for compiler in nvcc "${CUDA_PATH:-/usr/local/cuda}/bin/nvcc"; do
     if cuda_compiler_suits "$compiler" "$driver" && cuda_compiler_works "$compiler"; then
       cmake_option "-DHARKEN_NVCC=$(command -v "$compiler")"

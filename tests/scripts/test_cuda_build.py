@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -166,6 +167,21 @@ esac
 """
 
 
+def set_up(folder: Path, banner: str) -> subprocess.CompletedProcess[str]:
+    """Prints the options for CMake, on a machine whose nvidia-smi prints `banner`."""
+    write_program(folder / "bin/nvidia-smi", f"echo '| {banner} |'")
+    write_program(folder / "bin/micromamba", MICROMAMBA)
+    script = (
+        "set -eu; . scripts/setup.sh; . scripts/setup.d/cuda.sh; cuda_prepare;"
+        'echo "${cmake_options[*]:-}"'
+    )
+    env = {"PATH": f"{folder}/bin:{os.defpath}", "HARKEN_CACHE": f"{folder}/cache"}
+    env |= dict.fromkeys(["HOME", "CUDA_PATH", "HARKEN_BUILD"], str(folder))
+    run = subprocess.run(["bash", "-c", script], cwd=ROOT, env=env, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    return run
+
+
 @pytest.mark.parametrize(
     ("system", "conda", "chosen", "installed"),
     [
@@ -179,16 +195,54 @@ esac
 def test_set_up_takes_the_first_nvcc_that_works(tmp_path, system, conda, chosen, installed):
     write_toolkit(tmp_path, system)
     write_toolkit(tmp_path / "conda", conda)
-    write_program(tmp_path / "bin/nvidia-smi", "echo '| CUDA Version: 12.4 |'")
-    write_program(tmp_path / "bin/micromamba", MICROMAMBA)
-    script = (
-        "set -eu; . scripts/setup.sh; . scripts/setup.d/cuda.sh; cuda_prepare;"
-        'echo "${cmake_options[*]:-}"'
-    )
-    env = {"PATH": f"{tmp_path}/bin:{os.defpath}", "HARKEN_CACHE": tmp_path / "cache"}
-    env |= dict.fromkeys(["HOME", "CUDA_PATH", "HARKEN_BUILD"], tmp_path)
-    run = subprocess.run(["bash", "-c", script], cwd=ROOT, env=env, capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
+    run = set_up(tmp_path, "CUDA Version: 12.4")
     assert run.stdout.strip() == (f"-DHARKEN_NVCC={tmp_path}/{chosen}" if chosen else "")
     assert ("no CUDA back end" in run.stderr) == (chosen is None)
     assert sorted(path.name for path in tmp_path.glob("cache/tools/*")) == installed
+
+
+@pytest.mark.parametrize(
+    ("banner", "newest"),
+    [
+        ("KMD Version: 610.43.02     CUDA UMD Version: 13.3", "13.3"),
+        ("Driver Version: 535.216.01   CUDA Version: 12.2", "12.3"),
+        ("Driver Version: 525.147.05   CUDA Version: 12.0", "12.3"),
+        ("Driver Version: 470.256.02   CUDA Version: 11.4", None),
+    ],
+)
+def test_set_up_reads_each_drivers_version(tmp_path: Path, banner: str, newest: str | None) -> None:
+    write_toolkit(tmp_path / "conda", NOTHING)
+    write_program(tmp_path / "bin/nvcc", "exit 1")
+    run = set_up(tmp_path, banner)
+    if newest:
+        assert (tmp_path / "cache/tools/cuda/.specs").read_text().endswith(f"<={newest}")
+        assert "-DHARKEN_NVCC=" in run.stdout
+    else:
+        assert "only CUDA 11.4" in run.stderr and run.stdout.strip() == ""
+
+
+@pytest.mark.parametrize("processor", ["aarch64", "x86_64"])
+def test_a_build_for_arm_has_code_for_jetson_orin(project: Project, processor: str) -> None:
+    project.configure(NOTHING, "-DCMAKE_SYSTEM_NAME=Linux", f"-DCMAKE_SYSTEM_PROCESSOR={processor}")
+    rules = (project.folder / "build/build.ninja").read_text()
+    assert ("arch=compute_87,code=sm_87" in rules) == (processor == "aarch64")
+
+
+@pytest.mark.full
+def test_no_kernel_calls_into_the_driver_on_a_geforce_50(harken, tmp_path: Path) -> None:
+    """The driver would reserve gigabytes for such a call. This one uses the real compiler."""
+    build = harken.path.parents[1]
+    nvcc = re.search(r"HARKEN_NVCC:\w+=(.+)", (build / "CMakeCache.txt").read_text())
+    if not nvcc or not (nvcc_path := shutil.which(nvcc[1])):
+        pytest.skip("it needs a build with CUDA")
+    if "sm_120" not in subprocess.check_output([nvcc_path, "--list-gpu-code"], text=True):
+        pytest.skip("it needs nvcc 12.8 or later")
+    kernels, image = ROOT / "kernels", tmp_path / "image"
+    flags = ["-cubin", "-std=c++20", "--expt-relaxed-constexpr", "-arch=compute_90", "-code=sm_120"]
+    flags += [f"-I{path}" for path in (kernels, kernels / "include", build / "kernels/generated")]
+    users = [path for path in kernels.glob("cuda/device/*.cu") if "ptx_sm90" in path.read_text()]
+    general = [path for path in users if not path.stem.endswith("_sm90")]
+    assert general
+    for source in general:
+        subprocess.run([nvcc_path, *flags, source, "-o", image], check=True)
+        assert b"__cuda_syscall" not in image.read_bytes(), source

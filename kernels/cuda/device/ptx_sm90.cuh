@@ -97,12 +97,20 @@ INLINE void prefetch_map(const CUtensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
+// On sm_120 a copy to a cluster's memory calls a routine of the driver, for which that reserves
+// gigabytes. Only CUDA 12.8 and later can name the block's own. On sm_90 the two are the same code.
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define OWN_SHARED "shared::cta"
+#else
+#define OWN_SHARED "shared::cluster"
+#endif
+
 INLINE void copy_bytes(uint32_t to, const void* from, int bytes, Barrier done, uint64_t policy) {
-  asm volatile(
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], "
-      "[%1], %2, [%3], %4;" ::"r"(to),
-      "l"(from), "r"(bytes), "r"(done.address), "l"(policy)
-      : "memory");
+  asm volatile("cp.async.bulk." OWN_SHARED
+               ".global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], "
+               "[%1], %2, [%3], %4;" ::"r"(to),
+               "l"(from), "r"(bytes), "r"(done.address), "l"(policy)
+               : "memory");
 }
 
 // Copies the box at (column, row, inner, outer); what lies outside the tensor becomes zeros.
