@@ -1,9 +1,10 @@
 # The Vulkan back end needs headers and a GLSL compiler to build, and only a driver to run.
 find_program(HARKEN_GLSLC glslc HINTS ${HARKEN_TOOLS} ENV VULKAN_SDK PATH_SUFFIXES bin NO_CACHE)
+find_program(HARKEN_GLSLANG glslangValidator NO_CACHE)  # Ubuntu 22.04 has only this one.
 find_path(HARKEN_VULKAN_HEADERS vulkan/vulkan_core.h HINTS ${HARKEN_TOOLS} ENV VULKAN_SDK
           PATH_SUFFIXES include NO_CACHE)
-if(NOT HARKEN_GLSLC OR NOT HARKEN_VULKAN_HEADERS)
-  message(NOTICE "harken: built without Vulkan; install glslc and the Vulkan headers to get it")
+if(NOT (HARKEN_GLSLC OR HARKEN_GLSLANG) OR NOT HARKEN_VULKAN_HEADERS)
+  message(NOTICE "harken: built without Vulkan; install glslc or glslang, and the Vulkan headers")
   return()
 endif()
 
@@ -23,8 +24,12 @@ file(GLOB shader_includes CONFIGURE_DEPENDS shaders/*.glsl ../gpu/*.inc)
 function(harken_shader name source version)
   get_filename_component(source ${source}.comp ABSOLUTE BASE_DIR ${CMAKE_CURRENT_SOURCE_DIR}/shaders)
   set(module ${CMAKE_CURRENT_BINARY_DIR}/${name}.spv)
+  set(compile ${HARKEN_GLSLC} -Werror --target-env=vulkan${version})
+  if(NOT HARKEN_GLSLC)
+    set(compile ${HARKEN_GLSLANG} --quiet -V --target-env vulkan${version})
+  endif()
   add_custom_command(OUTPUT ${module} DEPENDS ${source} ${shader_includes} VERBATIM
-    COMMAND ${HARKEN_GLSLC} -Werror --target-env=vulkan${version} ${ARGN} ${source} -o ${module})
+    COMMAND ${compile} ${ARGN} ${source} -o ${module})
   harken_embed(harken_vulkan ${module} harken_spirv_${name})
 endfunction()
 
@@ -32,6 +37,7 @@ get_filename_component(root .. ABSOLUTE)
 foreach(file IN LISTS portable_files)
   get_filename_component(name ${file} NAME_WE)
   file(CONFIGURE OUTPUT ${name}.comp CONTENT "#version 450
+#extension GL_GOOGLE_include_directive : require
 #define NAME ${name}
 #define PARAMETERS(X)${parameters_of_${name}}
 #include \"vulkan/shaders/portable.glsl\"
@@ -52,7 +58,7 @@ execute_process(COMMAND ${HARKEN_GLSLC} --target-env=vulkan1.3 -c
                 WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
                 RESULT_VARIABLE too_old OUTPUT_QUIET ERROR_QUIET)
 file(STRINGS ${headers}/vulkan/vulkan_core.h declared REGEX "define VK_NV_cooperative_matrix2 ")
-if(too_old OR NOT declared)
+if(NOT HARKEN_GLSLC OR too_old OR NOT declared)
   message(NOTICE "harken: built without Vulkan's matrix units and integer dot products; they need "
                  "shaderc 2025 and Vulkan 1.4 headers, which set-up installs when micromamba or "
                  "conda is on the PATH")

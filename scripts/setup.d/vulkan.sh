@@ -4,10 +4,12 @@
 
 vulkan_packages() {
   want glslc libvulkan-dev libvulkan1
-  want_for_tests mesa-vulkan-drivers vulkan-validationlayers
+  want_for_tests glslang-tools mesa-vulkan-drivers vulkan-validationlayers
 }
 
 vulkan_prepare() {
+  # Ubuntu 22.04 has no glslc.
+  if have apt-get && ! have glslc; then install_with_apt glslang-tools; fi
   # Where this fails, CMake says what the build lacks.
   conda_install vulkan shaderc=2025.5 libvulkan-headers=1.4.341 || true
   if [ "$testing" = 1 ]; then

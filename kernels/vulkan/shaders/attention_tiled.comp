@@ -4,6 +4,7 @@
 // neighbouring threads share ROWS queries: each scores an eighth of the keys, and later sums an
 // eighth of the output columns. Keys and values take turns in one shared tile.
 #version 450
+#extension GL_GOOGLE_include_directive : require
 #include "tensor.glsl"
 #include "attention.glsl"
 

@@ -4,6 +4,7 @@
 // rows of one slot are served by the work-groups of the first of them, and the others leave at
 // once. The last work-group of a row and head to finish joins the spans, which saves a dispatch.
 #version 450
+#extension GL_GOOGLE_include_directive : require
 #include "tensor.glsl"
 
 layout(constant_id = 5) const uint ROWS = 1;

@@ -10,6 +10,7 @@
 //
 // With DOTS, the rows are rounded to bytes in shared memory, and meet quantised weights as integers.
 #version 450
+#extension GL_GOOGLE_include_directive : require
 #include "tensor.glsl"
 #ifdef DOTS
 #include "dots.glsl"

@@ -4,6 +4,7 @@
 // staged in shared memory with K outermost, while the next step's octets wait in registers. A
 // thread owns QUADS_M by QUADS_N blocks of four by four outputs, spread evenly over the tile.
 #version 450
+#extension GL_GOOGLE_include_directive : require
 #include "tensor.glsl"
 #include "product.glsl"
 

@@ -1,6 +1,7 @@
 // softmax(q k^T / 8) v over the cells of [cells, heads * 64] that a table lists.
 // A work-group owns one head of one row.
 #version 450
+#extension GL_GOOGLE_include_directive : require
 #include "tensor.glsl"
 
 INPUT(q, 0)
