@@ -9,6 +9,7 @@
 #include <mutex>
 #include <optional>
 #include <system_error>
+#include <utility>
 
 #include "base/console.h"
 #include "base/files.h"
@@ -121,13 +122,38 @@ void ProgressBar::show(double fraction, std::string_view detail) {
   drawn_at_ = now;
 }
 
+namespace {
+
+// Says once that a download stands still, since the hub may ask for a pause of minutes.
+class StallWatch {
+ public:
+  void see(const Download& download) {
+    const auto now = std::chrono::steady_clock::now();
+    const bool whole = download.total > 0 && download.done >= download.total;
+    if (whole || download.file != last_.file || download.done != last_.done) moved_ = now;
+    last_ = download;
+    if (now - moved_ < std::chrono::seconds(5) || std::exchange(told_, true)) return;
+    note(fmt::format("Waiting for {}. A busy hub may ask for a pause of up to five minutes.",
+                     download.file));
+  }
+
+ private:
+  Download last_;
+  std::chrono::steady_clock::time_point moved_ = std::chrono::steady_clock::now();
+  bool told_ = false;
+};
+
+}  // namespace
+
 DownloadObserver download_observer() {
   struct Current {
     std::string file;
     uint64_t resumed_at = 0;
     std::optional<ProgressBar> bar;
+    StallWatch stalls;
   };
   return [current = std::make_shared<Current>()](const Download& download) {
+    current->stalls.see(download);
     if (download.total < large_download) return !interrupted();
     if (download.model + download.file != current->file) {
       note(fmt::format("Downloading {}{} ({})",

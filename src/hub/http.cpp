@@ -193,6 +193,8 @@ HttpReply HttpClient::send(const HttpRequest& request) {
   } else if (code != CURLE_OK) {
     reply.failure = message[0] != 0 ? message.data() : curl().easy_strerror(code);
     reply.transient = is_transient(code);
+    reply.unconnected = code == CURLE_COULDNT_CONNECT || code == CURLE_SSL_CONNECT_ERROR;
+    reply.unresolved = code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_COULDNT_RESOLVE_PROXY;
   }
   return std::move(reply);
 }

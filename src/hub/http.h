@@ -18,6 +18,8 @@ struct HttpReply {
   std::string redirect;                        // An absolute URL, where the reply gives one.
   std::string failure;                         // Why the exchange broke off; empty if it did not.
   bool transient = false;                      // Whether that failure may pass.
+  bool unconnected = false;                    // The host was found, and took no connection.
+  bool unresolved = false;                     // Its name was not found.
 
   [[nodiscard]] std::string header(const std::string& name) const;  // Empty when absent.
 };

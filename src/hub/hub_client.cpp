@@ -17,7 +17,8 @@ using namespace std::chrono_literals;
 
 constexpr int max_redirects = 10;
 constexpr int max_failures = 4;  // In a row, with no new byte between them.
-constexpr uint64_t longest_wait_seconds = 60;
+// The hub counts requests over five minutes, and asks for the rest of them.
+constexpr uint64_t longest_wait_seconds = 310;
 
 std::string variable(const char* name) {
   return std::string(base::without_margins(base::environment(name)));
@@ -203,6 +204,7 @@ HttpReply HubClient::follow(HttpRequest request) {
     HttpRequest hop = request;
     if (at_hub_ && !token_.empty()) hop.headers.push_back("Authorization: Bearer " + token_);
     HttpReply reply = http_.send(hop);
+    answered_ = answered_ || reply.status != 0;
     const bool described = !request.on_body && reply.headers.contains("x-linked-size");
     if (!is_redirect(reply) || described) return reply;
     request.url = reply.redirect;
@@ -213,7 +215,9 @@ HttpReply HubClient::follow(HttpRequest request) {
 void HubClient::wait_or_fail(const HttpReply& reply, int failures) const {
   const bool busy = reply.status == 408 || reply.status == 429 || reply.status / 100 == 5;
   const auto asked = wait_asked(reply);
-  if (!(busy || reply.transient) || failures >= max_failures || asked > longest_wait_seconds) {
+  // A name that was never found means a machine that is offline, which should hear so at once.
+  const bool dropped = reply.transient || reply.unconnected || (reply.unresolved && answered_);
+  if (!(busy || dropped) || failures >= max_failures || asked > longest_wait_seconds) {
     refuse(reply);
   }
   pause(asked ? std::chrono::seconds(*asked) : 250ms * (1 << failures));

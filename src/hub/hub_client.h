@@ -45,7 +45,8 @@ class HubClient {
   std::string endpoint_;
   std::string token_;
   bool token_rejected_ = false;
-  bool at_hub_ = true;  // Whether the last reply came from the hub itself, and not its storage.
+  bool answered_ = false;  // Whether any reply has come.
+  bool at_hub_ = true;     // Whether the last reply came from the hub itself, and not its storage.
   HttpClient http_;
 };
 

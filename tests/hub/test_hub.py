@@ -5,6 +5,7 @@ import json
 import os
 import resource
 import signal
+import socket
 import ssl
 import subprocess
 import time
@@ -270,7 +271,7 @@ def test_a_truncated_cached_file_is_named_and_repaired(harken, pull, tmp_path):
         (status(403), "gated"),
         (status(404), "check the id"),
         (status(429, {"Retry-After": 3600}), "too many requests"),
-        (status(429, {"RateLimit": '"resolvers";r=0;t=280'}), "try again in 280 s"),
+        (status(429, {"RateLimit": '"resolvers";r=0;t=900'}), "try again in 900 s"),
         (status(403, {"X-Error-Message": "Accept the terms"}), "Accept the terms"),
         (status(503, {"Retry-After": 0}), "HTTP 503"),
         (status(200), "not a model hub"),
@@ -309,6 +310,30 @@ def test_a_busy_hub_is_asked_again(hub, pull):
     hub.faults[FIRST_QUESTION] = [other_cause, status(429, {"Retry-After": 1})]
     hub.faults[FETCH] = [status(500)]
     pull()
+
+
+@pytest.mark.parametrize("seconds", [0.3, pytest.param(None, marks=pytest.mark.full)])
+def test_the_hubs_five_minutes_are_waited_out(harken, hub, seconds: float | None) -> None:
+    hub.faults[FIRST_QUESTION] = [status(429, {"RateLimit": '"resolvers";r=0;t=300'})]
+    command = [harken.path, "models", "pull", MODEL]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr
+        wait_until(lambda: hub.requests)
+        if seconds:
+            time.sleep(seconds)
+        else:
+            assert "Waiting for config.json" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read() == "Interrupted.\n"
+    assert len(hub.requests) == 1
+
+
+def test_a_failed_connection_is_tried_again(hub, pull) -> None:
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        hub.faults[FETCH] = [status(302, {"Location": f"http://127.0.0.1:{deaf.getsockname()[1]}"})]
+        pull()
+    assert len(hub.weight_ranges()) == 2
 
 
 def test_a_redirect_cannot_name_a_local_file(hub, refusal, tmp_path):
