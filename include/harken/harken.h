@@ -110,6 +110,7 @@ typedef struct harken_engine_options {
   int32_t threads;     /* 0 for every core. */
   int32_t batch;       /* Windows in flight on each device; 0 suits the device. */
   uint64_t max_memory; /* Bytes on each device; 0 for most of what is free. */
+  int64_t beam_size;   /* The usual one, to lay out memory for. 1 is greedy; 0 means 5. */
 } harken_engine_options;
 
 typedef struct harken_options {

@@ -109,12 +109,18 @@ EngineOptions read(const harken_engine_options* given) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("weights must be a HARKEN_WEIGHTS_ value, not {}", options.weights));
   }
+  if (options.beam_size < 0 || options.beam_size > max_beam_size) {
+    throw Error(ErrorCode::invalid_argument, fmt::format("beam_size must be from 0 to {}, not {}",
+                                                         max_beam_size, options.beam_size));
+  }
   return {.model = text(options.model),
           .device = options.device != nullptr ? options.device : "auto",
           .weights = static_cast<Weights>(options.weights),
           .task = task(options.translate),
           .threads = options.threads,
           .batch = options.batch,
+          .beam_size = options.beam_size > 0 ? static_cast<int>(options.beam_size)
+                                             : EngineOptions().beam_size,
           .max_memory = static_cast<size_t>(options.max_memory)};
 }
 

@@ -150,6 +150,26 @@ def test_it_reads_aligns_and_writes_documents(library):
     library.transcript_free(timed)
 
 
+def test_an_engine_for_greedy_search_needs_less_memory(library) -> None:
+    class Setup(EngineOptions):
+        _fields_ = (("beam_size", c.c_int64),)
+
+    def refused(beam_size: int) -> tuple[int, str]:
+        setup = Setup(c.sizeof(Setup), b"synthetic:large-v3", b"cpu", max_memory=1)
+        setup.beam_size = beam_size
+        return refusal(library.make, "engine_open", setup, None)
+
+    def megabytes(beam_size: int) -> int:
+        return int(re.findall(r"needs about (\d+) MB", refused(beam_size)[1])[0])
+
+    assert megabytes(1) < megabytes(0) == megabytes(5) < megabytes(15)
+    for wrong in (-1, 16, 2**32 + 1):
+        assert refused(wrong) == (
+            abi.INVALID_ARGUMENT,
+            f"beam_size must be from 0 to 15, not {wrong}",
+        )
+
+
 def test_bytes_and_samples_from_two_threads(library, engine, clip):
     data, samples = clip.read_bytes(), soundfile.read(clip, dtype="float32")[0]
     calls = [
