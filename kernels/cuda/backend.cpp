@@ -133,12 +133,14 @@ std::vector<DeviceInfo> list() {
 
 std::shared_ptr<Backend> open(int index, const DeviceOptions& /*options*/) {
   bool general = masked("sm90");
-  return open_checked([&](const std::string& fault, const auto& warnings) {
+  const auto next_tier = [&](const std::string& fault, const auto& warnings) {
     // Only Hopper has a tier to fall back on.
     const bool last =
         !fault.empty() && describe(index, std::exchange(general, true)).tier == "general";
     return last ? nullptr : std::make_shared<CudaBackend>(index, general, warnings);
-  });
+  };
+  // No NVIDIA GPU has run the wider check, and a false alarm would cost the user the device.
+  return open_checked(next_tier, Checked::products_and_attention);
 }
 
 }  // namespace

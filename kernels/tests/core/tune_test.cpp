@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // The reference back end with variants that are named for their faults: "slow" waits, "wrong" adds
-// a GELU, "coarse" claims a lower precision.
+// a GELU, "coarse" claims a lower precision, and one named after an operation spoils that.
 class Flawed final : public Backend {
  public:
   Flawed(std::vector<Variant> offered, const std::string& driver)
@@ -38,6 +38,7 @@ class Flawed final : public Backend {
       if (auto* product = std::get_if<Matmul>(&step.operation))
         product->activation = step.variant == "wrong" ? Activation::gelu : Activation::none;
     }
+    for (Step& step : changed) spoil(step.operation, step.variant);
     slow_ = steps.back().variant == "slow";
     return real_->compile(changed);
   }
@@ -47,6 +48,19 @@ class Flawed final : public Backend {
   }
 
  private:
+  static void spoil(Operation& operation, const std::string& variant) {
+    if (variant != name_of(operation)) return;
+    if (auto* op = std::get_if<LayerNorm>(&operation)) op->norm.epsilon = 1;
+    if (auto* op = std::get_if<SelfAttention>(&operation)) op->cache.values = op->cache.keys;
+    if (auto* op = std::get_if<CrossAttention>(&operation)) {
+      auto memory = std::make_shared<MemoryState>(*op->memory);
+      memory->values = memory->keys;
+      op->memory = memory;
+    }
+    if (auto* op = std::get_if<Pick>(&operation)) op->k = 1;
+    if (auto* op = std::get_if<LogSpectrum>(&operation)) op->spectrum.shift = 1;
+  }
+
   struct Waiting final : Stream {
     Waiting(std::unique_ptr<Stream> stream, const bool& wait)
         : real(std::move(stream)), slow(wait) {}
@@ -164,6 +178,15 @@ TEST_F(Cached, SelfCheckCatchesAWrongKernelAndRemembersAPass) {
   EXPECT_EQ(check("right", "1"), "");
   EXPECT_EQ(check("wrong", "1"), "");
   EXPECT_NE(check("wrong", "2"), "");
+}
+
+TEST_F(Cached, SelfCheckCoversAWholeStep) {
+  for (const std::string name :
+       {"layer_norm", "self_attention", "cross_attention", "pick", "log_spectrum"}) {
+    const auto backend = std::make_shared<Flawed>(std::vector<Variant>{{name}}, name);
+    EXPECT_EQ(self_check(backend, Checked::products_and_attention), "");
+    EXPECT_TRUE(self_check(backend).starts_with("the " + name + " kernel ")) << name;
+  }
 }
 
 TEST_F(Cached, OpeningFallsBackFromATierThatFailsItsCheck) {
