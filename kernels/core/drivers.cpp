@@ -7,6 +7,9 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <functional>
+
+#include "core/speed.h"
 
 namespace harken::kernels {
 namespace {
@@ -78,36 +81,91 @@ std::shared_ptr<Backend> open(const Candidate& candidate, const DeviceOptions& o
   return candidate.driver.open(candidate.index, options);
 }
 
-std::shared_ptr<Backend> open_fastest(const DeviceOptions& options,
-                                      std::vector<std::string>& warnings) {
-  const auto attempt = [&](const Candidate& candidate) -> std::shared_ptr<Backend> {
-    try {
-      return open(candidate, options);
-    } catch (const Error& error) {
-      warnings.push_back(fmt::format("{} was passed over: {}", candidate.info.id, error.what()));
-      return nullptr;
-    }
-  };
-  // Nothing beats a discrete GPU, so later drivers need not be loaded once one opens.
-  std::vector<Candidate> slower;
-  for (const Driver& driver : built_drivers()) {
-    for (const Candidate& candidate : candidates({driver})) {
-      if (!candidate.info.problem.empty()) continue;
-      if (candidate.info.kind != DeviceKind::discrete_gpu) {
-        slower.push_back(candidate);
-      } else if (auto backend = attempt(candidate)) {
-        return backend;
+// The choice of `auto`. A discrete GPU is taken on trust, and an integrated one unless the CPU is
+// measurably faster, as a Raspberry Pi's is.
+class Choice {
+ public:
+  Choice(const DeviceOptions& options, std::vector<std::string>& warnings)
+      : options_(options), warnings_(warnings) {}
+
+  std::shared_ptr<Backend> among(const std::vector<Driver>& drivers) {
+    // Nothing beats a discrete GPU, so later drivers need not be loaded once one opens.
+    for (const Driver& driver : drivers) {
+      for (const Candidate& candidate : candidates({driver})) {
+        seen_.push_back(candidate);
+        if (!is_usable(candidate, DeviceKind::discrete_gpu)) continue;
+        if (auto backend = attempt(candidate)) return settle(backend);
       }
     }
+    std::shared_ptr<Backend> cpu;
+    for (const Candidate& candidate : seen_) {
+      if (!cpu && is_usable(candidate, DeviceKind::cpu)) cpu = attempt(candidate);
+    }
+    for (const Candidate& candidate : seen_) {
+      if (!is_usable(candidate, DeviceKind::integrated_gpu)) continue;
+      if (auto backend = attempt(candidate, cpu)) return settle(backend);
+    }
+    if (cpu) return settle(cpu);
+    warn_of_unusable({});
+    absent(warnings_.empty() ? "no GPU was found, and this build has no CPU back end"
+                             : "no device could be opened; " + warnings_.front());
   }
-  for (const DeviceKind kind : {DeviceKind::integrated_gpu, DeviceKind::cpu}) {
-    for (const Candidate& candidate : slower) {
-      if (candidate.info.kind != kind) continue;
-      if (auto backend = attempt(candidate)) return backend;
+
+ private:
+  static bool is_usable(const Candidate& candidate, DeviceKind kind) {
+    return candidate.info.kind == kind && candidate.info.problem.empty();
+  }
+
+  // Null if it fails, or if `rival` is faster.
+  std::shared_ptr<Backend> attempt(const Candidate& candidate,
+                                   const std::shared_ptr<Backend>& rival = nullptr) {
+    try {
+      const std::shared_ptr<Backend> backend = open(candidate, options_);
+      return rival && is_clearly_faster(gemm_rate(rival), gemm_rate(backend)) ? nullptr : backend;
+    } catch (const Error& error) {
+      warnings_.push_back(fmt::format("{} was passed over: {}", candidate.info.id, error.what()));
+      return nullptr;
     }
   }
-  absent(warnings.empty() ? "no GPU was found, and this build has no CPU back end"
-                          : "no device could be opened; " + warnings.front());
+
+  std::shared_ptr<Backend> settle(const std::shared_ptr<Backend>& backend) {
+    warn_of_unusable(backend->info());
+    return backend;
+  }
+
+  // A lesser GPU than the chosen one is no loss, nor is the chosen one through another back end.
+  void warn_of_unusable(const DeviceInfo& chosen) {
+    for (const Candidate& candidate : seen_) {
+      const DeviceInfo& info = candidate.info;
+      if (info.problem.empty() || info.kind < std::max(chosen.kind, DeviceKind::integrated_gpu) ||
+          (!info.uuid.empty() && info.uuid == chosen.uuid)) {
+        continue;
+      }
+      warnings_.push_back(fmt::format("{} was passed over: {}", info.id, info.problem));
+    }
+  }
+
+  const DeviceOptions& options_;
+  std::vector<std::string>& warnings_;
+  std::vector<Candidate> seen_;
+};
+
+// Moves the integrated GPUs that have lost to the CPU behind it, and says why.
+void demote_slow_gpus(std::vector<DeviceInfo>& devices) {
+  const auto cpu = std::ranges::find(devices, DeviceKind::cpu, &DeviceInfo::kind);
+  if (cpu == devices.end() || !cpu->problem.empty()) return;
+  const double cpu_rate = known_gemm_rate(*cpu).value_or(0);
+  const auto is_slow = [&](const DeviceInfo& device) {
+    return device.kind == DeviceKind::integrated_gpu &&
+           is_clearly_faster(cpu_rate, known_gemm_rate(device).value_or(cpu_rate));
+  };
+  const auto end = cpu + 1;
+  for (auto slow = std::stable_partition(devices.begin(), end, std::not_fn(is_slow)); slow != end;
+       ++slow) {
+    slow->warnings.push_back(
+        fmt::format("it multiplies at {:.1f} GFLOP/s and the CPU at {:.1f}, so auto takes the CPU",
+                    known_gemm_rate(*slow).value_or(0) / 1e9, cpu_rate / 1e9));
+  }
 }
 
 // `name` is a back end's, perhaps followed by a colon and an index.
@@ -140,10 +198,16 @@ std::shared_ptr<Backend> open_by_id(const std::string& name, const DeviceOptions
 
 }  // namespace
 
+std::shared_ptr<Backend> open_fastest(const std::vector<Driver>& drivers,
+                                      const DeviceOptions& options,
+                                      std::vector<std::string>& warnings) {
+  return Choice(options, warnings).among(drivers);
+}
+
 std::shared_ptr<Backend> open_backend(const std::string& name, const DeviceOptions& options,
                                       std::vector<std::string>& warnings) {
   const std::string wanted = normalised(name);
-  if (wanted.empty() || wanted == "auto") return open_fastest(options, warnings);
+  if (wanted.empty() || wanted == "auto") return open_fastest(built_drivers(), options, warnings);
   if (std::find(backend_names.begin(), backend_names.end(), wanted.substr(0, wanted.find(':'))) !=
       backend_names.end()) {
     return open_by_id(wanted, options);
@@ -162,6 +226,7 @@ std::vector<DeviceInfo> list_devices() {
   for (Candidate& candidate : candidates(built_drivers())) {
     devices.push_back(std::move(candidate.info));
   }
+  demote_slow_gpus(devices);
   return devices;
 }
 

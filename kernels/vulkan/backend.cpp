@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "core/speed.h"
 #include "core/work.h"
 #include "gpu/self_check.h"
 #include "vulkan/kernels.h"
@@ -109,13 +110,29 @@ bool drop_tier(Adapter& adapter, const std::string& fault) {
   return true;
 }
 
-std::shared_ptr<Backend> open(int index, const DeviceOptions& /*options*/) {
-  Adapter adapter = list_adapters().at(index);
+// Leaves `adapter` at the tier that passed.
+std::shared_ptr<Backend> open_soundest(Adapter& adapter) {
   return open_checked([&](const std::string& fault, const auto& warnings) {
     adapter.info.warnings = warnings;
     return fault.empty() || drop_tier(adapter, fault) ? std::make_shared<DeviceBackend>(adapter)
                                                       : nullptr;
   });
+}
+
+// Some drivers offer matrix units that their GPU lacks, and emulate them slowly, so the two tiers
+// race once. A software device is there to test them.
+std::shared_ptr<Backend> open(int index, const DeviceOptions& /*options*/) {
+  Adapter adapter = list_adapters().at(index);
+  std::shared_ptr<Backend> backend = open_soundest(adapter);
+  if (!adapter.capabilities.units || adapter.info.kind == DeviceKind::software) return backend;
+  adapter.set_tier(std::nullopt, adapter.capabilities.dots);
+  try {
+    const std::optional<double> known = known_gemm_rate(adapter.info);
+    const double plain = known ? *known : gemm_rate(std::make_shared<DeviceBackend>(adapter));
+    return is_clearly_faster(plain, gemm_rate(backend)) ? open_soundest(adapter) : backend;
+  } catch (const Error&) {
+    return backend;  // It has passed its check.
+  }
 }
 
 }  // namespace

@@ -1,10 +1,13 @@
 // Stands in for the Vulkan loader, and passes everything on to it, except that
-//   while the file FAULT_WHILE exists, submitting work gives the VkResult FAULT_RESULT, and
-//   the device has only FAULT_MEGABYTES of memory, whatever it claims.
+//   while the file FAULT_WHILE exists, submitting work gives the VkResult FAULT_RESULT,
+//   the device has only FAULT_MEGABYTES of memory, whatever it claims,
+//   with FAULT_INTEGRATED it claims to be an integrated GPU, and
+//   it is slow while opened with matrix units if FAULT_SLOW is "units", or without them if "plain".
 #include <dlfcn.h>
 #include <unistd.h>
 #include <vulkan/vulkan_core.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -16,9 +19,48 @@ namespace {
 PFN_vkQueueSubmit real_submit;
 PFN_vkAllocateMemory real_allocate;
 PFN_vkFreeMemory real_free;
+PFN_vkGetPhysicalDeviceProperties real_describe;
+PFN_vkCreateDevice real_open;
+PFN_vkGetDeviceQueue real_queue;
 
 std::mutex mutex;
 std::map<VkDeviceMemory, VkDeviceSize> allocations;
+std::map<VkDevice, bool> slow_devices;
+std::map<VkQueue, bool> slow_queues;
+
+void describe(VkPhysicalDevice device, VkPhysicalDeviceProperties* properties) {
+  real_describe(device, properties);
+  if (std::getenv("FAULT_INTEGRATED") != nullptr) {
+    properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU;
+  }
+}
+
+VkResult open_device(VkPhysicalDevice adapter, const VkDeviceCreateInfo* info,
+                     const VkAllocationCallbacks* callbacks, VkDevice* device) {
+  const VkResult result = real_open(adapter, info, callbacks, device);
+  const char* const* names = info->ppEnabledExtensionNames;
+  const bool units = std::count(names, names + info->enabledExtensionCount,
+                                std::string_view("VK_KHR_cooperative_matrix")) > 0;
+  const char* slow = std::getenv("FAULT_SLOW");
+  const std::lock_guard lock(mutex);
+  slow_devices[*device] = slow != nullptr && slow == std::string_view(units ? "units" : "plain");
+  return result;
+}
+
+void find_queue(VkDevice device, uint32_t family, uint32_t index, VkQueue* queue) {
+  real_queue(device, family, index, queue);
+  const std::lock_guard lock(mutex);
+  slow_queues[*queue] = slow_devices[device];
+}
+
+// Runs the work many times over, so that it is slower however busy the machine is.
+void dawdle(VkQueue queue, uint32_t count, const VkSubmitInfo* work) {
+  {
+    const std::lock_guard lock(mutex);
+    if (!slow_queues[queue]) return;
+  }
+  for (int again = 0; again < 7; ++again) real_submit(queue, count, work, VK_NULL_HANDLE);
+}
 
 VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo* work, VkFence fence) {
   const char* trigger = std::getenv("FAULT_WHILE");
@@ -26,6 +68,7 @@ VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo* work, VkFence
   if (trigger != nullptr && result != nullptr && access(trigger, F_OK) == 0) {
     return static_cast<VkResult>(std::stoi(result));
   }
+  dawdle(queue, count, work);
   return real_submit(queue, count, work, fence);
 }
 
@@ -66,5 +109,8 @@ extern "C" PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const c
   if (name == "vkQueueSubmit") return intercept(found, real_submit, submit);
   if (name == "vkAllocateMemory") return intercept(found, real_allocate, allocate);
   if (name == "vkFreeMemory") return intercept(found, real_free, release);
+  if (name == "vkGetPhysicalDeviceProperties") return intercept(found, real_describe, describe);
+  if (name == "vkCreateDevice") return intercept(found, real_open, open_device);
+  if (name == "vkGetDeviceQueue") return intercept(found, real_queue, find_queue);
   return found;
 }
