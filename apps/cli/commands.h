@@ -22,6 +22,7 @@ int run_whisper_cli(Arguments arguments);
 int run_format(Arguments arguments);
 int run_align(Arguments arguments);
 int run_devices(Arguments arguments);
+int run_doctor(Arguments arguments);
 int run_models(Arguments arguments);
 int run_convert(Arguments arguments);
 int run_bench(Arguments arguments);

@@ -1,10 +1,11 @@
 // harken devices
+#include "devices.h"
+
 #include <fmt/core.h>
 
 #include <array>
 
 #include "flags.h"
-#include "harken/kernels/device.h"
 #include "harken/output.h"
 #include "terminal.h"
 #include "values.h"
@@ -13,11 +14,6 @@ namespace harken::cli {
 namespace {
 
 using kernels::DeviceInfo;
-
-std::string kind_name(const DeviceInfo& device) {
-  constexpr std::array names{"software", "cpu", "integrated gpu", "discrete gpu"};
-  return names.at(static_cast<size_t>(device.kind));
-}
 
 std::string as_json(const std::vector<DeviceInfo>& devices) {
   std::string text = "[";
@@ -30,7 +26,7 @@ std::string as_json(const std::vector<DeviceInfo>& devices) {
         R"({}{{"id": {}, "name": {}, "kind": {}, "driver": {}, "tier": {}, "memory_mb": {}, )"
         R"("usable": {}, "problem": {}, "warnings": [{}]}})",
         text.size() > 1 ? ",\n " : "", json_string(device.id), json_string(device.name),
-        json_string(kind_name(device)), json_string(device.driver), json_string(device.tier),
+        json_string(device_kind_name(device)), json_string(device.driver), json_string(device.tier),
         device.memory_bytes >> 20, device.problem.empty(),
         device.problem.empty() ? "null" : json_string(device.problem), warnings);
   }
@@ -46,7 +42,7 @@ std::string as_table(const std::vector<DeviceInfo>& devices) {
       remarks += fmt::format("{}{} cannot be used: {}\n", device.id, name, device.problem);
       continue;
     }
-    rows.push_back({device.id, device.name, kind_name(device),
+    rows.push_back({device.id, device.name, device_kind_name(device),
                     fmt::format("{:.1f} GiB", static_cast<double>(device.memory_bytes) / 0x1p30),
                     device.tier});
     for (const std::string& warning : device.warnings) remarks += device.id + ": " + warning + '\n';
@@ -55,6 +51,11 @@ std::string as_table(const std::vector<DeviceInfo>& devices) {
 }
 
 }  // namespace
+
+std::string device_kind_name(const DeviceInfo& device) {
+  constexpr std::array names{"software", "cpu", "integrated gpu", "discrete gpu"};
+  return names.at(static_cast<size_t>(device.kind));
+}
 
 int run_devices(Arguments arguments) {
   bool json = false;

@@ -29,6 +29,7 @@ constexpr std::array commands{
     Command{"format", run_format, "Write JSON, SRT or VTT in other formats, with no model"},
     Command{"align", run_align, "Time a script, or time subtitles anew, against a recording"},
     Command{"devices", run_devices, "List the GPUs and CPUs that can be used"},
+    Command{"doctor", run_doctor, "Check this machine, and write a report for a bug"},
     Command{"models", run_models, "List, download and remove models"},
     Command{"convert", run_convert, "Save a model as one file, quantised if you like"},
     Command{"bench", run_bench, "Measure the speed of the engine or of single kernels"},
