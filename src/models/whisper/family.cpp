@@ -39,7 +39,7 @@ std::unique_ptr<Checkpoint> open_file(const fs::path& path, const std::string& n
 std::set<std::string> downloaded_weights(const fs::path& snapshot) {
   using namespace folder_files;
   const auto has = [&](const char* name) { return fs::exists(snapshot / name); };
-  if (!has(vocabulary) && !has(tokenizer) && !has(token_list)) return {};
+  if (!has(vocabulary) && !has(tokenizer) && !has(token_list) && !has(token_lines)) return {};
   try {
     if (is_ctranslate2(snapshot)) return {ctranslate2_weights};
     if (!has(checkpoint::index_file)) return {checkpoint::weights_file};
@@ -93,7 +93,9 @@ class Whisper final : public runtime::Family {
 
   void fetch(hub::Fetcher& fetcher) const override {
     if (is_ctranslate2(fetcher.snapshot())) {
-      if (!fetcher.get(folder_files::tokenizer)) fetcher.require(folder_files::token_list);
+      if (!fetcher.get(folder_files::tokenizer) && !fetcher.get(folder_files::token_lines)) {
+        fetcher.require(folder_files::token_list);
+      }
       return fetcher.require(folder_files::ctranslate2_weights);
     }
     // Refuses another kind of model before its weights.
@@ -105,7 +107,8 @@ class Whisper final : public runtime::Family {
 
   [[nodiscard]] hub::OwnFiles own_files(const fs::path& snapshot) const override {
     using namespace folder_files;
-    return {downloaded_weights(snapshot), {config, generation, vocabulary, tokenizer, token_list}};
+    return {downloaded_weights(snapshot),
+            {config, generation, vocabulary, tokenizer, token_list, token_lines}};
   }
 };
 

@@ -76,6 +76,10 @@ WindowJob::WindowJob(runtime::Request its_request, const ModelConfig& config,
         std::nullopt;
   }
   if (config.multilingual && request.language.empty()) {
+    // Fine-tuning on one language spoils detection.
+    if (request.candidates.empty() && !config.language.empty()) {
+      request.candidates = {config.language};
+    }
     phase_ = Phase::detect;
     return;
   }

@@ -22,7 +22,8 @@ struct ModelConfig {
   bool multilingual = true;
   bool translates = true;
   bool synthetic = false;
-  std::vector<int> suppressed;                                // Non-speech tokens, never sampled.
+  std::string language;         // The code that a fine-tune takes in place of detection; or empty.
+  std::vector<int> suppressed;  // Non-speech tokens, never sampled.
   std::vector<int> suppressed_first;                          // Never sampled first.
   std::vector<std::pair<int, int>> alignment_heads;           // Layer and head; never empty.
   kernels::WeightFormat stored = kernels::WeightFormat::f32;  // Of the large matrices.

@@ -47,6 +47,10 @@ std::unique_ptr<Checkpoint> open_converted(const std::shared_ptr<const base::Map
                 .suppressed = reader.integers("tokens.suppressed"),
                 .suppressed_first = reader.integers("tokens.suppressed_first")};
   for (const auto& [key, field] : sizes) stated.shape.*field = reader.number(key);
+  // Files from before these two fields lack them.
+  const checkpoint::Metadata& metadata = contents.metadata();
+  if (metadata.contains("language")) stated.language = metadata.at("language");
+  if (metadata.contains("translates")) stated.translates = reader.number("translates") != 0;
   const std::vector<int> heads = reader.integers("alignment_heads");
   for (size_t i = 0; i + 1 < heads.size(); i += 2) {
     stated.alignment_heads.emplace_back(heads[i], heads[i + 1]);
@@ -76,6 +80,8 @@ void write_converted(const Checkpoint& checkpoint, WeightFormat format,
       {"synthetic", config.synthetic ? "1" : "0"},
       {"no_timestamps", std::to_string(tokenizer->special().no_timestamps)}};
   for (const auto& [key, field] : sizes) metadata[key] = std::to_string(config.*field);
+  metadata["translates"] = std::to_string(static_cast<int>(config.translates));
+  if (!config.language.empty()) metadata["language"] = config.language;
   writer.commit(metadata);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "checkpoint/bad_model.h"
 #include "checkpoint/limits.h"
 #include "harken/languages.h"
@@ -138,6 +139,29 @@ std::vector<std::pair<int, int>> alignment_heads(const Stated& stated) {
   return chosen;
 }
 
+// Empty where it is none that the model knows.
+std::string stated_language(std::string_view text, const SpecialTokens& special) {
+  if (text.starts_with("<|") && text.ends_with("|>")) text = text.substr(2, text.size() - 4);
+  try {
+    const std::string code = language_code(text);
+    const auto known = languages().first(special.language_count);
+    return std::ranges::count(known, code, &Language::code) > 0 ? code : "";
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+// Turbo and Distil-Whisper, whose decoders are shortened, were trained to transcribe only. Turbo
+// has a shape of its own. Distil-Whisper shares its shape with models that do translate, such as
+// kotoba-whisper-bilingual, so only its name tells.
+bool only_transcribes(const ModelConfig& shape) {
+  if (shape.decoder_layers >= shape.encoder_layers) return false;
+  const KnownModel& turbo = *std::ranges::find(known_models(), "turbo", &KnownModel::name);
+  return (shape.encoder_layers == turbo.encoder_layers &&
+          shape.decoder_layers == turbo.decoder_layers) ||
+         base::lower_case(shape.name).find("distil-") != std::string::npos;
+}
+
 }  // namespace
 
 Description describe(Stated stated) {
@@ -146,8 +170,8 @@ Description describe(Stated stated) {
   auto tokenizer = std::make_shared<const Tokenizer>(std::move(stated.pieces), special);
   ModelConfig config = stated.shape;
   config.multilingual = special.end != english_text_tokens;
-  // Turbo and the distilled models, which have shortened decoders, were trained to transcribe only.
-  config.translates = config.multilingual && config.decoder_layers >= config.encoder_layers;
+  config.translates = config.multilingual && stated.translates.value_or(!only_transcribes(config));
+  if (config.multilingual) config.language = stated_language(stated.language, special);
   config.suppressed = suppressed_tokens(stated, *tokenizer);
   config.suppressed_first = suppressed_first_tokens(stated, *tokenizer);
   config.alignment_heads = alignment_heads(stated);

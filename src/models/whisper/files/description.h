@@ -22,6 +22,8 @@ struct Stated {
   std::optional<std::vector<int>> suppressed;
   std::optional<std::vector<int>> suppressed_first;
   std::vector<std::pair<int, int>> alignment_heads;
+  std::string language;  // A code, a name or a token such as "<|de|>".
+  std::optional<bool> translates;
 };
 
 struct Description {

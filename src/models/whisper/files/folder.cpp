@@ -52,6 +52,12 @@ void read_generation(const Settings& settings, Stated& stated) {
   if (auto heads = settings.find<std::vector<std::pair<int, int>>>("alignment_heads")) {
     stated.alignment_heads = std::move(*heads);
   }
+  // It may also be a list, with a language for each clip of a batch.
+  if (const auto language = settings.find<nlohmann::json>("language");
+      language && language->is_string()) {
+    stated.language = language->get<std::string>();
+  }
+  if (settings.find<std::string>("task") == "translate") stated.translates = true;
 }
 
 // `weights` is the file that the user named, if any.
@@ -65,10 +71,11 @@ std::vector<std::string> weight_names(const fs::path& folder, const fs::path& we
 }
 
 const char* vocabulary_name(const fs::path& folder) {
-  for (const char* name : {folder_files::vocabulary, folder_files::tokenizer}) {
+  for (const char* name :
+       {folder_files::vocabulary, folder_files::tokenizer, folder_files::token_list}) {
     if (has(folder, name)) return name;
   }
-  return folder_files::token_list;
+  return folder_files::token_lines;
 }
 
 std::vector<std::string> read_pieces(const fs::path& folder, const std::string& name) {

@@ -17,6 +17,7 @@ inline constexpr const char* vocabulary = "vocab.json";
 inline constexpr const char* tokenizer = "tokenizer.json";  // Serves where `vocabulary` is absent.
 inline constexpr const char* ctranslate2_weights = "model.bin";
 inline constexpr const char* token_list = "vocabulary.json";  // Serves where `tokenizer` is absent.
+inline constexpr const char* token_lines = "vocabulary.txt";  // The older form of that list.
 }  // namespace folder_files
 
 // Whether the folder's configuration is that of a Whisper converted by CTranslate2.

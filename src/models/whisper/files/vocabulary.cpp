@@ -2,6 +2,7 @@
 
 #include <array>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "base/files.h"
 #include "base/text_file.h"
@@ -106,6 +107,16 @@ class TableReader {
   std::string key_;
 };
 
+// A token on each line. One of Whisper's is empty, so blank lines count.
+void read_lines(const std::string& text, TableReader& reader) {
+  std::istringstream lines(text);
+  reader.start_array(0);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.ends_with('\r')) line.pop_back();
+    if (!reader.string(line)) return;
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> read_vocabulary(const std::filesystem::path& path) {
@@ -116,7 +127,11 @@ std::vector<std::string> read_vocabulary(const std::filesystem::path& path) {
                           checkpoint::model_limits::vocabulary_file_bytes);
   }
   TableReader reader(path.filename() == folder_files::vocabulary);
-  json::sax_parse(checkpoint::json_text(file.bytes(), source), &reader);
+  if (path.filename() == folder_files::token_lines) {
+    read_lines(checkpoint::saved_text(file.bytes(), source), reader);
+  } else {
+    json::sax_parse(checkpoint::json_text(file.bytes(), source), &reader);
+  }
   if (!reader.finished || reader.count != reader.pieces.size()) {
     checkpoint::bad_model(
         "{} is damaged or truncated: it holds no whole table of byte-level tokens", source);
