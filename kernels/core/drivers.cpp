@@ -91,8 +91,9 @@ class Choice {
   std::shared_ptr<Backend> among(const std::vector<Driver>& drivers) {
     // Nothing beats a discrete GPU, so later drivers need not be loaded once one opens.
     for (const Driver& driver : drivers) {
-      for (const Candidate& candidate : candidates({driver})) {
-        seen_.push_back(candidate);
+      const std::vector<Candidate> found = candidates({driver});
+      seen_.insert(seen_.end(), found.begin(), found.end());
+      for (const Candidate& candidate : found) {
         if (!is_usable(candidate, DeviceKind::discrete_gpu)) continue;
         if (auto backend = attempt(candidate)) return settle(backend);
       }

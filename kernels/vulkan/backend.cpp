@@ -112,11 +112,14 @@ bool drop_tier(Adapter& adapter, const std::string& fault) {
 
 // Leaves `adapter` at the tier that passed.
 std::shared_ptr<Backend> open_soundest(Adapter& adapter) {
-  return open_checked([&](const std::string& fault, const auto& warnings) {
+  const auto next_tier = [&](const std::string& fault, const auto& warnings) {
     adapter.info.warnings = warnings;
     return fault.empty() || drop_tier(adapter, fault) ? std::make_shared<DeviceBackend>(adapter)
                                                       : nullptr;
-  });
+  };
+  // A software device would spend seconds on compiling the rest.
+  const bool software = adapter.info.kind == DeviceKind::software;
+  return open_checked(next_tier, software ? Checked::products_and_attention : Checked::whole_step);
 }
 
 // Some drivers offer matrix units that their GPU lacks, and emulate them slowly, so the two tiers

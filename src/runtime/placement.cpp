@@ -28,7 +28,7 @@ std::vector<std::string> every_gpu() {
     if (!is_gpu(device) || !device.problem.empty()) continue;
     if (seen.insert(device.uuid.empty() ? device.id : device.uuid).second) ids.push_back(device.id);
   }
-  if (ids.empty()) ids.emplace_back("cpu");
+  if (ids.empty()) ids.emplace_back("auto");  // The CPU, with a warning of each unusable GPU.
   return ids;
 }
 

@@ -150,21 +150,21 @@ def test_it_reads_aligns_and_writes_documents(library):
     library.transcript_free(timed)
 
 
-def test_an_engine_for_greedy_search_needs_less_memory(library) -> None:
+def test_an_engine_for_greedy_search_holds_more_windows(library) -> None:
     class Setup(EngineOptions):
         _fields_ = (("beam_size", c.c_int64),)
 
-    def refused(beam_size: int) -> tuple[int, str]:
-        setup = Setup(c.sizeof(Setup), b"synthetic:large-v3", b"cpu", max_memory=1)
+    def concurrency(beam_size: int) -> int:
+        setup = Setup(c.sizeof(Setup), b"tiny", b"cpu", batch=64, max_memory=250_000_000)
         setup.beam_size = beam_size
-        return refusal(library.make, "engine_open", setup, None)
+        engine = library.make("engine_open", setup, None)
+        windows = library.engine_concurrency(engine)
+        library.engine_close(engine)
+        return int(windows)
 
-    def megabytes(beam_size: int) -> int:
-        return int(re.findall(r"needs about (\d+) MB", refused(beam_size)[1])[0])
-
-    assert megabytes(1) < megabytes(0) == megabytes(5) < megabytes(15)
+    assert concurrency(1) > concurrency(0) == concurrency(5)
     for wrong in (-1, 16, 2**32 + 1):
-        assert refused(wrong) == (
+        assert refusal(concurrency, wrong) == (
             abi.INVALID_ARGUMENT,
             f"beam_size must be from 0 to 15, not {wrong}",
         )

@@ -4,6 +4,7 @@ import getpass
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -68,10 +69,11 @@ def plug_in(env: dict[str, str], vendor: str, kind: str = "0x030000") -> None:
 
 def test_a_driver_that_is_too_old_is_named(harken, toy, old_nvidia, tmp_path) -> None:
     clip = save(tmp_path / "a.wav", tone(1))
-    run = harken("-m", toy, *FLAGS, clip, env=old_nvidia)
-    assert run.out == GREETING + "\n"
-    (warning,) = complaints(run)
-    assert "cuda:0 was passed over: the NVIDIA driver offers CUDA 11.8" in warning
+    for device in ("auto", "all"):
+        run = harken("-m", toy, *FLAGS, "-d", device, clip, env=old_nvidia)
+        assert run.out == GREETING + "\n"
+        (warning,) = complaints(run)
+        assert "cuda:0 was passed over: the NVIDIA driver offers CUDA 11.8" in warning
     assert complaints(harken("-m", toy, *FLAGS, "-d", "cpu", clip, env=old_nvidia)) == []
 
     advice = harken("doctor", "--no-timings", env=old_nvidia).out.partition("\nAdvice\n")[2]
@@ -95,15 +97,18 @@ def test_a_gpu_that_is_slower_than_the_cpu_is_not_the_default(harken, toy, bare,
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("slow", "tier"), [("units", "base"), ("plain", "coopmat")])
-def test_matrix_units_are_used_only_where_they_are_faster(harken, bare, slow, tier) -> None:
+def test_matrix_units_are_used_only_where_they_are_faster(harken, bare) -> None:
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "harken")
-    folder = Path(os.environ.get("HARKEN_CACHE", cache), "tools/vulkan-test/share/vulkan/icd.d")
-    env = integrated(harken, bare, sorted(folder.glob("lvp_icd*.json")))
+    tools = Path(os.environ.get("HARKEN_CACHE", cache), "tools/vulkan-test")
+    env = integrated(harken, bare, sorted(tools.glob("share/vulkan/icd.d/lvp_icd*.json")))
+    env["LD_LIBRARY_PATH"] += f":{tools}/lib"  # This lavapipe needs a newer C++ library.
+    env["HARKEN_MASK"] = "coopmat2"  # Its shaders take lavapipe long to compile.
     if "coopmat" not in harken("devices", env=env).out:
         pytest.skip("it needs a build with matrix units")
-    report = harken("doctor", "--no-timings", env={**env, "FAULT_SLOW": slow}).out
-    assert re.search(rf"Tier +{tier}.*\n +Self-check +passed", report), report
+    for slow, tier in [("units", "base"), ("plain", "coopmat")]:
+        report = harken("doctor", "--no-timings", env={**env, "FAULT_SLOW": slow}).out
+        assert re.search(rf"Tier +{tier}.*\n +Self-check +passed", report), report
+        shutil.rmtree(Path(env["HARKEN_CACHE"], "rates"))
 
 
 def test_the_doctor_times_a_sound_machine(harken, bare) -> None:

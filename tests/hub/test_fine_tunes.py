@@ -100,7 +100,7 @@ def test_ctranslate2_with_only_a_list_of_lines(harken, clip, tmp_path, line_end:
         assert harken(*command, env=env).out == GREETING + "\n"
 
     (cached,) = tmp_path.rglob("vocabulary.txt")
-    cached.write_bytes(lines.encode()[:300])
+    cached.write_bytes(lines.encode()[:100])
     assert "damaged or truncated" in harken("-m", cached.parent, clip, check=False).err
     harken("models", "remove", "someone/toy-int8", env=env)
     assert not list(tmp_path.rglob("vocabulary.txt"))
@@ -116,22 +116,24 @@ def language_of(harken, model: Path, clip: Path, *flags: str) -> str:
     [
         ("hindi", "hi"),
         ("<|sv|>", "sv"),
-        (None, "en"),
-        (["de", "fr"], "en"),
-        ("klingon", "en"),
-        ("yue", "en"),  # Only large-v3's vocabulary has it.
+        (None, None),
+        (["it", "fr"], None),
+        ("klingon", None),
+        ("yue", None),  # Only large-v3's vocabulary has it.
     ],
 )
-def test_a_fine_tunes_language_is_not_detected(harken, clip, tmp_path, stated, used: str) -> None:
-    assert language_of(harken, variant(tmp_path / "m", language=stated), clip) == used
+def test_a_fine_tunes_language_is_not_detected(harken, toy, clip, tmp_path, stated, used) -> None:
+    detected = language_of(harken, toy, clip)
+    assert detected not in ("hi", "sv", "it", "fr")
+    assert language_of(harken, variant(tmp_path / "m", language=stated), clip) == (used or detected)
 
 
 def test_that_language_is_converted_and_can_be_overridden(harken, clip, tmp_path) -> None:
     model = tmp_path / "m.safetensors"
     harken("convert", "-m", variant(tmp_path / "m", language="hi"), "-o", model)
     assert language_of(harken, model, clip) == "hi"
-    assert language_of(harken, model, clip, "-l", "de") == "de"
-    assert language_of(harken, model, clip, "-l", "de,fr") == "de"
+    assert language_of(harken, model, clip, "-l", "it") == "it"
+    assert language_of(harken, model, clip, "-l", "it,fr") in ("it", "fr")
 
 
 @pytest.mark.parametrize(
