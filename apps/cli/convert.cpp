@@ -1,6 +1,7 @@
 // harken convert
 #include <fmt/core.h>
 
+#include "base/host.h"
 #include "base/signals.h"
 #include "engine_flags.h"
 #include "paths.h"
@@ -21,6 +22,7 @@ int run_convert(Arguments arguments) {
   flags.toggle("--overwrite", "Replace the file if it exists, rather than take another name",
                overwrite);
   flags.parse_options_only(arguments);
+  if (options.model.empty()) options.model = base::environment("HARKEN_MODEL");
   if (options.model.empty() || typed.empty()) usage_error("convert needs -m MODEL and -o FILE");
 
   const archive::NamedOutput output(typed_path(typed), overwrite);

@@ -69,7 +69,7 @@ class _Recording:
 
 
 class Model:
-    """Whisper on one or more devices. Threads may share it, and their work then shares batches."""
+    """A model on one or more devices. Threads may share it, and their work then shares batches."""
 
     def __init__(
         self,

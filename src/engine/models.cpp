@@ -69,7 +69,7 @@ void remove_model(const std::string& model) {
     }
     if (!hub::remove_own_files(folder, known, own_files)) {
       checkpoint::bad_model(
-          "what the cache holds of {} is not a Whisper model in a form that Harken downloads, so "
+          "what the cache holds of {} is not a model in a form that Harken downloads, so "
           "it is left there",
           entry.name);
     }
