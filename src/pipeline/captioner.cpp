@@ -27,6 +27,11 @@ constexpr int64_t repeated_audio = samples_in(2);  // For a model that takes no 
 constexpr int64_t preview_every = samples_in(0.5);
 constexpr size_t most_context_tokens = 80;
 constexpr size_t most_prompt_tokens = 120;
+constexpr double time_slack = 0.3;
+
+std::vector<int> spoken_ids(std::span<const runtime::Token> tokens, const TokenWord& word) {
+  return ids_of(tokens.subspan(word.first_spoken, word.end_spoken - word.first_spoken));
+}
 
 }  // namespace
 
@@ -193,16 +198,23 @@ void Captioner::say(Type type, std::span<const runtime::Token> tokens, int64_t e
 }
 
 std::vector<runtime::Token> Captioner::fresh_tokens(const Attempt& attempt,
-                                                    const runtime::Heard& heard) {
+                                                    const runtime::Heard& heard) const {
   std::vector<runtime::Token> tokens;
   for (const runtime::Phrase& phrase : heard.phrases)
     std::ranges::copy(phrase.tokens, std::back_inserter(tokens));
   tokens.erase(tokens.begin(), tokens.begin() + std::min(attempt.forced, tokens.size()));
   size_t repeated = 0;
   for (const TokenWord& word : split_words(tokens)) {
-    const double middle =
-        (tokens[word.first_spoken].span.start + tokens[word.end_spoken - 1].span.end) / 2;
-    if (heard.aligned && middle < attempt.repeated) repeated = word.end;
+    if (!heard.aligned || attempt.repeated == 0) break;
+    const runtime::Span span{tokens[word.first_spoken].span.start,
+                             tokens[word.end_spoken - 1].span.end};
+    // A word's time moves from one hearing to the next, so near the cut its tokens decide.
+    if (std::abs(span.end - attempt.repeated) < time_slack &&
+        spoken_ids(tokens, word) == last_word_) {
+      repeated = word.end;
+      break;
+    }
+    if (span.start + span.end < 2 * attempt.repeated) repeated = word.end;
   }
   tokens.erase(tokens.begin(), tokens.begin() + static_cast<ptrdiff_t>(repeated));
   return tokens;
@@ -276,6 +288,7 @@ void Captioner::take_part(const Attempt& attempt, const runtime::Heard& heard) {
                         ids_of(kept.subspan(word.first, word.end - word.first))});
   }
   final_to_ = cut;
+  last_word_ = spoken_ids(kept, words.back());
   if (options_.previews)
     say(Type::partial, std::span(fresh).subspan(kept.size()), attempt.window_end, heard);
 }

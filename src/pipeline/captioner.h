@@ -67,8 +67,8 @@ class Captioner {
   void start_next();
   void submit(Purpose purpose, int64_t end, int chores);
   // What is not final yet.
-  static std::vector<runtime::Token> fresh_tokens(const Attempt& attempt,
-                                                  const runtime::Heard& heard);
+  [[nodiscard]] std::vector<runtime::Token> fresh_tokens(const Attempt& attempt,
+                                                         const runtime::Heard& heard) const;
   void take(const Attempt& attempt, const runtime::Heard& heard);
   void take_whole(const Attempt& attempt, const runtime::Heard& heard);
   void take_part(const Attempt& attempt, const runtime::Heard& heard);
@@ -91,8 +91,9 @@ class Captioner {
   int64_t first_ = 0;     // The position of audio_[0].
   int64_t final_to_ = 0;  // All speech before this has its final text.
   int64_t previewed_to_ = 0;
-  bool previewing_ = false;  // A preview is on show.
-  bool retrying_ = false;    // The last attempt got no text.
+  bool previewing_ = false;     // A preview is on show.
+  std::vector<int> last_word_;  // Before the last `part` cut.
+  bool retrying_ = false;       // The last attempt got no text.
   Clock::time_point next_preview_;
   std::deque<Piece> context_;
   std::optional<Attempt> attempt_;
