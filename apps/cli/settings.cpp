@@ -61,7 +61,7 @@ archive::Request parse_settings(Arguments arguments) {
       arguments,
       {"[transcribe] [OPTIONS] INPUT...",
        "Turns speech into text. An input is an audio or video file, a folder of them, or - "
-       "for\nstandard input. The default model is turbo on a GPU that holds it, else base.",
+       "for\nstandard input. The default model is turbo on a GPU, and parakeet+small on a CPU.",
        command_summary() + examples,
        "name a recording, as in 'harken talk.mp3'; --help shows the rest"});
   std::error_code ignored;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "server/job.h"
 #include "server/joined_text.h"
 #include "server/json.h"
@@ -200,7 +201,10 @@ class WyomingSession final : JobClient {
     };
     Json program = about("harken", "Harken", "");
     for (const auto& model : service_.models.list()) {
-      Json entry = about(model.name, "OpenAI", "https://github.com/openai/whisper");
+      const bool parakeet = base::lower_case(model.name).find("parakeet") != std::string::npos;
+      Json entry = parakeet ? about(model.name, "NVIDIA",
+                                    "https://huggingface.co/nvidia/parakeet-tdt-0.6b-v3")
+                            : about(model.name, "OpenAI", "https://github.com/openai/whisper");
       entry["languages"] = model.languages;
       program["models"].push_back(entry);
     }

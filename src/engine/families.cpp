@@ -112,6 +112,8 @@ runtime::NamedModel hub_model(const std::string& typed) {
   if (names_file || id.find_first_of("/\\") != std::string_view::npos) {
     checkpoint::bad_model("there is no model file or folder '{}'", id);
   }
+  if (!split_pair(typed).second.empty())
+    checkpoint::bad_model("'{}' names a pair of models; give one of them here", id);
   checkpoint::bad_model("unknown model '{}'; give a file, a folder, a Hugging Face id or one of {}",
                         id, known_names());
 }
@@ -149,7 +151,9 @@ void check_name(const std::string& model) {
 
 std::pair<std::string, std::string> split_pair(const std::string& typed) {
   const size_t plus = typed.find('+');
-  if (plus == std::string::npos || !local_path(typed).empty()) return {typed, ""};
+  if (plus == std::string::npos || plus == 0 || base::without_margins(typed).ends_with('+') ||
+      !local_path(typed).empty())
+    return {typed, ""};
   std::string first(base::without_margins(typed.substr(0, plus)));
   // A mistyped path is reported whole.
   if (first.find_first_of("/\\") != std::string::npos && !hub::is_id(first) &&

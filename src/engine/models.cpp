@@ -43,7 +43,9 @@ std::vector<ModelEntry> list_models() {
 }
 
 ModelEntry pull_model(const std::string& model, const DownloadObserver& on_download) {
-  const std::string repository = engine::hub_model(model).repository;
+  const auto [first, second] = engine::split_pair(model);
+  if (!second.empty()) pull_model(second, on_download);
+  const std::string repository = engine::hub_model(first).repository;
   const fs::path snapshot = engine::cached_snapshot(repository);
   if (snapshot.empty() || hub::CachedRepository(repository)
                               .drop_damaged(engine::family_for(snapshot).files(snapshot))) {

@@ -21,25 +21,52 @@ constexpr double sure_text = -0.2;
 constexpr double sure_language = 0.9;
 // Whisper takes an accent for a language, and then its own text is far less likely.
 constexpr double allowed_shortfall = 0.4;
+constexpr double shortest_judged = 1.5;  // Seconds.
 
 bool knows(const runtime::Traits& model, const std::string& language) {
   return std::ranges::count(model.languages, language) > 0;
 }
 
+bool is_garbled(const runtime::Phrase& phrase) { return phrase.garbled; }
+
+bool is_sure(const runtime::Phrase& phrase) {
+  return phrase.logprob >= sure_text && phrase.span.length() >= shortest_judged;
+}
+
+// The second model takes a window for one language, so it gets only the garbled part of a mixture.
+bool set_garbled_aside(const Request& request, Heard& heard) {
+  if (!request.divisible || std::ranges::none_of(heard.phrases, is_garbled) ||
+      std::ranges::none_of(heard.phrases, is_sure)) {
+    return false;
+  }
+  for (runtime::Phrase& phrase : heard.phrases) phrase.set_aside = phrase.garbled;
+  heard.quality.doubtful = false;
+  return true;
+}
+
 bool deserves_second_opinion(const Request& request, const Heard& heard) {
   if (request.language.empty())
     return heard.quality.silent || heard.quality.avg_logprob < sure_text;
-  return heard.written.code != request.language && heard.written.probability >= sure_language;
+  const bool long_enough =
+      static_cast<double>(request.samples.size()) >= shortest_judged * sample_rate;
+  return std::ranges::any_of(heard.phrases, is_garbled) ||
+         (heard.quality.silent && request.retry && long_enough) ||
+         (heard.written.code != request.language && heard.written.probability >= sure_language);
 }
 
-bool overrules(const Heard& second, const Heard& first, const Request& request) {
+bool overrules(const Heard& second, const Heard& first, const Request& request,
+               const runtime::Traits& first_model) {
   if (second.quality.silent || second.guesses.empty()) return false;
-  // Then either the first model has strayed, or the speaker has really changed language.
-  if (!request.language.empty()) return second.language == request.language;
+  const bool sure = second.guesses.front().probability >= sure_language;
+  if (!request.language.empty()) {
+    // Either the first model has strayed from the language, or the speaker has.
+    return second.language == request.language
+               ? !first.quality.silent && first.written.code != request.language
+               : sure && !knows(first_model, second.language);
+  }
   if (first.quality.silent) return true;
   return second.language != first.written.code &&
-         (second.guesses.front().probability >= sure_language ||
-          second.quality.avg_logprob >= first.quality.avg_logprob - allowed_shortfall);
+         (sure || second.quality.avg_logprob >= first.quality.avg_logprob - allowed_shortfall);
 }
 
 // One window on its way through one model or both. It moves on when its caller asks about it.
@@ -71,10 +98,11 @@ class Journey final : public runtime::Promised {
     Heard heard = std::exchange(ticket_, std::nullopt)->take();
     if (asked_ == nullptr) {
       heard.model = first_.traits().name;
-      const bool in_doubt = deserves_second_opinion(request_, heard);
+      const bool in_doubt =
+          !set_garbled_aside(request_, heard) && deserves_second_opinion(request_, heard);
       heard.quality.doubtful |= in_doubt && request_.preview;
       (in_doubt && !request_.preview ? own_ : result_) = std::move(heard);
-    } else if (!own_ || overrules(heard, *own_, request_)) {
+    } else if (!own_ || overrules(heard, *own_, request_, first_.traits())) {
       result_ = as_first(std::move(heard));
     } else {
       result_ = std::move(own_);
@@ -106,6 +134,7 @@ class Journey final : public runtime::Promised {
   // The pipeline knows only the first model's traits.
   [[nodiscard]] Heard as_first(Heard heard) const {
     heard.model = asked_->traits().name;
+    if (!request_.language.empty()) heard.guesses.clear();  // Nobody asked for them.
     const double shift = asked_->traits().token_lead - first_.traits().token_lead;
     for (runtime::Phrase& phrase : heard.phrases) {
       for (runtime::Token& token : phrase.tokens)

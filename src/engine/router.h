@@ -3,6 +3,7 @@
 // A window in a language that the first model lacks goes straight to the second. Any other goes to
 // the first, which cannot say that it does not know a language, and garbles it instead. So where
 // its text looks wrong, the second listens too, and its text is taken if it names another language.
+// docs/parakeet.md gives the rules.
 #pragma once
 
 #include "engine/standby.h"

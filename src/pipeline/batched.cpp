@@ -32,6 +32,8 @@ struct Piece {
   std::optional<runtime::Heard> result;
 };
 
+bool is_last_chance(const Piece& piece) { return piece.plain || piece.attempt == most_attempts; }
+
 // Whisper hears best at the level that most recordings have.
 void normalise_level(const Window& window, std::vector<float>& samples) {
   const float loudest = std::ranges::max(window.frames, {}, &Frame::level).level;
@@ -93,6 +95,7 @@ class Batched {
     if (!piece.language.empty()) request.language = piece.language;
     request.key = request.key * (most_attempts + 1) + piece.attempt;
     request.retry = piece.attempt > 1;
+    request.divisible = job_.options.vad && !is_last_chance(piece);
     request.align |= piece.activity->has_break();
     if (job_.options.vad) request.finish_before = window.speech_end() - shortest_phrase;
     if (piece.plain) {
@@ -164,7 +167,7 @@ class Batched {
     // A scrap that the model first passed over and now cannot make out is a breath or an "um".
     if (piece.attempt > 1 && result.quality.doubtful && window.speech_seconds() < brief_speech)
       return;
-    const bool last_chance = piece.plain || piece.attempt == most_attempts;
+    const bool last_chance = is_last_chance(piece);
     const auto [phrases, missed] = review(window, result, {job_.options.vad, last_chance});
 
     const SegmentMaker maker(job_.traits, window, *piece.activity, result);
@@ -173,7 +176,8 @@ class Batched {
         if (was_reported({segment.start, segment.end})) continue;
         segment.start = std::max(segment.start, resumed_at_);
         segment.speaker = piece.window.speaker;
-        if (job_.follows_language) segment.language = piece.language;
+        if (job_.follows_language || result.language != job_.language)
+          segment.language = result.language;
         job_.reporter.add(std::move(segment));
       }
     }

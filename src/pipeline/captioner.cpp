@@ -47,6 +47,7 @@ Captioner::Captioner(runtime::Recogniser& recogniser, const LiveOptions& options
   may_settle_ = language_ != many_languages;
   if (!may_settle_) language_.clear();
   settled_ = !language_.empty();
+  shares_windows_ = recogniser.traits().samples;
   options_.search.timestamps = false;
   prompt_ = encode_typed(recogniser, options.prompt + " " + options.hotwords);
   const size_t room = std::min(most_prompt_tokens, recogniser.traits().context_tokens);
@@ -126,8 +127,8 @@ void Captioner::start_next() {
     const Chore& next = chores_[i];
     if (next.kind == Chore::Kind::end_turn && options_.merge_turns && may_settle_) continue;
     if (next.kind == Chore::Kind::flush) limit = next.end;
-    if (next.kind != Chore::Kind::phrase || next.open || next.end - begin > most_at_once ||
-        next.begin - chores_[last].end > longest_gap) {
+    if (!shares_windows_ || next.kind != Chore::Kind::phrase || next.open ||
+        next.end - begin > most_at_once || next.begin - chores_[last].end > longest_gap) {
       break;
     }
     last = i;
@@ -239,6 +240,7 @@ void Captioner::take(const Attempt& attempt, const runtime::Heard& heard) {
   // A model with no temperatures has had only the one try.
   retrying_ = !retrying_ && !recogniser_.traits().samples && heard.phrases.empty();
   if (retrying_) return;
+  shares_windows_ = heard.written.code.empty();
   if (!settled_) {
     language_ = heard.language;
     settled_ = may_settle_ && !heard.quality.silent && !heard.guesses.empty() &&

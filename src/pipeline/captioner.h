@@ -93,7 +93,9 @@ class Captioner {
   int64_t previewed_to_ = 0;
   bool previewing_ = false;     // A preview is on show.
   std::vector<int> last_word_;  // Before the last `part` cut.
-  bool retrying_ = false;       // The last attempt got no text.
+  // Not with a model that pays only for the audio, and that could pass over one of the phrases.
+  bool shares_windows_ = true;
+  bool retrying_ = false;  // The last attempt got no text.
   Clock::time_point next_preview_;
   std::deque<Piece> context_;
   std::optional<Attempt> attempt_;

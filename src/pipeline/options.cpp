@@ -61,9 +61,9 @@ std::string chosen_language(const runtime::Traits& model, const TranscribeOption
             "{} knows only {}; for language '{}' use a model of many languages, such as small",
             model.name, only, code));
   }
-  base::require(
-      known || code == many_languages,
-      fmt::format("{} does not know language '{}'; use large-v3 or turbo", model.name, code));
+  base::require(known || code == many_languages,
+                fmt::format("{} does not know language '{}'; use a model that does, such as turbo",
+                            model.name, code));
   return code;
 }
 

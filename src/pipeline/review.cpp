@@ -91,7 +91,9 @@ Review review(const Window& window, const runtime::Heard& heard, const ReviewOpt
   if (brief && doubts_brief_speech(window, quality, options.detector)) return {};
   std::vector<runtime::Phrase> phrases;
   if (brief || !quality.silent) phrases = heard.phrases;
-  std::erase_if(phrases, [&](const runtime::Phrase& phrase) { return invented(window, phrase); });
+  std::erase_if(phrases, [&](const runtime::Phrase& phrase) {
+    return phrase.set_aside || invented(window, phrase);
+  });
 
   const bool divisible = !options.last_chance && window.seconds() >= shortest_to_divide;
   // The model loses count of real repeats, and nothing in the text tells them from a loop.

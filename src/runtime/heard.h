@@ -35,7 +35,8 @@ struct Request {
   bool align = false;  // Times each token.
   int length = 0;      // Above zero, exactly so many tokens are decoded, whatever the audio says.
   bool urgent = false;
-  bool preview = false;  // It will be heard again, so it is worth no second opinion.
+  bool divisible = false;  // The caller hears again the speech of a phrase that is set aside.
+  bool preview = false;    // It will be heard again, so it is worth no second opinion.
   bool retry =
       false;  // This audio got no text before, so it should not be heard in just the same way.
   std::vector<std::string> candidates;  // If there are any, detection chooses among these codes.
@@ -54,7 +55,9 @@ struct Phrase {
   bool closed = false;  // The model said where it ends. Otherwise it runs to the window's end.
   // Tokens without text that the model wrote around it. They are passed on in Segment::tokens.
   std::vector<int> before, after;
-  double logprob = 0;  // The mean of all that was written.
+  double logprob = 0;      // The mean of all that was written.
+  bool garbled = false;    // It may be a language that the model does not know.
+  bool set_aside = false;  // Its audio should be heard again by itself.
 
   [[nodiscard]] size_t written() const { return before.size() + tokens.size() + after.size(); }
 };

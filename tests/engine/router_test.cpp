@@ -100,6 +100,23 @@ TEST(Router, TellsAModelThatStraysFromASpeakerWhoSwitches) {
   EXPECT_EQ(Pair(in("en", 1, -0.1), in("en", 1, -0.3)).hear({.language = "fr"}).model, "first");
 }
 
+TEST(Router, FollowsAChangeToAnUnknownLanguage) {
+  Heard mixed = in("en", 1, -0.15);
+  mixed.phrases = {{.span = {0, 9}, .logprob = -0.02},
+                   {.span = {9, 14}, .logprob = -0.6, .garbled = true}};
+  Pair pair(mixed, in("ja", 0.95, -0.3));
+  const Heard divided = pair.hear({.language = "en", .divisible = true});
+  EXPECT_FALSE(divided.phrases.at(0).set_aside);
+  EXPECT_TRUE(divided.phrases.at(1).set_aside);
+  EXPECT_EQ(pair.loads, 0);
+  pair.first.answer.phrases = {mixed.phrases[1]};
+  EXPECT_EQ(pair.hear({.language = "en", .divisible = true}).language, "ja");
+  pair.first.answer = {.quality = {.silent = true}};
+  EXPECT_EQ(
+      pair.hear({.samples = std::vector<float>(48000), .language = "en", .retry = true}).language,
+      "ja");
+}
+
 TEST(Router, SaysSoWhenTheSecondCannotBeHad) {
   Pair pair(in("en", 1, -0.7), {});
   pair.offline = true;

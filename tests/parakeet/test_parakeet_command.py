@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 
+import numpy as np
 import pytest
 import soundfile
 
@@ -135,6 +136,18 @@ def test_converted_weights_are_kept_mended_and_removed(harken, transcribe, cache
     assert kept.read_bytes() == content
     harken("models", "remove", "parakeet")
     assert not kept.exists()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("command", ["transcribe", "live"])
+def test_a_change_to_japanese_is_followed(harken, test_data, tmp_path, command):
+    japanese = [clip for clip in clips("multilingual") if clip.language == "ja"]
+    spoken = [clips("librispeech")[0], max(japanese, key=lambda clip: len(clip.text))]
+    soundfile.write(tmp_path / "a.wav", np.concatenate([c.samples() for c in spoken]), 16000)
+    piped = (tmp_path / "a.wav").read_bytes()
+    text = harken(command, "-", "-d", "cpu", stdin=piped, env={"HARKEN_MODEL": ""}).out
+    assert "studious of division" in text
+    assert len(set(text) & set(spoken[1].text)) > len(set(spoken[1].text)) / 2
 
 
 @pytest.mark.full

@@ -36,7 +36,7 @@ float bonus(const char* typed, const Pieces& pieces) {
   const Hotwords hotwords(typed);
   Hotwords::Match match;
   for (const std::string& piece : pieces) match = hotwords.after(match, piece);
-  return match.bonus();
+  return match.bonus;
 }
 
 TEST(Hotwords, PayForAWholeWordHoweverItIsCutOrTyped) {
@@ -60,6 +60,16 @@ TEST(Hotwords, GiveTheirCapitals) {
   std::vector<Token> tokens = tokens_of({" Open", "cl", " is", " opencl", "ever"});
   Hotwords("OpenCL, open").respell(tokens);
   EXPECT_EQ(text_of(tokens), " OpenCL is openclever");
+  tokens = tokens_of({" your", " country", " can", " ask", " will"});
+  tokens.back().logprob = -2;
+  Hotwords("Country Music Hall, CAN, Will").respell(tokens);
+  EXPECT_EQ(text_of(tokens), " your country can ask Will");
+}
+
+TEST(Hotwords, WeighLessInALongList) {
+  std::string many = "Kant";
+  for (int i = 0; i < 500; ++i) many += ", name" + std::to_string(i);
+  EXPECT_LT(bonus(many.c_str(), {" Kant", "."}), bonus("Kant", {" Kant", "."}) / 3);
 }
 
 TEST(Text, SpellsTheLettersThatTheVocabularyLacks) {

@@ -20,18 +20,19 @@ class Hotwords {
     std::u32string open;  // The end of the text, from a space on, if it starts some hotword.
     float earned = 0;     // By those that are finished.
     size_t paid = 0;      // How much of `open` they cover.
-
-    [[nodiscard]] float bonus() const;
+    float bonus = 0;      // All told.
   };
 
   [[nodiscard]] bool empty() const { return phrases_.empty(); }
   [[nodiscard]] Match after(Match match, std::string_view piece) const;
-  // Gives the hotwords among these tokens the capitals that they were typed with.
+  // Gives the hotwords among these tokens the capitals that they were typed with. A short one, or
+  // a word from a phrase, may well be an ordinary word, and gets them only if the model was unsure.
   void respell(std::span<runtime::Token> tokens) const;
 
  private:
   struct Phrase {
     std::u32string folded, typed;  // Both start with a space.
+    bool whole = false;            // It is not just a word from a phrase.
   };
 
   // The first that starts with this text, or null.
@@ -39,6 +40,7 @@ class Hotwords {
   [[nodiscard]] const Phrase* equal(std::u32string_view text) const;
 
   std::vector<Phrase> phrases_;  // Sorted.
+  float weight_ = 1;
 };
 
 }  // namespace harken::parakeet

@@ -14,7 +14,8 @@ namespace {
 
 // In nats, tuned on hard English. A hypothesis is dropped when it falls this far behind.
 constexpr float usual_margin = 2, boosting_margin = 8;
-// A path that skips a word has fewer tokens to pay for, so rivals are given this for each.
+// A path that skips a word has fewer tokens to pay for, so rivals are given this for each. The
+// wide margin of boosting would let that pay for invented words, so there it only refunds.
 constexpr float token_reward = 0.4F;
 // Short phrases stray into another alphabet. Clear speech in another language still gets its own.
 constexpr float other_script_cost = 4;
@@ -86,7 +87,8 @@ void Search::extend(const Hypothesis& from, const Answer& answer, std::vector<Hy
           piece == unknown_piece ? Script::none : script_of(base::code_points(piece));
       if (script_ != Script::none && script != Script::none && script != script_)
         next.score -= other_script_cost;
-      if (!greedy) next.score += token_reward;
+      if (!greedy)
+        next.score += hotwords_.empty() ? token_reward : std::min(token_reward, -answer.logprob(i));
       next.match = hotwords_.after(std::move(next.match), piece);
       next.text = (from.text + token + 1) * 0x9e3779b97f4a7c15;
       next.last = static_cast<int>(emissions_.size());

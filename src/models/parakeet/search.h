@@ -47,7 +47,7 @@ class Search final : public runtime::Work {
     bool fed = false;
     Hotwords::Match match;
 
-    [[nodiscard]] float rank() const { return score + match.bonus(); }
+    [[nodiscard]] float rank() const { return score + match.bonus; }
   };
 
   [[nodiscard]] int earliest() const;

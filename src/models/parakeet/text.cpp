@@ -15,8 +15,10 @@ using runtime::Token;
 constexpr double longest_gap = 1;
 // In seconds. A shorter phrase does not end at a full stop, and a longer one ends at a comma too.
 constexpr double shortest_sentence = 1.5, longest_sentence = 10;
-// Of the mean log-probability. Clear speech is above -0.25, and garbled speech about -0.7.
-constexpr double unsure_below = -0.5, doubtful_below = -0.7;
+// Of the mean log-probability. Clear speech is above -0.25, and nine in ten clips in other
+// languages are below -0.4.
+constexpr double garbled_below = -0.4, doubtful_below = -0.5, noise_below = -0.7;
+constexpr size_t fewest_judged = 6;  // Tokens in a phrase.
 
 bool has_letters(const Token& token) {
   return std::ranges::any_of(base::code_points(token.bytes), is_letter);
@@ -80,8 +82,8 @@ runtime::Heard report(std::vector<Token> tokens, const runtime::Request& request
                        .quality = {.avg_logprob = logprob,
                                    .compression_ratio = runtime::compression_ratio(text),
                                    .silent = tokens.empty(),
-                                   .maybe_silent = logprob < unsure_below,
-                                   .surely_silent = tokens.empty() || logprob < doubtful_below,
+                                   .maybe_silent = logprob < doubtful_below,
+                                   .surely_silent = tokens.empty() || logprob < noise_below,
                                    .doubtful = logprob < doubtful_below}};
   const std::vector<runtime::LanguageGuess> guesses =
       languages.size() > 1 ? read_language(text, request.candidates)
@@ -96,7 +98,11 @@ runtime::Heard report(std::vector<Token> tokens, const runtime::Request& request
     heard.phrases.back().span.end = token.span.end;
     heard.phrases.back().tokens.push_back(std::move(token));
   }
-  for (runtime::Phrase& phrase : heard.phrases) phrase.logprob = mean_logprob(phrase.tokens);
+  for (runtime::Phrase& phrase : heard.phrases) {
+    phrase.logprob = mean_logprob(phrase.tokens);
+    phrase.garbled = phrase.tokens.size() >= fewest_judged && phrase.logprob < garbled_below;
+    heard.quality.doubtful |= phrase.garbled && phrase.logprob < doubtful_below;
+  }
   return heard;
 }
 
