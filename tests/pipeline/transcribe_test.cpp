@@ -311,7 +311,7 @@ TEST(Options, AreCheckedAgainstTheModel) {
   EXPECT_TRUE(mentions(complaint({.search = {.temperatures = {NAN}}}), "temperature"));
   EXPECT_TRUE(mentions(complaint({.start = 5, .end = 5}), "after the start"));
   model.context_tokens = 0;
-  EXPECT_TRUE(mentions(complaint({.hotwords = "Ada"}), "takes no prompt"));
+  EXPECT_TRUE(mentions(complaint({.hotwords = "Ada"}), "takes no hotwords"));
   model.languages = {"en"};
   EXPECT_TRUE(mentions(complaint({.language = "de"}), "only English"));
   EXPECT_NO_THROW(pipeline::check_options(model, {.language = "English"}));

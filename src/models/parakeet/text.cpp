@@ -101,7 +101,7 @@ runtime::Heard report(std::vector<Token> tokens, const runtime::Request& request
   for (runtime::Phrase& phrase : heard.phrases) {
     phrase.logprob = mean_logprob(phrase.tokens);
     phrase.garbled = phrase.tokens.size() >= fewest_judged && phrase.logprob < garbled_below;
-    heard.quality.doubtful |= phrase.garbled && phrase.logprob < doubtful_below;
+    heard.quality.doubtful |= phrase.garbled;
   }
   return heard;
 }
