@@ -38,7 +38,7 @@ void Rules::add(Cue cue, Room room) {
   }
   if (!strict) return deliver(std::move(cue));
 
-  come_early(cue, cue.end_ms - length);
+  come_early(cue, std::max(cue.end_ms - length, room.spoken_from - milliseconds(options.max_lead)));
   finish();
   held_needs_ = std::min(cue.end_ms, std::max(room.spoken_until, cue.start_ms + length));
   held_ = std::move(cue);
@@ -47,8 +47,7 @@ void Rules::add(Cue cue, Room room) {
 void Rules::come_early(Cue& cue, int64_t wanted_ms) {
   const int64_t gap = milliseconds(layout_.options.min_gap);
   const int64_t busy_until = held_ ? std::max(shown_until_, held_needs_) + gap : 0;
-  const int64_t start =
-      std::max({wanted_ms, busy_until, cue.start_ms - milliseconds(layout_.options.max_lead)});
+  const int64_t start = std::max(wanted_ms, busy_until);
   if (start >= cue.start_ms) return;
   cue.start_ms = start;
   if (held_) held_->end_ms = std::min(held_->end_ms, start - gap);

@@ -26,6 +26,7 @@ int columns_of(const Cue& cue);
 class Rules {
  public:
   struct Room {
+    int64_t spoken_from = 0;   // Its lead counts from here, so a second pass adds none.
     int64_t spoken_until = 0;  // The cue is on screen for longer than this only to be read.
     int64_t next_start = never;
     int64_t recording_end = never;

@@ -37,6 +37,8 @@ int64_t length_ms(const Segment& segment) {
   return milliseconds(segment.end) - milliseconds(segment.start);
 }
 
+bool is_typed(const Segment& segment) { return segment.words.empty() && segment.tokens.empty(); }
+
 // More text than anyone could say in the time, which would push all later cues aside.
 bool is_overfull(const Segment& segment) {
   return std::ssize(segment.text) > length_ms(segment) + 1000;
@@ -74,20 +76,23 @@ void Shaper::add_all(const Transcript& transcript) {
   const std::vector<Segment>& segments = transcript.segments;
   for (size_t index = 0; index < segments.size(); ++index) {
     const Segment& segment = segments[index];
-    const bool typed = segment.words.empty() && segment.tokens.empty();
     const int64_t next =
         index + 1 < segments.size() ? milliseconds(segments[index + 1].start) : never;
-    add(segment, typed || was_moved(segment), std::min(next, limit_for(transcript.duration)));
+    add(segment, is_typed(segment) || was_moved(segment),
+        std::min(next, limit_for(transcript.duration)));
   }
 }
 
 void Shaper::add(const Segment& segment, bool fixed, int64_t next_start_ms) {
+  all_typed_ &= is_typed(segment);
+  latest_end_ = std::max(latest_end_, segment.end);
   if (segment.unspoken && length_ms(segment) <= 0) return;
   fixed = (fixed || is_overfull(segment)) && length_ms(segment) > 0;
   PieceCutter cutter(segment, options_.max_line_width, seams_);
   std::vector<Piece> batch = cutter.next_batch();
   if (batch.empty()) return;
   begin_segment(segment, fixed);
+  if (fixed) lead_ms_ = std::max<int64_t>(batch.front().start_ms - milliseconds(segment.start), 0);
   if (cutter.finished() && stays_whole(segment, batch.size(), fixed)) {
     add_whole(segment, batch, fixed);
     return release_before(milliseconds(segment.start));
@@ -202,7 +207,8 @@ void Shaper::wait(Cue cue, int64_t latest_end_ms) {
                             "the segments' times",
                             start_ms / 1000, max_waiting_bytes));
   }
-  waiting_.emplace(start_ms, Waiting{std::move(cue), latest_end_ms, bytes, fixed_end_ms_ != never});
+  waiting_.emplace(start_ms,
+                   Waiting{std::move(cue), latest_end_ms, bytes, std::exchange(lead_ms_, 0)});
 }
 
 Cue Shaper::make_cue(std::span<const Piece> run) const {
@@ -221,12 +227,13 @@ Cue Shaper::make_cue(std::span<const Piece> run) const {
 void Shaper::release_before(int64_t next_start_ms) {
   // No cue still to come starts before this.
   const int64_t horizon = std::min(next_start_ms, pieces_.empty() ? never : pieces_[0].start_ms);
-  while (waiting_.size() > 1 && std::next(waiting_.begin())->first < horizon) release_first(never);
+  while (waiting_.size() > 1 && std::next(waiting_.begin())->first < horizon)
+    release_first(never, never);
 }
 
 // Keeps the cue on screen for long enough to be read.
-void Shaper::release_first(int64_t limit) {
-  auto [cue, latest_end_ms, bytes, fixed] = std::move(waiting_.begin()->second);
+void Shaper::release_first(int64_t limit, int64_t recording_end) {
+  auto [cue, latest_end_ms, bytes, lead_ms] = std::move(waiting_.begin()->second);
   waiting_.erase(waiting_.begin());
   waiting_bytes_ -= bytes;
   const int64_t next = waiting_.empty() ? never : waiting_.begin()->second.cue.start_ms;
@@ -236,9 +243,8 @@ void Shaper::release_first(int64_t limit) {
   if (wanted > next - gap_ms - flicker_ms) wanted = next;
   cue.end_ms = std::min({std::max(cue.end_ms, wanted), limit, latest_end_ms});
   last_start_ms_ = cue.start_ms;
-  // A person's times show nothing of where the recording ends.
-  const bool open_ended = fixed && cue.end_ms >= limit;
-  rules_.add(std::move(cue), {spoken_ms, next, open_ended ? never : limit});
+  const Rules::Room room{cue.start_ms + lead_ms, spoken_ms, next, recording_end};
+  rules_.add(std::move(cue), room);
 }
 
 // Words with no length of their own can push the last cues past the end of the recording.
@@ -258,7 +264,9 @@ void Shaper::finish(double duration) {
   const int64_t limit = limit_for(duration);
   make_cues(0);
   fit_within(limit);
-  while (!waiting_.empty()) release_first(limit);
+  // Subtitles that were read or typed last until their last cue, wherever the recording ends.
+  const bool open_ended = all_typed_ && duration <= latest_end_;
+  while (!waiting_.empty()) release_first(limit, open_ended ? never : limit);
   rules_.finish();
 }
 

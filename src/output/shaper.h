@@ -33,7 +33,7 @@ class Shaper {
     Cue cue;  // Ends with its last word.
     int64_t latest_end_ms = never;
     size_t bytes = 0;
-    bool fixed = false;
+    int64_t lead_ms = 0;  // By which it is already ahead of its first word.
   };
 
   // No later segment starts before `next_start_ms`.
@@ -46,7 +46,7 @@ class Shaper {
   [[nodiscard]] Cue make_cue(std::span<const Piece> run) const;
   void wait(Cue cue, int64_t latest_end_ms);
   void release_before(int64_t next_start_ms);
-  void release_first(int64_t limit);
+  void release_first(int64_t limit, int64_t recording_end);
   void fit_within(int64_t limit);
 
   struct Voice {
@@ -62,6 +62,9 @@ class Shaper {
   std::map<std::string, Voice>::iterator voice_ = voices_.begin();
   bool right_to_left_ = false;
   int64_t fixed_end_ms_ = never;  // Of the run, if it is a fixed segment.
+  int64_t lead_ms_ = 0;           // Of that segment, until its first cue is made.
+  bool all_typed_ = true;         // No segment has had words or tokens.
+  double latest_end_ = 0;         // Of all segments.
   std::vector<Piece> pieces_;
   std::multimap<int64_t, Waiting> waiting_;
   size_t waiting_bytes_ = 0;

@@ -49,6 +49,35 @@ TEST(Rules, ACueThatCannotKeepThemIsReported) {
   EXPECT_NE(warnings[0].find("1:05"), std::string::npos);
 }
 
+TEST(Rules, TheLeadCountsFromTheSpeech) {
+  for (const char* markup : {"", "Far too much to read."}) {
+    for (const auto& [start, expected] : {std::pair{4.8, 4500}, {4.5, 4500}, {4.2, 4200}}) {
+      Segment early = spoken("Far too much to read.", 5, 0.1);
+      early.start = start;
+      early.markup = markup;
+      Texts warnings;
+      EXPECT_EQ(times_of({early, typed(5.5, 9, 5)}, {.max_reading_speed = 10}, &warnings)[0].first,
+                expected);
+    }
+  }
+}
+
+TEST(Rules, NoCueOutlastsARecordingWhoseLengthIsKnown) {
+  const auto end_of = [](const std::vector<Segment>& segments, double duration) {
+    const std::string file =
+        render(transcript_of(segments, duration), Format::srt, {{.min_seconds = 3}});
+    return parse_transcript(file).segments.back().end;
+  };
+  Segment moved = spoken("The end.", 8.2, 0.4);
+  moved.start = 8;
+  moved.end = 9;
+  EXPECT_EQ(end_of({moved}, 9), 9);
+  EXPECT_EQ(end_of({spoken("Hello.", 1), typed(8, 9, 5)}, 9), 9);
+  EXPECT_EQ(end_of({typed(8, 9, 5)}, 9.0004), 9);
+  EXPECT_EQ(end_of({typed(8, 9, 5)}, 10), 10);
+  EXPECT_EQ(end_of({typed(8, 9, 5)}, 9), 11);
+}
+
 TEST(Rules, OverlappingCuesStayTogether) {
   EXPECT_EQ(times_of({typed(1, 9, 5), typed(2, 3, 5)}, {.min_gap = 0.1}),
             (Times{{1000, 9000}, {2000, 3000}}));
