@@ -41,6 +41,13 @@ std::string cue_text(const Cue& cue, std::string label, Spell spell,
   return text;
 }
 
+// After a position, which players look for at the start, and within a right-to-left line.
+size_t place_of_label(std::string_view srt) {
+  constexpr std::string_view embedding = "\xE2\x80\xAB";
+  const size_t at = srt.starts_with("{\\") ? srt.find('}') + 1 : 0;
+  return at + (srt.substr(at).starts_with(embedding) ? embedding.size() : 0);
+}
+
 class CueWriter : public Writer {
  public:
   explicit CueWriter(const OutputOptions& options)
@@ -144,7 +151,7 @@ class BlockWriter final : public CueWriter {
       std::string kept =
           respelled(cue.markup, vtt_, [this](std::string_view raw) { return escape(raw); });
       if (name.empty() || shows_speaker(cue.markup, cue.speaker)) return kept;
-      return (vtt_ ? "<v " + name + ">" : name + ": ") + kept;
+      return vtt_ ? "<v " + name + ">" + kept : kept.insert(place_of_label(kept), name + ": ");
     }
     if (vtt_) return (name.empty() ? "" : "<v " + name + ">") + cue_text(cue, "", spell);
     return cue_text(cue, name.empty() ? "" : name + ": ", spell, directed_around_tag);

@@ -106,6 +106,15 @@ TEST(Cues, OneLabelIsNoSpeakerButEachVoiceIs) {
             (Texts{"1 4 Ann| One.", "1 4 Bo| Two."}));
 }
 
+TEST(Cues, ANameGoesAfterAPositionAndInsideRightToLeftMarks) {
+  for (const std::string opening : {"", "{\\an8}", "\u202B", "{\\an8}\u202B"}) {
+    Segment named = parse_transcript(times + opening + "שלום.").segments.at(0);
+    named.speaker = "דן";
+    EXPECT_TRUE(
+        render(transcript_of({named}), Format::srt).ends_with('\n' + opening + "דן: שלום.\n\n"));
+  }
+}
+
 TEST(Cues, RollingCaptionsSayEachLineOnce) {
   EXPECT_EQ(read("WEBVTT\n\n00:00.000 --> 00:01.990\n \ngood<00:00:01.000><c> morning</c>\n\n"
                  "00:01.990 --> 00:02.000\ngood morning\n \n\n"
