@@ -23,6 +23,12 @@ bool opens_json_object(std::string_view text) {
   return text.starts_with('{') && base::without_margins(text.substr(1)).starts_with('"');
 }
 
+// Word, LibreOffice, TextEdit and PDF.
+bool is_document(std::string_view bytes) {
+  return bytes.starts_with("PK\3\4") || bytes.starts_with("\xD0\xCF\x11\xE0") ||
+         bytes.starts_with("{\\rtf") || bytes.starts_with("%PDF-");
+}
+
 Transcript in_order(Transcript transcript) {
   // Sorting takes memory of its own.
   if (!std::ranges::is_sorted(transcript.segments, {}, &Segment::start)) {
@@ -72,6 +78,10 @@ Transcript parse_script(std::string_view bytes) {
   if (bytes.size() > max_script_bytes) {
     throw Error(ErrorCode::too_large,
                 fmt::format("the script is larger than the limit of {} bytes", max_script_bytes));
+  }
+  if (is_document(bytes)) {
+    throw Error(ErrorCode::bad_input,
+                "the script is a formatted document; save it as plain text in UTF-8");
   }
   const std::string text = base::decode_text(bytes);
   Transcript script = opens_json_object(text)    ? in_order(output::read_json(text))

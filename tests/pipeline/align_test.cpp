@@ -109,6 +109,17 @@ TEST(Align, AScriptOfAnotherRecordingIsSaidToBeOne) {
   EXPECT_THROW(aligned(town, transcript_of({{.end = 3, .text = town}})), Error);
 }
 
+TEST(Align, AFormattedDocumentIsNoScript) {
+  for (const char* start : {"PK\3\4", "\xD0\xCF\x11\xE0", "{\\rtf1\\ansi ", "%PDF-1.7\n"}) {
+    try {
+      parse_script(std::string(start) + "Good morning.");
+      ADD_FAILURE() << start;
+    } catch (const Error& error) {
+      EXPECT_NE(std::string(error.what()).find("save it as plain text"), std::string::npos);
+    }
+  }
+}
+
 TEST(Align, ScriptsWithoutSpacesAreTimedByCharacter) {
   Segment heard = said("今 天 天 汽 很 好 我 们 去 公 园 散 步", 0);
   const Transcript result = aligned("今天天气很好，\n这一句从来没有人说过。\n我们去「公园」散步。",

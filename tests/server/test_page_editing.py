@@ -255,6 +255,8 @@ def test_a_script_is_timed_and_its_unspoken_lines_are_marked(page):
     assert cues(page) == timed
     choose(page, ("alone.txt", b"Hello."))
     expect(page.locator(".failed .status")).to_contain_text("together with its recording")
+    choose(page, ("talk.wav", wav(tone(9))), ("script.docx", b"PK\3\4"))
+    expect(page.locator(".status").first).to_contain_text("save it as plain text")
 
 
 @pytest.mark.full

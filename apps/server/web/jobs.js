@@ -14,6 +14,10 @@ import { clock } from "./time.js";
 // Browsers open six connections to a server, and the editor and the microphone need theirs.
 const filesAtOnce = 3;
 
+const transcriptName = /\.(json|srt|vtt)$/i;
+// For a formatted document, the server says how to save it.
+const scriptName = /\.(txt|docx?|odt|rtf|pdf)$/i;
+
 /** @type {Record<string, string>} Names by code. */
 export const languages = {};
 
@@ -144,7 +148,7 @@ async function open(file, recording) {
  * @param {Settings} settings
  */
 export function addFiles(files, settings) {
-  const texts = files.filter(({ name }) => /\.(json|srt|vtt|txt)$/i.test(name));
+  const texts = files.filter(({ name }) => transcriptName.test(name) || scriptName.test(name));
   const recordings = files.filter((file) => !texts.includes(file));
   const partnerOf = (/** @type {File} */ text) =>
     files.length === 2
@@ -158,7 +162,7 @@ export function addFiles(files, settings) {
     const partner = partnerOf(file);
     if (!texts.includes(file)) {
       if (!partners.includes(file)) queue(file.name, file, settings);
-    } else if (!/\.txt$/i.test(file.name)) {
+    } else if (transcriptName.test(file.name)) {
       open(file, partner);
     } else if (partner) {
       queue(file.name, partner, settings, file);
