@@ -197,6 +197,31 @@ def test_two_tabs_keep_each_others_corrections(page, server):
         expect_lines(tab, ["Tab", "0.", LINES[1]])
 
 
+def test_undo_leaves_alone_what_another_tab_wrote_since(page, server):
+    upload(page)
+    retype(page, 1, "Second.")
+    retype(page, 0, "One two three.")
+    put_caret(page, 0, len("One"))
+    press(page, "Enter")
+    assert not asks_before_leaving(page)
+    other = page.context.new_page()
+    other.goto(server.url)
+    retype(other, 1, "Theirs.")
+    expect_lines(page, ["One", "Theirs.", "Second."])
+    press(page, *["Control+z"] * 3)
+    for tab in (page, other):
+        expect_lines(tab, ["One", "Theirs.", LINES[1]])
+
+
+def test_a_field_that_was_not_left_outlasts_a_reload(page):
+    upload(page)
+    page.on("dialog", lambda dialog: dialog.accept())
+    for name, value in [("Speaker", "Anna"), ("End", "0:01.250")]:
+        page.locator(".line").first.get_by_label(name).fill(value)
+        page.reload()
+        expect(page.locator(".line").first.get_by_label(name)).to_have_value(value)
+
+
 def test_leaving_during_a_job_asks_first(page):
     upload(page, events=())
     page.locator("h1").click()  # Browsers ask only on a page that the user has touched.

@@ -1,7 +1,7 @@
 // The card of one recording, opened file or live session. One card at a time is open, which means
 // that it has the editor. A card that was kept in the browser loads its lines when it first opens.
 import { warningItems } from "./advice.js";
-import { copyOf, part, setText } from "./dom.js";
+import { copyOf, part, setText, takeTypedValue } from "./dom.js";
 import { Editor } from "./editor.js";
 import * as history from "./history.js";
 import { Keeper } from "./keeper.js";
@@ -21,6 +21,7 @@ const cards = new Map();
 let openCard;
 
 window.addEventListener("beforeunload", (event) => {
+  takeTypedValue();
   if ([...cards.values()].some((card) => card.atRisk)) event.preventDefault();
 });
 window.addEventListener("pagehide", () => {

@@ -1,5 +1,5 @@
 // The editor's commands. One table gives each its shortcut, its button and its line in the help.
-import { make, part } from "./dom.js";
+import { make, part, takeTypedValue } from "./dom.js";
 import * as history from "./history.js";
 import { shortcutName, shortcutOf } from "./keys.js";
 import { doubtfulWords, merged, placedWords, shown, split, withTimes } from "./lines.js";
@@ -182,16 +182,8 @@ const otherKeys = [
 /** @param {Editor} editor */
 export function bindCommands(editor) {
   const { element, signal } = editor;
-  // A value that is still being typed counts, as it would if the field were left.
   const run = (/** @type {Command} */ command) => {
-    const field = document.activeElement;
-    if (
-      field instanceof HTMLInputElement &&
-      field.matches(".bound, .rules *") &&
-      field.value !== field.defaultValue
-    ) {
-      field.dispatchEvent(new Event("change", { bubbles: true }));
-    }
+    takeTypedValue();
     command.run(editor);
   };
 

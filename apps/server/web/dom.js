@@ -69,3 +69,15 @@ export function saveFile(content, name) {
 
 /** @param {string} name A file's, which is returned without its extension. */
 export const stemOf = (name) => name.replace(/(.)\.[^.]*$/, "$1");
+
+/** A value that is still being typed counts, as it would if the field were left. */
+export function takeTypedValue() {
+  const field = document.activeElement;
+  if (
+    field instanceof HTMLInputElement &&
+    field.matches(".bound, .rules *") &&
+    field.value !== field.defaultValue
+  ) {
+    field.dispatchEvent(new Event("change", { bubbles: true }));
+  }
+}

@@ -4,7 +4,7 @@
 // afresh. It is therefore used only within a field whose value has not been taken yet.
 import { letterOf } from "./keys.js";
 
-/** @typedef {{owner: object, undo: () => void, redo: () => void}} Step */
+/** @typedef {{owner: object, keys?: number[], undo: () => void, redo: () => void}} Step */
 
 /** @type {Step[]} */
 let done = [];
@@ -21,6 +21,25 @@ export function record(step) {
 export function forget(owner) {
   done = done.filter((step) => step.owner !== owner);
   undone = undone.filter((step) => step.owner !== owner);
+}
+
+/**
+ * Forgets the steps that would write over these lines, and those that could only be taken after them.
+ * @param {object} owner
+ * @param {Iterable<number>} keys
+ */
+export function forgetLines(owner, keys) {
+  const changed = [...keys];
+  const without = (/** @type {Step[]} */ steps) => {
+    const barred = new Set(changed);
+    const kept = steps.toReversed().filter((step) => {
+      if (step.owner !== owner || !step.keys?.some((key) => barred.has(key))) return true;
+      for (const key of step.keys) barred.add(key);
+      return false;
+    });
+    return kept.reverse();
+  };
+  [done, undone] = [without(done), without(undone)];
 }
 
 /** @param {object} owner */

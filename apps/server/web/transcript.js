@@ -100,6 +100,8 @@ export class Transcript {
    */
   put(changes, cause) {
     const before = this.#apply(changes);
+    // Undo must not take away what another tab wrote.
+    if (cause === "storage") history.forgetLines(this, changes.keys());
     if (cause !== "edit" && changes.has(this.#typedIn?.key ?? NaN)) this.endTyping();
     for (const listener of this.listeners) listener(changes, before, cause);
     return before;
@@ -114,14 +116,13 @@ export class Transcript {
     const changes = changesOf(lines.filter((line) => line !== this.get(line.key)));
     for (const { key } of removed) changes.set(key, undefined);
     if (changes.size === 0) return;
-    // Each turn keeps what it replaces, so nothing that another tab wrote meanwhile is lost.
     /** @type {Changes} */
     let held;
     const turn = () => {
       this.endTyping();
       held = this.put(held, "history");
     };
-    history.record({ owner: this, undo: turn, redo: turn });
+    history.record({ owner: this, keys: [...changes.keys()], undo: turn, redo: turn });
     held = this.put(changes, "edit");
   }
 
