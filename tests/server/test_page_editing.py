@@ -228,6 +228,56 @@ def test_rules_shape_the_subtitles_and_each_can_become_a_line(page):
     assert cues(page) == expected
 
 
+def cut(page):
+    page.locator("details:has(.rules)").evaluate("(panel) => { panel.open = true; }")
+    click(page, "Make a line of each subtitle")
+    expect(page.locator(".said")).to_contain_text("Made")
+
+
+def test_making_lines_changes_no_subtitle(page):
+    brisk = [segment(0, "ANNA: Wait."), segment(1, "BEN: Incomprehensibilities.")]
+    choose(page, ("talk.json", json.dumps({"segments": brisk, "duration": 7.5}).encode()))
+    page.locator("summary", has_text="Subtitles").click()
+    page.locator("[name=max_reading_speed]").fill("5")
+    expected = ["0.000-2.201 ANNA: Wait.", "4.500-7.500 BEN: Incomprehensibilities."]
+    for _ in range(2):
+        assert cues(page) == expected
+        cut(page)
+    assert cues(page) == expected
+    expect_lines(page, ["ANNA: Wait.", "BEN: Incomprehensibilities."])
+
+
+def test_styles_outlast_edits_and_making_lines_in_cues_with_names(page):
+    texts = ['{\\an8}ANNA: <font color="red">Far away,\na bell</font>.', "{\\an4}BEN: <i>Who?</i>"]
+    file = "".join(f"00:00:0{at},000 --> 00:00:0{at + 1},000\n{texts[at]}\n\n" for at in (0, 1))
+    choose(page, ("film.srt", file.encode()))
+    put_caret(page, 0, len("Far"))
+    page.keyboard.type(", far")
+    expected = [f"0.000-1.000 {texts[0].replace('Far', 'Far, far')}", f"1.000-2.000 {texts[1]}"]
+    assert cues(page) == expected
+    cut(page)
+    assert cues(page) == expected
+    assert download(page, "txt") == "ANNA: Far, far away, a bell.\nBEN: Who?\n"
+
+
+def test_opened_subtitles_end_with_their_recording(page):
+    for end in (8, 9):
+        file = f"00:00:07,000 --> 00:00:0{end},000\nThe end.\n"
+        choose(page, ("film.srt", file.encode()), ("film.wav", wav(tone(9))))
+        expect(page.locator("video")).to_have_js_property("readyState", 4)
+        page.locator("summary", has_text="Subtitles").click()
+        page.locator("[name=min_seconds]").fill("4")
+        assert cues(page) == ["6.500-9.000 The end."]
+
+
+def test_search_takes_straight_and_curly_quotation_marks_alike(page):
+    open_segments(page, [segment(0, "“Don\u2019t”"), segment(1, '"Don\'t"')])
+    press(page, "Control+f")
+    for wanted in ('"don\'t"', "“don\u2019t”"):
+        page.locator("[name=wanted]").fill(wanted)
+        assert len(marked(page, "found")) == 2
+
+
 def test_merged_lines_are_one_subtitle_if_they_fit(page):
     halves = ["Is anybody out there?", "Come in, the door is not locked."]
     open_segments(

@@ -1,6 +1,6 @@
 // What an edit does to a line. A line is a segment of Harken's JSON with a key, and is never changed
 // in place. Offsets count UTF-16 units in the text as it is shown, without its leading space.
-import { keepsShape, movedTags, onOneLine, tagsOfPart, unpacked, unspaced } from "./markup.js";
+import { keepsShape, movedTags, onOneLine, tagsOfPart, unspaced } from "./markup.js";
 import { rounded } from "./time.js";
 
 /**
@@ -18,6 +18,13 @@ import { rounded } from "./time.js";
  * @property {boolean} [unspoken] A line of a script that was not heard.
  * @typedef {Segment & {key: number}} Line
  * @typedef {{from: number, to: number}} Span
+ * @typedef {object} Voice All that one speaker says.
+ * @property {string} letters
+ * @property {Word[]} words
+ * @property {number[]} starts Of the words, in the letters.
+ * @property {Map<number, Line>} shaped Lines that keep their shape, by their starts in the letters.
+ * @property {number} next The first word that no cue has taken.
+ * @property {number} reached The first such letter.
  */
 
 const doubtfulBelow = 0.5;
@@ -263,6 +270,18 @@ export function merged(first, second) {
 }
 
 /**
+ * Subtitles do not say whether "NAME: " is a speaker or a part of the text.
+ * @param {Segment} cue
+ * @returns {Segment[]}
+ */
+function readingsOf(cue) {
+  const { speaker, text } = cue;
+  if (speaker) return [cue, { ...cue, speaker: undefined, text: ` ${speaker}:${text}` }];
+  const [, label, rest] = text.match(/^ (.+?):( .*)/) ?? [];
+  return label ? [cue, { ...cue, speaker: label, text: rest }] : [cue];
+}
+
+/**
  * A line for each cue that `lines` were written as, with the words that it shows.
  * @param {Line[]} lines
  * @param {Segment[]} cues
@@ -271,12 +290,21 @@ export function merged(first, second) {
  */
 export function linesOfCues(lines, cues, newKey) {
   const lettersOf = (/** @type {string} */ text) => text.replace(/[\s\p{Cf}]/gu, "");
-  /** @type {Map<string, {letters: string, words: Word[], starts: number[], next: number, reached: number}>} */
+  /** @type {Map<string, Voice>} */
   const voices = new Map();
   for (const line of lines) {
     const name = lettersOf(line.speaker ?? "");
-    const voice = voices.get(name) ?? { letters: "", words: [], starts: [], next: 0, reached: 0 };
+    /** @type {Voice} */
+    const voice = voices.get(name) ?? {
+      letters: "",
+      words: [],
+      starts: [],
+      next: 0,
+      reached: 0,
+      shaped: new Map(),
+    };
     voices.set(name, voice);
+    if (keepsShape(line)) voice.shaped.set(voice.letters.length, line);
     for (const word of timedWords(line)) {
       voice.words.push(word);
       voice.starts.push(voice.letters.length);
@@ -284,16 +312,21 @@ export function linesOfCues(lines, cues, newKey) {
     }
   }
 
-  // The others' breaks stay out of their text, so that they are broken anew after an edit.
-  const shaped = new Set(lines.filter(keepsShape).map(({ text }) => lettersOf(text)));
-  return cues.map((cue) => {
-    const { start, end, text, speaker } = cue;
-    const shape = shaped.has(lettersOf(text)) ? unpacked(cue) : cue;
-    const line = { ...shape, key: newKey() };
-    const voice = voices.get(lettersOf(speaker ?? ""));
-    const letters = lettersOf(text);
-    const at = voice?.letters.indexOf(letters, voice.reached) ?? -1;
-    if (!voice || at < 0) return line;
+  const placeOf = (/** @type {Segment} */ cue) => {
+    const voice = voices.get(lettersOf(cue.speaker ?? ""));
+    const letters = lettersOf(cue.text);
+    return { voice, letters, at: voice?.letters.indexOf(letters, voice.reached) ?? -1 };
+  };
+  return cues.map((read) => {
+    const cue = readingsOf(read).find((reading) => placeOf(reading).at >= 0) ?? read;
+    const { start, end } = cue;
+    const { voice, letters, at } = placeOf(cue);
+    if (!voice || at < 0) return { ...cue, key: newKey() };
+    // A line with a shape of its own keeps it, as WebVTT lacks some of SRT's tags. The others'
+    // breaks stay out of their text, so that they are broken anew after an edit.
+    const own = voice.shaped.get(at);
+    const shape = own && lettersOf(own.text) === letters ? own : cue;
+    const line = { ...shape, start, end, key: newKey() };
     voice.reached = at + letters.length;
     const words = [];
     for (; voice.starts[voice.next] < voice.reached; ++voice.next) {

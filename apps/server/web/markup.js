@@ -17,6 +17,25 @@ export const unspaced =
  * @returns {Segment}
  */
 export function unpacked(segment) {
+  const plain = withTags(segment);
+  if (plain !== segment || !segment.markup || !segment.speaker) return plain;
+  // In SRT, the markup also has the speaker's name.
+  const label = ` ${segment.speaker}:`;
+  const { text, tags } = withTags({ ...segment, text: label + segment.text, tags: undefined });
+  if (!tags) return segment;
+  return {
+    ...segment,
+    text: ` ${text.slice(label.length + 1)}`,
+    tags: tags.map(({ at, tag }) => ({ at: Math.max(1, at - label.length), tag })),
+  };
+}
+
+/**
+ * Gives the segment back if its text is not that of its markup.
+ * @param {Segment} segment
+ * @returns {Segment}
+ */
+function withTags(segment) {
   if (!segment.markup) return segment;
   let text = segment.text.startsWith(" ") ? " " : "";
   let rest = segment.text.slice(text.length);
@@ -37,7 +56,7 @@ export function unpacked(segment) {
       if (!/^&(lrm|rlm);/.test(token) || /^\p{Cf}/u.test(rest))
         take([...rest.slice(0, 2)][0]?.length ?? 0);
     } else if (!/[\s\p{Cf}]/u.test(token)) {
-      return segment; // The text is no longer that of the markup.
+      return segment;
     }
   }
   return rest ? segment : { ...segment, text, tags };

@@ -62,9 +62,14 @@ export class Player {
     return this.#leader?.paused === false;
   }
 
-  get duration() {
+  /** The length of the recording, or 0 while that is not known. */
+  get recorded() {
     const known = this.#leader?.duration ?? NaN;
-    return Math.max(Number.isFinite(known) ? known : 0, this.#length);
+    return Number.isFinite(known) ? known : 0;
+  }
+
+  get duration() {
+    return Math.max(this.recorded, this.#length);
   }
 
   /** @param {number} seconds The least duration. */

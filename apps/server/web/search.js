@@ -1,4 +1,5 @@
-// Find and replace. What is typed is taken to the letter, except that a space matches any spacing.
+// Find and replace. What is typed is taken to the letter, except that a space matches any spacing,
+// and a straight or curly quotation mark matches the other kind.
 import { counted, part, setText } from "./dom.js";
 import { shortcutOf } from "./keys.js";
 import { shown, withText } from "./lines.js";
@@ -104,6 +105,8 @@ export class Search {
   #start() {
     const literal = this.#wanted.value
       .replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")
+      .replace(/['‘’]/g, "['‘’]")
+      .replace(/["“”]/g, '["“”]')
       .replace(/ +/g, "\\s+");
     const letter = "[\\p{L}\\p{M}\\p{N}]";
     const source = this.#field("whole").checked ? `(?<!${letter})${literal}(?!${letter})` : literal;

@@ -4,7 +4,6 @@ import { convert, readTranscript } from "./api.js";
 import { capitalised, counted, make, messageOf, part, saveFile, stemOf, valuesOf } from "./dom.js";
 import { fitted } from "./fit.js";
 import { linesOfCues } from "./lines.js";
-
 import { parseTime } from "./time.js";
 
 /**
@@ -76,6 +75,14 @@ export class Subtitles {
   // The offset is for another copy's clock, and not for this recording's.
   get #rulesHere() {
     return { ...this.#rules, offset: "" };
+  }
+
+  // Opened subtitles do not say where their recording ends, which the server tells by a duration
+  // that ends with the last of them.
+  get #duration() {
+    const { card, player } = this.#editor;
+    const { settings, summary } = card.record;
+    return settings || !player.recorded ? summary.duration : player.duration + 0.0001;
   }
 
   drawRules() {
@@ -162,7 +169,8 @@ export class Subtitles {
     const segments = lines
       .filter(({ text }) => text.trim())
       .map((line, id) => ({ ...fitted(line, limits), id }));
-    const body = JSON.stringify({ ...this.#editor.card.record.summary, warnings, segments });
+    const { summary } = this.#editor.card.record;
+    const body = JSON.stringify({ ...summary, duration: this.#duration, warnings, segments });
     return convert(body, { ...rules, format });
   }
 
