@@ -15,10 +15,12 @@ using Fate = Script::Fate;
 constexpr double least_agreement = 0.5;
 constexpr int ample_agreement = 60;  // A line may be a whole chapter without punctuation.
 constexpr int ample_run = 20;        // In a row, which unrelated sentences seldom share.
+constexpr int telling_run = 8;       // Enough beside a number.
 constexpr int passage_letters = 24;  // So much of a sentence is no slip of the recogniser's.
 constexpr int most_misheard = 60;
 constexpr int short_sentence = 16;  // It may be misheard altogether: "Yeah." for "Yes."
 constexpr int short_number = 40;
+constexpr int unit_letters = 15;  // Said with a number, and written as a sign: "thousand dollars".
 constexpr double usual_letter_seconds = 0.065;
 constexpr double least_letter_seconds = 0.04;
 constexpr double phrase_pause = 0.5;
@@ -42,6 +44,7 @@ class Placer {
       take_pairs({first, end}, partners);
     }
     for_each_gap([this](Range gap) { settle(gap); });
+    widen_numbers();
     time_paired();
     for_each_gap([this](Range gap) { time_gap(gap); });
   }
@@ -77,6 +80,7 @@ class Placer {
   void take_pairs(Range sentence, std::span<const int> partners) {
     const std::vector<int>& starts = script_.letters.word_starts;
     double agreeing = 0;
+    int figures = 0;  // Letters of heard digits that stand for our words.
     int run = 0;
     int longest_run = 0;
     for (int index = sentence.first; index < sentence.end; ++index) {
@@ -91,14 +95,16 @@ class Placer {
         const bool goes_on = letter > 0 && partners[letter - 1] + 1 == word.last;
         run = ours != theirs ? 0 : goes_on ? run + 1 : 1;
         longest_run = std::max(longest_run, run);
+        figures += is_digit(theirs) && !is_digit(ours);
         same += ours == theirs ? 1 : is_digit(ours) != is_digit(theirs) ? least_agreement : 0;
       }
       agreeing += same;
       word.agreement = same / std::max(written({index, index + 1}), 1);
     }
-    const bool spoken =
-        longest_run >= ample_run ||
-        agreeing >= std::min<double>(least_agreement * written(sentence), ample_agreement);
+    // "One thousand three hundred and seventy-seven" has far more letters than "1,377" can pair.
+    const int counted = written(sentence) - (longest_run >= telling_run ? 2 * figures : 0);
+    const bool spoken = longest_run >= ample_run ||
+                        agreeing >= std::min<double>(least_agreement * counted, ample_agreement);
     for (Script::Word& word : words(sentence)) {
       if (spoken && word.first != unpaired) {
         word.fate = Fate::paired;
@@ -135,7 +141,9 @@ class Placer {
     while (!whole.empty() && words_[whole.first].fate == Fate::aside) ++whole.first;
     while (!whole.empty() && words_[whole.end - 1].fate == Fate::aside) --whole.end;
     if (whole.empty() || sentence_end(whole.first) != whole.end || !are_alike(whole, spare)) return;
-    const bool number = has_digit(script_.letters, whole) != has_digit(speech_.letters, spare);
+    const std::u32string_view ours = codes_of(script_.letters, whole);
+    const std::u32string_view theirs = codes_of(speech_.letters, spare);
+    const bool number = may_spell_out(ours, theirs) || may_spell_out(theirs, ours);
     if (std::max(written(whole), heard(spare)) <= (number ? short_number : short_sentence))
       share(whole, spare);
   }
@@ -170,9 +178,26 @@ class Placer {
     return less > 0 && more <= 2 * less + 10;
   }
 
+  static std::u32string_view codes_of(const Letters& letters, Range range) {
+    return std::u32string_view(letters.codes)
+        .substr(letters.word_starts[range.first], letters.in_words(range.first, range.end));
+  }
+
   static bool has_digit(const Letters& letters, Range range) {
-    return std::any_of(letters.codes.begin() + letters.word_starts[range.first],
-                       letters.codes.begin() + letters.word_starts[range.end], is_digit);
+    return std::ranges::any_of(codes_of(letters, range), is_digit);
+  }
+
+  // Whether only `figures` has digits, and `spelt` has all of its other letters in their order.
+  static bool may_spell_out(std::u32string_view spelt, std::u32string_view figures) {
+    if (std::ranges::any_of(spelt, is_digit) || std::ranges::none_of(figures, is_digit))
+      return false;
+    for (const char32_t code : figures) {
+      if (is_digit(code)) continue;
+      const size_t at = spelt.find(code);
+      if (at == spelt.npos) return false;
+      spelt.remove_prefix(at + 1);
+    }
+    return true;
   }
 
   // Gives out the letters of heard words in proportion.
@@ -187,6 +212,38 @@ class Placer {
       word.fate = Fate::paired;
       word.first = letter_at(index);
       word.last = std::max(word.first, letter_at(index + 1) - 1);
+    }
+  }
+
+  // Figures that were heard as words pair with only some of those. They also take what is left
+  // over on each side within the spoken sentence, unless that is too much for such a number.
+  void widen_numbers() {
+    const Letters& letters = speech_.letters;
+    const auto joins = [&](int word) {
+      return letters.before[letters.word_starts[word]] != Boundary::sentence;
+    };
+    int free_from = 0;
+    for (int index = 0, next = 0; index < count(); index = next) {
+      next = script_.run_end(index + 1, [](const auto& word) { return word.fate != Fate::paired; });
+      Script::Word& word = words_[index];
+      if (word.fate != Fate::paired) continue;
+      Range own{letters.word_at(word.first), letters.word_at(word.last) + 1};
+      if (has_digit(script_.letters, {index, index + 1}) && !has_digit(letters, own)) {
+        const int free_to = next < count() ? letters.word_at(words_[next].first)
+                                           : static_cast<int>(speech_.words.size());
+        const int most = 2 * written({index, index + 1}) + unit_letters;
+        Range wide = own;
+        while (wide.end < free_to && joins(wide.end)) ++wide.end;
+        if (wide.end > own.end && heard(wide) <= most) {
+          own = wide;
+          word.last = letters.word_starts[own.end] - 1;
+        }
+        wide = own;
+        while (wide.first > free_from && joins(wide.first)) --wide.first;
+        if (wide.first < own.first && heard(wide) <= most)
+          word.first = letters.word_starts[wide.first];
+      }
+      free_from = own.end;
     }
   }
 

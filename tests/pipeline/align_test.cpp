@@ -72,6 +72,50 @@ TEST(Align, WordsThatWereHeardAnotherWayKeepTheirPlace) {
   EXPECT_EQ(result.warnings, Texts{});
 }
 
+TEST(Align, FiguresTakeAllOfTheWordsThatSayThem) {
+  for (const auto& [speech, line] :
+       {std::pair{"It all began in nineteen seventy seven.", "It all began in 1977."},
+        {"Seven hundred and seventy seven people came here.", "777 people came here."},
+        {"We paid seventy seven thousand dollars for the house.", "We paid $77k for the house."},
+        {"The rate rose to seventeen point seven percent.", "The rate rose to 17.7%."},
+        {"It cost twenty five million pounds in two thousand nineteen.",
+         "It cost £25m in 2019."}}) {
+    const Segment heard = said(speech, 10);
+    const Transcript result = aligned(fmt::format("{}\n{}\n{}", harbour, line, wind),
+                                      transcript_of({said(harbour, 1), heard, said(wind, 20)}));
+    EXPECT_EQ(spans(result), (Texts{"1-4", fmt::format("10-{}", heard.end), "20-23.5"}));
+    EXPECT_EQ(result.warnings, Texts{});
+  }
+  const Transcript rambling = transcript_of(
+      {said("We sailed at seven and nobody on board had slept at all that night.", 0)});
+  const Transcript result = aligned("We sailed at 7.", rambling);
+  ASSERT_EQ(result.warnings.size(), 1);
+  EXPECT_TRUE(result.warnings[0].starts_with("the script lacks"));
+}
+
+TEST(Align, ANumberNeitherLosesATrueLineNorHidesAFalseOne) {
+  const auto warnings = [](const std::string& speech, const std::string& line) {
+    return aligned(fmt::format("{}\n{}\n{}", harbour, line, wind),
+                   transcript_of({said(harbour, 1), said(speech, 10), said(wind, 20)}))
+        .warnings;
+  };
+  for (const auto& [figures, spelt] :
+       {std::pair{"The total was 1,377.",
+                  "The total was one thousand three hundred and seventy-seven."},
+        {"In 1977.", "In nineteen seventy-seven."},
+        {"£25m.", "Twenty-five million pounds."}}) {
+    EXPECT_EQ(warnings(figures, spelt), Texts{});
+    EXPECT_EQ(warnings(spelt, figures), Texts{});
+  }
+  for (const char* figures : {"The total was 1,377.", "It was 1977."}) {
+    for (const char* other :
+         {"Our dog ran off with my shoes.", "Nobody ever mentioned any of this."}) {
+      EXPECT_EQ(warnings(figures, other).size(), 2) << figures << other;
+      EXPECT_EQ(warnings(other, figures).size(), 2) << figures << other;
+    }
+  }
+}
+
 TEST(Align, AFalseLineIsReportedAndMovesNothing) {
   const Transcript result = aligned(harbour + "\n\n" + never_said + "\n" + town + "\n" + wind);
   EXPECT_EQ(spans(result), (Texts{"1-4", "4-4 unspoken", "10-13.5", "20-23.5"}));
