@@ -260,6 +260,7 @@ def test_styles_outlast_edits_and_making_lines_in_cues_with_names(page):
     assert download(page, "txt") == "ANNA: Far, far away, a bell.\nBEN: Who?\n"
 
 
+@pytest.mark.full
 def test_opened_subtitles_end_with_their_recording(page):
     for end in (8, 9):
         file = f"00:00:07,000 --> 00:00:0{end},000\nThe end.\n"
@@ -270,6 +271,7 @@ def test_opened_subtitles_end_with_their_recording(page):
         assert cues(page) == ["6.500-9.000 The end."]
 
 
+@pytest.mark.full
 def test_search_takes_straight_and_curly_quotation_marks_alike(page):
     open_segments(page, [segment(0, "“Don\u2019t”"), segment(1, '"Don\'t"')])
     press(page, "Control+f")

@@ -213,6 +213,7 @@ def test_undo_leaves_alone_what_another_tab_wrote_since(page, server):
         expect_lines(tab, ["One", "Theirs.", LINES[1]])
 
 
+@pytest.mark.full
 def test_a_field_that_was_not_left_outlasts_a_reload(page):
     upload(page)
     page.on("dialog", lambda dialog: dialog.accept())
