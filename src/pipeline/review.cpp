@@ -6,6 +6,7 @@ namespace harken::pipeline {
 namespace {
 
 constexpr double slack = 0.3;         // How far a timestamp is usually off.
+constexpr double token_delay = 0.1;   // How late a token may come after its sound begins.
 constexpr double least_missed = 0.4;  // Seconds of speech.
 constexpr double shortest_to_divide = 8;
 constexpr double repetitive_ratio = 2.4;
@@ -56,6 +57,11 @@ int cut_near(const Window& window, double time) {
                          window.frame_at(time));
 }
 
+// Rather than by timestamps that the model wrote around it, which are less exact.
+bool is_timed_by_tokens(const runtime::Phrase& phrase) {
+  return phrase.closed && phrase.written() == phrase.tokens.size();
+}
+
 std::vector<FrameRange> find_missed(const Window& window,
                                     const std::vector<runtime::Phrase>& phrases) {
   std::vector<FrameRange> missed;
@@ -66,8 +72,14 @@ std::vector<FrameRange> find_missed(const Window& window,
                    tail ? window.seconds() : phrases[i].span.start};
     const Span clear{gap.start + (head ? 0 : slack), gap.end - (tail ? 0 : slack)};
     if (window.speech_seconds(clear) < least_missed) continue;
-    missed.push_back(
-        {head ? 0 : cut_near(window, gap.start), tail ? window.size() : cut_near(window, gap.end)});
+    FrameRange range{head ? 0 : cut_near(window, gap.start),
+                     tail ? window.size() : cut_near(window, gap.end)};
+    // A short word at the edge would otherwise be heard, and written, a second time.
+    if (!head && is_timed_by_tokens(phrases[i - 1]))
+      range.first = std::max(range.first, window.frame_at(gap.start));
+    if (!tail && is_timed_by_tokens(phrases[i]))
+      range.last = std::min(range.last, window.frame_at(gap.end - token_delay));
+    if (range.first < range.last) missed.push_back(range);
   }
   return missed;
 }

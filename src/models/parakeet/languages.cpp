@@ -111,6 +111,7 @@ std::vector<runtime::LanguageGuess> read_language(std::string_view text,
   double total = 0;
   for (double& score : scores) total += score = std::exp(score - top);
   std::vector<runtime::LanguageGuess> guesses;
+  guesses.reserve(scores.size());
   for (size_t i = 0; i < scores.size(); ++i)
     guesses.push_back({std::string(language_cues[i].code), scores[i] / total});
   std::ranges::stable_sort(guesses, std::greater(), &runtime::LanguageGuess::probability);
