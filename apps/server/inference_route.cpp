@@ -1,5 +1,6 @@
 // POST /inference, with the fields and the replies of whisper.cpp's server.
 #include <algorithm>
+#include <cmath>
 
 #include "harken/languages.h"
 #include "server/audio_form.h"
@@ -140,7 +141,7 @@ class InferenceReply final : public JobClient {
     Json about{
         {"task", options.task == Task::translate ? "translate" : "transcribe"},
         {"language", language_name(summary.language.empty() ? options.language : summary.language)},
-        {"duration", summary.duration}};
+        {"duration", std::round(1000 * summary.duration) / 1000}};
     if (guesses_.empty()) return about;
     about["detected_language"] = language_name(guesses_.front().first);
     about["detected_language_probability"] = guesses_.front().second;

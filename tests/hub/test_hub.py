@@ -113,7 +113,7 @@ def test_list_and_remove_leave_other_kinds_of_model_alone(harken, pull):
         (other / name).write_text('{"model_type": "bert"}')
     listed = json.loads(harken("models", "--json").out)
     assert [model["name"] for model in listed if model["path"]] == [MODEL]
-    assert "not a Whisper model" in harken("models", "remove", "someone/bert", check=False).err
+    assert "is left there" in harken("models", "remove", "someone/bert", check=False).err
     harken("models", "remove", MODEL)
     assert other.exists() and not folder.parents[1].exists()
 
