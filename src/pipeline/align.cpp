@@ -33,7 +33,7 @@ std::string_view text_of(Words words) {
   return {words.front().text.begin(), words.back().text.end()};
 }
 
-std::string quoted(std::string_view text) {
+std::string excerpt_of(std::string_view text) {
   text = base::without_margins(text);
   const size_t end = base::character_start(text, most_quoted_bytes);
   return fmt::format("\"{}{}\"", text.substr(0, end), end < text.size() ? "…" : "");
@@ -115,7 +115,7 @@ class Assembly {
         time, fmt::format("{}{} {} was not spoken, or not understood, near {}{}: {}",
                           whole ? "" : "part of ", timed_ ? "cue" : "line",
                           timed_ ? index + 1 : source_.segments[index].id, base::time_text(time),
-                          shown ? "" : ", and is left out of subtitles", quoted(text)));
+                          shown ? "" : ", and is left out of subtitles", excerpt_of(text)));
   }
 
   // What was not spoken becomes a segment of its own. An aside goes with the words before it, or
@@ -216,7 +216,7 @@ class Assembly {
       reports_.emplace(words[first].start,
                        fmt::format("the script lacks the speech from {} to {}: {}",
                                    base::time_text(words[first].start),
-                                   base::time_text(words[end - 1].end), quoted(text)));
+                                   base::time_text(words[end - 1].end), excerpt_of(text)));
     }
   }
 
