@@ -48,6 +48,13 @@ void set(const Option& option, const std::string& typed);
 // The value as a recipe holds it.
 std::string spelled(const Option& option);
 
+// The short spellings of the speakers' options, which every reader shares. `diarize` is voices,
+// channels or none, and `speakers` is a number or MIN-MAX.
+void set_diarize(TranscribeOptions& options, std::string_view typed);
+void set_speakers(TranscribeOptions& options, std::string_view typed);
+inline constexpr size_t max_speaker_name_bytes = 100;
+inline constexpr size_t max_speaker_sample_bytes = 100'000'000;
+
 // Throws for what no model would take.
 void check(TranscribeOptions options);
 void check(LiveOptions options);

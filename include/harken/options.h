@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,6 +49,15 @@ struct ResumePoint {
   std::vector<int> context;
 };
 
+inline constexpr int most_speakers = 64;
+
+// A voice with a name.
+struct KnownSpeaker {
+  std::string name;
+  // The bytes of a media file in which this person speaks the most. Its first minute is heard.
+  std::shared_ptr<const std::string> sample;
+};
+
 struct TranscribeOptions {
   // A code or an English name. Empty detects it; "multi" follows switches, and so does a list
   // such as "de,en", among its own languages only.
@@ -75,6 +85,16 @@ struct TranscribeOptions {
   // The parts to hear, as start, end, start and so on. Without its end, the last takes the rest.
   std::vector<double> clip_timestamps{0.0};
   bool token_timestamps = false;  // With `word_timestamps`, fills Word::tokens.
+
+  // Labels speakers by how they sound. Each of the three after it implies it.
+  bool speakers_by_voice = false;
+  std::optional<int> min_speakers;
+  std::optional<int> max_speakers;
+  std::vector<KnownSpeaker> known_speakers;
+
+  [[nodiscard]] bool wants_voices() const {
+    return speakers_by_voice || min_speakers || max_speakers || !known_speakers.empty();
+  }
 };
 
 struct EngineOptions {
@@ -96,6 +116,10 @@ struct EngineOptions {
   DownloadObserver on_later_download;
   // The options of every job, if they are known, so that a default model is not fetched in vain.
   std::optional<TranscribeOptions> only_for;
+  // The files of the two networks that tell voices apart. Empty takes HARKEN_SPEAKER_MODEL and
+  // HARKEN_SEGMENTATION_MODEL, or else they are downloaded when a job first needs them.
+  std::string speaker_model;
+  std::string segmentation_model;
 };
 
 }  // namespace harken

@@ -12,7 +12,7 @@
 
 namespace harken {
 
-enum class Format { txt, srt, vtt, json, tsv, csv, lrc, md, docx };
+enum class Format { txt, srt, vtt, json, tsv, csv, lrc, md, docx, rttm };
 
 std::span<const Format> all_formats();
 std::span<const Format> usual_formats();      // What "all" means to a user: no documents.
@@ -30,6 +30,10 @@ struct OutputOptions {
   bool speakers = false;         // Gives tables a column for the speaker.
   // Told when a file is finished of cues that break a rule, or that the offset removed.
   std::function<void(const std::string&)> on_warning;
+  std::string recording;  // Its name, for RTTM.
+  // Subtitles leave names out, and two speakers who follow each other quickly share one, with
+  // dashes.
+  bool dialogue = false;
 };
 
 // Turns segments into a file's bytes as they arrive. Joined, the returned pieces are the file.

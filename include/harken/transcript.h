@@ -45,6 +45,13 @@ struct Segment {
   bool unspoken = false;
 };
 
+// A stretch in which one person speaks, whether or not its words were made out.
+struct SpeakerTurn {
+  double start = 0;
+  double end = 0;
+  std::string speaker;
+};
+
 struct Transcript {
   std::string language;  // A code; empty when nothing was spoken.
   double language_probability = 0;
@@ -55,6 +62,8 @@ struct Transcript {
   // not be counted as done.
   bool incomplete = false;
   std::string model;  // The name of the one that wrote the text, or of both with "+" between them.
+  // With speakers by voice, in order of their starts. They overlap where people do.
+  std::vector<SpeakerTurn> turns;
 
   [[nodiscard]] std::string text() const {
     std::string joined;

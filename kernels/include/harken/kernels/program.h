@@ -60,6 +60,26 @@ struct Depthwise {
   Activation activation = Activation::none;
 };
 
+// The neighbours that a convolution reads. Patch (i, j) is centred on row i * down, and starts at
+// place j * across - left.
+struct Patches {
+  int tall = 1;  // Odd.
+  int wide = 1;
+  int left = 0;
+  int down = 1;
+  int across = 1;
+  int dilation = 1;  // Between a patch's rows.
+};
+
+// out = x * gain + shift, and then times `slope` where that is negative: 0 makes a ReLU. Both
+// tensors broadcast, and may be absent. Without `out` the result has the activation type.
+struct Affine {
+  Tensor gain;
+  Tensor shift;
+  float slope = 1;
+  Tensor out;
+};
+
 // Transformer-XL's terms: query i scores key j as (q + u) . k + (q + v) . positions[reach - 1 + j -
 // i], over the root of the head's width, which is a multiple of 8 up to 128.
 struct RelativePositions {
@@ -139,6 +159,21 @@ class Program {
   // neighbouring input rows side by side, zeros past the ends, in the activation type. Output row t
   // is centred on input row t * stride.
   Tensor unfold(const Tensor& x, int taps, int stride);
+  // The same along two axes: [clips, H, W, C] gives [clips, ceil(H / down), ceil(W / across),
+  // tall * wide * C], with zeros past the edges, in the activation type.
+  Tensor patches(const Tensor& x, const Patches& shape);
+  // [clips, T, C] gives [clips, T / size, C]: the largest of each `size` rows, or of their
+  // magnitudes, in the activation type.
+  Tensor max_pool(const Tensor& x, int size, bool magnitudes = false);
+  // [clips, T, C] gives f32 [clips, 2, C]: each column's mean, and the root of its mean squared
+  // difference from that. T is not 0.
+  Tensor moments(const Tensor& x);
+  // Normalises each column of each clip in [clips, T, C]. `terms` is [2, C], a gain and a shift,
+  // and `slope` is as in Affine. The result has the activation type.
+  Tensor instance_norm(const Tensor& x, const Tensor& terms, float epsilon, float slope = 1);
+  Tensor affine(const Tensor& x, const Affine& terms);
+  // The natural logarithm of max(x, floor), as f32.
+  Tensor logarithm(const Tensor& x, float floor);
 
   // Normalises the last axis; the result is of `type`, or else has the activation type.
   Tensor layer_norm(const Tensor& x, const Norm& norm, std::optional<DType> type = {});
