@@ -29,6 +29,17 @@ void check_executable(const Executable& executable, const Backend& backend) {
   require(executable->backend.get() == &backend, "run", "the executable is another device's");
 }
 
+// Of steps that ran as one. It has the variant of the one that computes most.
+KernelTime time_of(std::span<const Step> fused, double seconds) {
+  const Work work = work_of(fused);
+  const auto flops = [](const Step& step) { return work_of(step.operation).flops; };
+  std::string names;
+  for (const Step& step : fused)
+    names += (names.empty() ? "" : "+") + std::string(name_of(step.operation));
+  return {names, std::ranges::max_element(fused, {}, flops)->variant, seconds, work.flops,
+          work.bytes};
+}
+
 }  // namespace
 
 Queue::Queue(std::shared_ptr<Backend> backend, std::unique_ptr<Stream> stream)
@@ -73,13 +84,11 @@ std::vector<KernelTime> Queue::run_timed(const Executable& executable) {
   if (!executable->replay) return times;
   const std::vector<double> seconds = stream_->run_timed(*executable->replay);
   held_.clear();
-  for (const Step& step : executable->steps) {
-    const Work work = work_of(step.operation);
-    times.push_back({.operation = name_of(step.operation),
-                     .variant = step.variant,
-                     .seconds = seconds.at(times.size()),
-                     .flops = work.flops,
-                     .bytes = work.bytes});
+  const std::span<const Step> steps = executable->steps;
+  for (size_t first = 0, last = 0; last < steps.size(); ++last) {
+    if (seconds.at(last) == 0 && last + 1 < steps.size()) continue;
+    times.push_back(time_of(steps.subspan(first, last + 1 - first), seconds[last]));
+    first = last + 1;
   }
   return times;
 }

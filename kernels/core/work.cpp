@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/layout.h"
+
 namespace harken::kernels {
 namespace {
 
@@ -63,6 +65,23 @@ Work work_of(const Operation& operation) {
       return {.bytes = (2 * bytes_of(op->get("result"))) + bytes_of(op->get("add"))};
   }
   return {.bytes = touched_bytes(operation)};
+}
+
+Work work_of(std::span<const Step> steps) {
+  Work total;
+  std::vector<Tensor> computed;
+  for (const Step& step : steps) {
+    const Work work = work_of(step.operation);
+    total.flops += work.flops;
+    total.bytes += work.bytes;
+    const Footprint touched = footprint(step.operation);
+    for (const Tensor& read : touched.reads) {
+      const auto holds = [&](const Tensor& own) { return same_view(own, read); };
+      if (std::ranges::any_of(computed, holds)) total.bytes -= bytes_of(read);
+    }
+    computed = touched.writes;
+  }
+  return total;
 }
 
 }  // namespace harken::kernels

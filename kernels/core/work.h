@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/operations.h"
+#include "core/backend.h"
 
 namespace harken::kernels {
 
@@ -12,5 +12,7 @@ struct Work {
 };
 
 Work work_of(const Operation& operation);
+// Of steps that are fused, and so do not read what one of them has just computed.
+Work work_of(std::span<const Step> steps);
 
 }  // namespace harken::kernels

@@ -15,6 +15,8 @@ constexpr AttentionKernel slim{"attention_wgmma_128", Module::attention_sm90, 12
 constexpr AttentionKernel general{"attention_mma", Module::attention_mma, 128, 128};
 constexpr AttentionKernel plain{"attention_f32", Module::attention_plain, plain_tile,
                                 plain_threads};
+constexpr AttentionKernel relative{"relative_attention_mma", Module::relative_attention,
+                                   relative_tile, 128};
 
 int64_t jobs_of(const Attention& op, const AttentionKernel& kernel) {
   return op.q.shape[1] * (op.q.columns() / head_size) * ceil_div(op.q.rows(), kernel.queries);
@@ -70,6 +72,32 @@ void lower(Plan& plan, const Attention& op, const std::string& variant) {
     grid.blocks = std::min<int64_t>(grid.blocks, plan.features().processors);
   }
   plan.launch(kernel.module, kernel.name, grid, parameters);
+}
+
+std::vector<Variant> relative_variants(const RelativeAttention& op) {
+  if (op.qkv.type == DType::f32 || op.positions.type == DType::f32 || op.out.type == DType::f32)
+    return {{"plain"}};
+  return {{relative.name, Precision::f16}, {"plain"}};
+}
+
+void lower(Plan& plan, const RelativeAttention& op, const std::string& variant) {
+  if (variant != relative.name) {
+    lower(plan, gpu::launches(op, {plain_threads, plan.features().shared_bytes}).front());
+    return;
+  }
+  plan.launch(relative.module, relative.name,
+              {.blocks = ceil_div(op.out.rows(), relative.queries) * op.heads,
+               .threads = relative.threads,
+               .shared_bytes = int64_t{4} * relative_tile * widest_relative_head * 2},
+              RelativeAttentionParameters{.qkv = view_of(op.qkv),
+                                          .positions = view_of(op.positions),
+                                          .out = view_of(op.out),
+                                          .biases = pointer<float>(op.biases),
+                                          .bounds = pointer<int32_t>(op.bounds),
+                                          .rows = narrow(op.out.rows()),
+                                          .width = narrow(op.out.columns()),
+                                          .head = narrow(op.head()),
+                                          .reach = narrow(op.reach())});
 }
 
 void attend_rows(Plan& plan, const Tensor& q, const Tensor& out, const Cache& cache,

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "core/speed.h"
 #include "core/system.h"
 #include "cuda/lower.h"
 #include "cuda/stream.h"
@@ -22,13 +23,23 @@ CUdevice device_at(int index) {
   return device;
 }
 
+Tier highest_tier() {
+  if (masked("mma")) return Tier::plain;
+  return masked("sm90") ? Tier::general : Tier::hopper;
+}
+
+const char* tier_name(const Features& features) {
+  if (!features.tensor_cores) return "plain";
+  return features.hopper ? "hopper" : "general";
+}
+
 // Free memory is known only within a context, and making one is slow, so it is read on opening.
-DeviceInfo describe(int index, bool general) {
+DeviceInfo describe(int index, Tier tier) {
   const CUdevice device = device_at(index);
-  const Features features(device, general);
+  const Features features(device, tier);
   DeviceInfo info{.id = fmt::format("cuda:{}", index),
                   .driver = api().version,
-                  .tier = features.hopper ? "hopper" : "general",
+                  .tier = tier_name(features),
                   .activation = DType::f16};
   std::array<char, 256> name{};
   CUuuid uuid{};
@@ -50,8 +61,8 @@ DeviceInfo describe(int index, bool general) {
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(int index, bool general, std::vector<std::string> warnings)
-      : gpu_(std::make_shared<Gpu>(device_at(index), general)), info_(describe(index, general)) {
+  CudaBackend(int index, Tier tier, std::vector<std::string> warnings)
+      : gpu_(std::make_shared<Gpu>(device_at(index), tier)), info_(describe(index, tier)) {
     info_.warnings = std::move(warnings);
     const Current current(*gpu_);
     gpu_->kernel(Module::elementwise, "expand");  // A build without code for this chip fails here.
@@ -89,7 +100,9 @@ class CudaBackend final : public Backend {
   }
 
   [[nodiscard]] std::vector<Variant> variants(const Operation& operation) const override {
-    return variants_of(gpu_->features(), operation);
+    std::vector<Variant> all = variants_of(gpu_->features(), operation);
+    if (!gpu_->features().tensor_cores) std::ranges::stable_sort(all, {}, &Variant::precision);
+    return all;
   }
 
   std::unique_ptr<Replay> compile(std::span<const Step> steps) override {
@@ -123,7 +136,7 @@ std::vector<DeviceInfo> list() {
   std::vector<DeviceInfo> devices;
   for (int index = 0; index < count; ++index) {
     try {
-      devices.push_back(describe(index, masked("sm90")));
+      devices.push_back(describe(index, highest_tier()));
     } catch (const Error& error) {
       devices.push_back(unusable(index, error.what()));
     }
@@ -131,16 +144,24 @@ std::vector<DeviceInfo> list() {
   return devices;
 }
 
-std::shared_ptr<Backend> open(int index, const DeviceOptions& /*options*/) {
-  bool general = masked("sm90");
-  const auto next_tier = [&](const std::string& fault, const auto& warnings) {
+std::shared_ptr<Backend> open_soundest(int index, Tier tier) {
+  return open_checked([&](const std::string& fault, const auto& warnings) {
     // Only Hopper has a tier to fall back on.
     const bool last =
-        !fault.empty() && describe(index, std::exchange(general, true)).tier == "general";
-    return last ? nullptr : std::make_shared<CudaBackend>(index, general, warnings);
-  };
-  // No NVIDIA GPU has run the wider check, and a false alarm would cost the user the device.
-  return open_checked(next_tier, Checked::products_and_attention);
+        !fault.empty() && !Features(device_at(index), std::exchange(tier, Tier::general)).hopper;
+    return last ? nullptr : std::make_shared<CudaBackend>(index, tier, warnings);
+  });
+}
+
+// The GeForce 16 series is a Turing without tensor cores. It takes their instructions slowly, and
+// no attribute tells it apart, so there the two tiers race once.
+std::shared_ptr<Backend> open(int index, const DeviceOptions& /*options*/) {
+  std::shared_ptr<Backend> backend = open_soundest(index, highest_tier());
+  const Features features(device_at(index), highest_tier());
+  if (!features.tensor_cores || features.shared_bytes > turing_shared_bytes) return backend;
+  const double plain =
+      gemm_rate(std::make_shared<CudaBackend>(index, Tier::plain, std::vector<std::string>{}));
+  return is_clearly_faster(plain, gemm_rate(backend)) ? open_soundest(index, Tier::plain) : backend;
 }
 
 }  // namespace

@@ -94,10 +94,6 @@ void lower(Plan& plan, const LogSpectrum& op) {
   for (const gpu::Launch& launch : launches) lower(plan, launch, peaks);
 }
 
-void lower(Plan& plan, const RelativeAttention& op) {
-  lower(plan, gpu::launches(op, {plain_threads, plan.features().shared_bytes}).front());
-}
-
 Tensor staged(Plan& plan, const Tensor& tensor, DType type) {
   Tensor from = tensor;
   for (int axis = 0; axis < 2; ++axis) {

@@ -20,21 +20,21 @@ int attribute(CUdevice device, CUdevice_attribute which) {
   return value;
 }
 
-Features::Features(CUdevice device, bool general)
+Features::Features(CUdevice device, Tier highest)
     : capability((attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10) +
                  attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
       processors(attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
       shared_bytes(attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)),
       cache_bytes(attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
-      hopper(capability == 90 && !general),
-      dependent_launch(capability >= 90 && !general && !masked("pdl")),
+      hopper(capability == 90 && highest == Tier::hopper),
+      tensor_cores(highest != Tier::plain),
+      dependent_launch(capability >= 90 && highest == Tier::hopper && !masked("pdl")),
       fusion(!masked("fusion")),
-      folding(!masked("folding")) {
-  constexpr int turing_shared_bytes = 64 << 10;
+      folding(tensor_cores && !masked("folding")) {
   if (masked("shared")) shared_bytes = turing_shared_bytes;
 }
 
-Gpu::Gpu(CUdevice device, bool general) : device_(device), features_(device, general) {
+Gpu::Gpu(CUdevice device, Tier highest) : device_(device), features_(device, highest) {
   check(api().cuDevicePrimaryCtxRetain(&context_, device), "open the device");
 }
 

@@ -19,12 +19,17 @@ namespace harken::kernels::cuda {
 #define HARKEN_CUDA_MODULES(X)                                                               \
   X(attention_mma) X(attention_plain) X(attention_sm90) X(cross_attention) X(elementwise)    \
   X(folded_attention) X(layer_norm) X(matmul_few_rows) X(matmul_mma) X(matmul_nibbles)       \
-  X(matmul_plain) X(matmul_resident) X(matmul_sm90) X(pick)
+  X(matmul_plain) X(matmul_resident) X(matmul_sm90) X(pick) X(relative_attention)
 // clang-format on
 
 #define HARKEN_NAME(name) name,
 enum class Module { HARKEN_CUDA_MODULES(HARKEN_NAME) };
 #undef HARKEN_NAME
+
+inline constexpr int turing_shared_bytes = 64 << 10;
+
+// Slowest first. The plain tier is for a chip that only emulates tensor cores.
+enum class Tier : uint8_t { plain, general, hopper };
 
 // What the chip offers, less what HARKEN_MASK hides.
 struct Features {
@@ -33,19 +38,19 @@ struct Features {
   int shared_bytes = 0;  // The most for one block.
   int cache_bytes = 0;
   bool hopper = false;
+  bool tensor_cores = false;
   bool dependent_launch = false;
   bool fusion = false;
   bool folding = false;
 
-  // `general` keeps a Hopper chip to the general tier.
-  Features(CUdevice device, bool general);
+  Features(CUdevice device, Tier highest);
 };
 
 int attribute(CUdevice device, CUdevice_attribute which);
 
 class Gpu {
  public:
-  Gpu(CUdevice device, bool general);
+  Gpu(CUdevice device, Tier highest);
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
   ~Gpu();

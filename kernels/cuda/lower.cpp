@@ -57,6 +57,11 @@ size_t lower_first(Plan& plan, Steps steps, const Attention& op) {
   return 1;
 }
 
+size_t lower_first(Plan& plan, Steps steps, const RelativeAttention& op) {
+  lower(plan, op, steps[0].variant);
+  return 1;
+}
+
 template <typename Op>
 size_t lower_first(Plan& plan, Steps /*steps*/, const Op& op) {
   lower(plan, op);
@@ -69,6 +74,7 @@ std::vector<Variant> variants_of(const Features& features, const Operation& oper
   if (const auto* op = std::get_if<Matmul>(&operation)) return product_variants(features, *op);
   if (const auto* op = std::get_if<Attention>(&operation)) return attention_variants(features, *op);
   if (const auto* op = std::get_if<CrossAttention>(&operation)) return cross_variants(*op);
+  if (const auto* op = std::get_if<RelativeAttention>(&operation)) return relative_variants(*op);
   return {{.name = "plain"}};
 }
 

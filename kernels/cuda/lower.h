@@ -15,7 +15,6 @@ void lower(Plan& plan, std::span<const Step> steps);
 // `workspace` is for a kernel that takes one.
 void lower(Plan& plan, const gpu::Launch& op, const Tensor& workspace = {});
 void lower(Plan& plan, const LogSpectrum& op);
-void lower(Plan& plan, const RelativeAttention& op);
 void lower(Plan& plan, const CacheWrite& op);
 // A dense copy, but for rows padded to a multiple of 8. Broadcast outer axes stay broadcast.
 Tensor staged(Plan& plan, const Tensor& tensor, DType type);
@@ -70,6 +69,8 @@ void lower_resident(Plan& plan, const Matmul& op, const Fused& fused);
 // attention.cpp
 std::vector<Variant> attention_variants(const Features& features, const Attention& op);
 void lower(Plan& plan, const Attention& op, const std::string& variant);
+std::vector<Variant> relative_variants(const RelativeAttention& op);
+void lower(Plan& plan, const RelativeAttention& op, const std::string& variant);
 void lower(Plan& plan, const SelfAttention& op);
 // `parameters` say where in the cache each row finds its keys.
 void attend_rows(Plan& plan, const Tensor& q, const Tensor& out, const Cache& cache,

@@ -13,5 +13,6 @@ endfunction()
 
 cuda_test(cuda "")
 cuda_test(cuda_general sm90,shared)
+cuda_test(cuda_plain mma,shared)
 cuda_test(cuda_unfused pdl,fusion)
-set_tests_properties(kernels_cuda_general kernels_cuda_unfused PROPERTIES LABELS full)
+set_tests_properties(kernels_cuda_general kernels_cuda_plain kernels_cuda_unfused PROPERTIES LABELS full)

@@ -87,6 +87,28 @@ std::vector<float> spectrum(const Device& device) {
       ops.run([&](Program& program) { return program.log_spectrum(samples, settings); }));
 }
 
+// Two sequences that share a tile.
+std::vector<float> attended(const Device& device) {
+  constexpr int64_t width = widest_relative_head, first_length = 9, reach = 41;
+  constexpr int64_t rows = first_length + reach;
+  const auto bound = [](int64_t i) {
+    const std::array<int32_t, 3> edges{0, first_length, rows};
+    return edges.at((i / 2 < first_length ? 0 : 1) + (i % 2));
+  };
+  const DType type = device.info().activation;
+  const Tensor out = device.allocate(DType::f32, {rows, width});
+  Program program(type);
+  program.copy(program.relative_attention(random_tensor(device, type, {rows, 3 * width}, 1),
+                                          upload_words(device, 2 * rows, bound).reshaped({rows, 2}),
+                                          {random_tensor(device, type, {(2 * reach) - 1, width}, 2),
+                                           random_tensor(device, DType::f32, {2, width}, 3), 1}),
+               out);
+  Queue queue = device.queue();
+  queue.run(device.compile(program));
+  queue.finish();
+  return Ops(device).download(out);
+}
+
 // For the operations of which Trial can make no likeness.
 std::string disagreement(const Device& device, const char* name,
                          std::vector<float> (*results)(const Device&)) {
@@ -116,7 +138,7 @@ std::string self_check(const std::shared_ptr<Backend>& backend, Checked scope) {
   constexpr const char* cache_kind = "checked";
   const bool whole = scope == Checked::whole_step;
   const std::string key = device_key(backend->info());
-  const std::string pass = whole ? "passed a whole step" : "passed";
+  const std::string pass = whole ? "passed all kinds" : "passed";
   if (read_cached(cache_kind, key).value_or("").starts_with(pass)) return {};
   try {
     const Device device(backend);
@@ -124,6 +146,7 @@ std::string self_check(const std::shared_ptr<Backend>& backend, Checked scope) {
     if (whole && fault.empty()) fault = first_fault(backend, step_probes(device));
     if (whole && fault.empty()) fault = disagreement(device, "pick", picked);
     if (whole && fault.empty()) fault = disagreement(device, "log_spectrum", spectrum);
+    if (whole && fault.empty()) fault = disagreement(device, "relative_attention", attended);
     if (!fault.empty()) return fault;
   } catch (const Error& error) {
     return error.what();

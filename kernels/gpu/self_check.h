@@ -8,7 +8,8 @@
 
 namespace harken::kernels {
 
-// A whole step adds norms, self-attention, cross-attention, pick and the spectrum.
+// A whole step adds norms, self-attention, cross-attention, pick, the spectrum and attention with
+// relative positions.
 enum class Checked { products_and_attention, whole_step };
 
 // Holds a back end's default kernels against the reference on small ragged shapes,

@@ -40,6 +40,8 @@ void add_relative_attention_cases(Table& table) {
   add("many_short", {{3, 1, -2, 5, 2, 7, -1}, 3, 24, half, 1, 9});
   add("past_tiles", {{-1, 131, 65, -20}, 2, 128, half});
   add("sharp", {{260}, 1, 64, {}, 6});
+  add("sharp_halves", {{200, 40}, 1, 64, half, 4});
+  add("several_in_a_tile", {{5, 17, -1, 30, 1, 70, -2}, 2, 96, half, 1, 3});
   add("unaligned", {{9, 30}, 2, 40, {.offset = 1, .gap = 1}});
   if (table.large) add("large", {{375, -1, 200}, 8, 128, half});
   table.add_random("relative_attention", [](Rig& rig) {

@@ -15,9 +15,11 @@ namespace harken::kernels::vulkan {
 std::vector<Variant> variants(const Capabilities& can, const Matmul& op);
 std::vector<Variant> variants(const Capabilities& can, const Attention& op);
 std::vector<Variant> variants(const Capabilities& can, const CrossAttention& op);
+std::vector<Variant> variants(const Capabilities& can, const RelativeAttention& op);
 Launches plan(const Capabilities& can, const Matmul& op, const std::string& variant);
 Launches plan(const Capabilities& can, const Attention& op, const std::string& variant);
 Launches plan(const Capabilities& can, const CrossAttention& op, const std::string& variant);
+Launches plan(const Capabilities& can, const RelativeAttention& op, const std::string& variant);
 Launches plan(const Capabilities& can, const SelfAttention& op, const std::string& variant);
 
 // The others run portable kernels.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <future>
 
 #include "engine/core.h"
 #include "harken/kernels/pick.h"
@@ -25,16 +26,31 @@ std::vector<runtime::Request> noise_windows(int count, const runtime::Traits& tr
   return windows;
 }
 
+// Each recording's own thread begins its windows, so a large batch comes from several.
+std::vector<std::shared_ptr<runtime::Work>> begin_all(const runtime::Model& model,
+                                                      std::span<runtime::Request> requests) {
+  constexpr size_t most_callers = 8, fewest_windows = 16;
+  const size_t share = std::max(fewest_windows, (requests.size() / most_callers) + 1);
+  std::vector<std::shared_ptr<runtime::Work>> windows(requests.size());
+  std::vector<std::future<void>> callers;
+  for (size_t first = 0; first < requests.size(); first += share) {
+    callers.push_back(std::async(std::launch::async, [&, first] {
+      for (size_t i = first; i < std::min(first + share, requests.size()); ++i)
+        windows[i] = model.begin(std::move(requests[i]));
+    }));
+  }
+  for (auto& caller : callers) caller.get();
+  return windows;
+}
+
 BenchResult run_round(engine::Loaded& core, std::vector<std::vector<runtime::Request>> batches) {
   for (const auto& worker : core.workers) worker.scheduler->take_times();
   const auto start = std::chrono::steady_clock::now();
   std::vector<runtime::Ticket> results;
   for (size_t i = 0; i < batches.size(); ++i) {
     runtime::Scheduler& scheduler = *core.workers[i].scheduler;
-    std::vector<std::shared_ptr<runtime::Work>> windows;
-    for (runtime::Request& request : batches[i])
-      windows.push_back(scheduler.model().begin(std::move(request)));
-    std::ranges::move(scheduler.submit(windows), std::back_inserter(results));
+    std::ranges::move(scheduler.submit(begin_all(scheduler.model(), batches[i])),
+                      std::back_inserter(results));
   }
   for (auto& result : results) result.take();
   const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - start;

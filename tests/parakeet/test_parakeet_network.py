@@ -5,6 +5,7 @@ tolerances.
 """
 
 import json
+import shutil
 import subprocess
 from math import sqrt
 from pathlib import Path
@@ -18,6 +19,7 @@ from speech_sets import clips
 MEL_TOLERANCE = 1e-3
 ROUNDINGS = {"subsampling": 12, "block": 33, "transducer": 14}
 MARGIN = 2
+NEEDS_NVIDIA = pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="there is no NVIDIA GPU")
 
 
 def insides(harken, folder, device, weights, samples, scratch):
@@ -70,6 +72,11 @@ def compare(folder, weights, ours, theirs):
             ("plain", "opencl", "f16"),
             ("biased", "opencl", "f32"),
         ]
+    ]
+    + [
+        pytest.param(layout, "cuda", weights, marks=NEEDS_NVIDIA)
+        for layout in random_parakeet.LAYOUTS
+        for weights in ["f32", "f16"]
     ],
 )
 def test_stored_values(harken, parakeet, tmp_path, layout, device, weights):

@@ -224,6 +224,15 @@ struct AttentionParameters {
   int query_tiles;
 };
 
+inline constexpr int relative_tile = 64;  // Queries of a block, and keys of a step.
+
+struct RelativeAttentionParameters {
+  View qkv, positions, out;
+  const float* biases;
+  const int32_t* bounds;
+  int rows, width, head, reach;
+};
+
 // One query per row and head, against cells of a cache or the frames of a slot.
 struct RowAttentionParameters {
   View q, out;

@@ -45,11 +45,16 @@ struct Softmax {
     for (int i = 0; i < 32; ++i) sums[i / 4][i % 4] *= shrink[i % 4 / 2];
   }
 
+  // After this, `rescale` divides by each row's total weight.
+  INLINE void prepare_division() {
+#pragma unroll
+    for (int h = 0; h < 2; ++h) shrink[h] = __frcp_rn(lane_sum<4>(total[h]));
+  }
+
   // Normalises and stores the 16 rows of a warp, those from `row` on that exist.
   INLINE void finish(const AttentionParameters& p, int clip, int head, int row,
                      float (&sums)[8][4]) {
-#pragma unroll
-    for (int h = 0; h < 2; ++h) shrink[h] = __frcp_rn(lane_sum<4>(total[h]));
+    prepare_division();
     rescale(sums);
 #pragma unroll
     for (int h = 0; h < 2; ++h) {

@@ -59,6 +59,7 @@ class Flawed final : public Backend {
     }
     if (auto* op = std::get_if<Pick>(&operation)) op->k = 1;
     if (auto* op = std::get_if<LogSpectrum>(&operation)) op->spectrum.shift = 1;
+    if (auto* op = std::get_if<RelativeAttention>(&operation)) op->heads = 2;
   }
 
   struct Waiting final : Stream {
@@ -181,8 +182,8 @@ TEST_F(Cached, SelfCheckCatchesAWrongKernelAndRemembersAPass) {
 }
 
 TEST_F(Cached, SelfCheckCoversAWholeStep) {
-  for (const std::string name :
-       {"layer_norm", "self_attention", "cross_attention", "pick", "log_spectrum"}) {
+  for (const std::string name : {"layer_norm", "self_attention", "cross_attention", "pick",
+                                 "log_spectrum", "relative_attention"}) {
     const auto backend = std::make_shared<Flawed>(std::vector<Variant>{{name}}, name);
     EXPECT_EQ(self_check(backend, Checked::products_and_attention), "");
     EXPECT_TRUE(self_check(backend).starts_with("the " + name + " kernel ")) << name;

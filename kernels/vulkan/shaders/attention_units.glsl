@@ -1,30 +1,18 @@
 // out = softmax(q k^T / 8) v on cooperative matrices, with online softmax: all but the softmax.
 //
 // A work-group owns a tile of queries of one head, ROWS for each subgroup, and walks the keys, KEYS
-// at a time, staging them and their values in shared memory. Each subgroup has a desk there too,
-// through which its matrices come and go.
+// at a time, staging them and their values in shared memory.
 #include "attention.glsl"
+#define HEAD 64
+#include "desk.glsl"
 
-layout(constant_id = 12) const uint SUBGROUP = 32;
-layout(constant_id = 13) const uint ROWS = 16;
-layout(constant_id = 14) const uint KEYS = 64;  // 32 or 64
-
-const uint SUBGROUPS = THREADS / SUBGROUP;
 const uint LOADS = KEYS * 8 / THREADS;
 const uint PITCH = 9;
-const uint DESK_PITCH = DESK_COLUMNS / 4 + 1;
-const uint UNITS_M = ROWS / UNIT_M;
-// Weights may grow to 2^8 before the sums are scaled down, which is then rarely needed.
-const float HEADROOM = 8;
 
 shared uvec4 keys[KEYS * PITCH];
 shared uvec4 values[KEYS * PITCH];
-shared uvec4 desks[SUBGROUPS * ROWS * DESK_PITCH];
 
 LeftUnit queries[UNITS_M][64 / UNIT_K];
-SumUnit scores[UNITS_M][KEYS / UNIT_N];
-LeftUnit weights[UNITS_M][KEYS / UNIT_K];
-SumUnit sums[UNITS_M][64 / UNIT_N];
 Raw next_keys[LOADS], next_values[LOADS];
 
 // The softmax, which the including file defines.
@@ -32,13 +20,7 @@ void start_softmax();
 void weigh_keys(uint first_key);  // From scores to weights; it may scale the sums.
 void finish_softmax();            // Divides the sums by the total weight.
 
-uint desk(uint row) { return (gl_SubgroupID * ROWS + row) * DESK_PITCH; }
 uint load_row(uint i) { return THREAD / 8 + i * (THREADS / 8); }
-
-void share_desk() {
-  controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared,
-                 gl_SemanticsAcquireRelease);
-}
 
 void fetch_keys(uint first_key) {
   UNROLLED(i, LOADS) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <future>
+#include <utility>
 
 namespace harken::parakeet {
 namespace {
@@ -50,10 +52,15 @@ Encoder::Encoder(kernels::Device device, const Weights& weights, Tensor frames, 
       frames_(std::move(frames)),
       pass_rows_(pass_rows),
       profile_(profile),
-      samples_(
+      arrivals_(
           device_.allocate(DType::f32, {(lead_hops * hop_samples) + (pass_rows * frame_samples)})),
+      samples_(device_.allocate(DType::f32, arrivals_.sizes())),
       indices_(device_.allocate(DType::i32, {pass_rows * indices_per_row})),
-      queue_(device_.queue()) {
+      queue_(device_.queue()),
+      sending_queue_(device_.queue(kernels::Priority::urgent)) {
+  kernels::Program move;
+  move.copy(arrivals_, samples_);
+  move_arrivals_ = device_.compile(move);
   for (size_t i = 0; i < weights.blocks.size(); ++i)
     positions_.push_back(device_.allocate(weights.table, {(2 * middle) + 1, weights.config.width}));
   // A GPU's tiles read distances that no window has, and there the whole table takes no time.
@@ -114,21 +121,22 @@ const kernels::Executable& Encoder::program(int rows) {
   return programs_[rows];
 }
 
-void Encoder::upload(std::span<const Clip> clips, int rows) {
+Encoder::Pass Encoder::send(std::span<Clip> clips, int rows) {
   std::vector<int32_t> indices(static_cast<size_t>(rows) * indices_per_row);
   const std::span places = std::span(indices).last(rows);
   std::ranges::fill(places, -1);
   int64_t written = 0;
   const auto write = [&](std::span<const float> samples) {
     if (samples.empty()) return;
-    queue_.write(samples_.slice(0, written, std::ssize(samples)), std::as_bytes(samples));
+    sending_queue_.write(arrivals_.slice(0, written, std::ssize(samples)), std::as_bytes(samples));
     written += std::ssize(samples);
   };
   const auto pad_to_row = [&](int row) {
     write(std::vector<float>((lead_hops * hop_samples) + (row * frame_samples) - written));
   };
-  int row = 0;
-  for (const auto& [samples, slot] : clips) {
+  int row = 0, longest = 0;
+  for (Clip& clip : clips) {
+    const auto [samples, slot] = std::move(clip);
     pad_to_row(row);
     write(samples);
     int32_t* bounds = indices.data();
@@ -141,11 +149,18 @@ void Encoder::upload(std::span<const Clip> clips, int rows) {
       bounds += 2 * rows * rate;
     }
     for (int i = 0; i < frames_of(samples.size()); ++i) places[row + i] = (slot * most_frames) + i;
-    reach(frames_of(samples.size()));
+    longest = std::max(longest, frames_of(samples.size()));
     row += rows_of(samples.size());
   }
   pad_to_row(rows);
-  queue_.write(indices_, std::as_bytes(std::span(indices)));
+  sending_queue_.finish();
+  return {rows, longest, std::move(indices)};
+}
+
+void Encoder::accept(const Pass& pass) {
+  reach(pass.longest);
+  queue_.write(indices_, std::as_bytes(std::span(pass.indices)));
+  queue_.run(move_arrivals_);
   queue_.finish();
 }
 
@@ -155,16 +170,20 @@ int Encoder::rows_for(int rows) const {
                     pass_rows_);
 }
 
-void Encoder::run(std::span<const Clip> clips) {
-  while (!clips.empty()) {
+void Encoder::run(std::vector<Clip> clips) {
+  std::span left = clips;
+  const auto send_next = [&] {
     size_t count = 0;
     int rows = 0;
-    while (count < clips.size() && rows + rows_of(clips[count].samples.size()) <= pass_rows_)
-      rows += rows_of(clips[count++].samples.size());
-    rows = rows_for(rows);
-    upload(clips.first(count), rows);
-    runtime::run_stage(queue_, program(rows), profile_, "encode");
-    clips = clips.subspan(count);
+    while (count < left.size() && rows + rows_of(left[count].samples.size()) <= pass_rows_)
+      rows += rows_of(left[count++].samples.size());
+    return send(std::exchange(left, left.subspan(count)).first(count), rows_for(rows));
+  };
+  for (auto next = std::async(std::launch::deferred, send_next); next.valid();) {
+    const Pass pass = next.get();
+    accept(pass);
+    if (!left.empty()) next = std::async(std::launch::async, send_next);
+    runtime::run_stage(queue_, program(pass.rows), profile_, "encode");
   }
   queue_.finish();
 }

@@ -9,7 +9,7 @@
 namespace harken::parakeet {
 
 struct Clip {
-  std::span<const float> samples;  // Emphasised, and at least one hop long.
+  std::vector<float> samples;  // Emphasised, and at least one hop long.
   int slot = 0;
 };
 
@@ -30,7 +30,8 @@ class Encoder {
   Encoder(kernels::Device device, const Weights& weights, kernels::Tensor frames, int pass_rows,
           runtime::Profile* profile);
 
-  void run(std::span<const Clip> clips);
+  // While the device runs one pass, another thread sends the samples of the next and frees them.
+  void run(std::vector<Clip> clips);
   // The rows of the program that serves so many.
   [[nodiscard]] int rows_for(int rows) const;
   // With `tap`, for checks: it is shown the mel spectrum and the last block's output.
@@ -38,9 +39,19 @@ class Encoder {
       std::function<void(kernels::Program&, const kernels::Tensor&, const kernels::Tensor&)>;
   [[nodiscard]] kernels::Program record(int rows, const Tap& tap = {}) const;
   // Puts the clips in place for a program of `rows` rows.
-  void upload(std::span<const Clip> clips, int rows);
+  void upload(std::span<Clip> clips, int rows) { accept(send(clips, rows)); }
 
  private:
+  // A pass whose samples lie in `arrivals_`.
+  struct Pass {
+    int rows = 0;
+    int longest = 0;  // In frames.
+    std::vector<int32_t> indices;
+  };
+
+  Pass send(std::span<Clip> clips, int rows);
+  // Puts its inputs in place, after which the next may be sent.
+  void accept(const Pass& pass);
   void reach(int frames);
   const kernels::Executable& program(int rows);
 
@@ -49,12 +60,13 @@ class Encoder {
   kernels::Tensor frames_;
   int pass_rows_;
   runtime::Profile* profile_;
-  kernels::Tensor samples_, indices_;
+  kernels::Tensor arrivals_, samples_, indices_;
+  kernels::Executable move_arrivals_;
   std::vector<kernels::Tensor> positions_;  // By block.
   int reach_ = 0;                           // The longest window whose positions are projected.
   kernels::Arena arena_;
   std::map<int, kernels::Executable> programs_;
-  kernels::Queue queue_;
+  kernels::Queue queue_, sending_queue_;
 };
 
 }  // namespace harken::parakeet

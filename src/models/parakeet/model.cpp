@@ -89,14 +89,16 @@ class LoadedParakeet final : public runtime::Model {
     return std::make_shared<Search>(std::move(request), weights_->config);
   }
   [[nodiscard]] int encoder_batch(int waiting) const override {
-    return std::min(waiting, capacity_.pass_windows);
+    // Only the first pass waits for its samples, but an urgent window waits for them all.
+    const int passes = capacity_.pass_windows > 1 ? 4 : 1;
+    return std::min(waiting, passes * capacity_.pass_windows);
   }
 
   void encode(std::span<runtime::Work* const> windows) override {
     std::vector<Clip> clips;
-    for (const runtime::Work* window : windows)
-      clips.push_back({window->request.samples, window->slot});
-    encoder_.run(clips);
+    for (runtime::Work* window : windows)
+      clips.push_back({std::move(window->request.samples), window->slot});
+    encoder_.run(std::move(clips));
   }
 
   bool step(std::span<runtime::Work* const> windows) override {

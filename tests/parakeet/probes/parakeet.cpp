@@ -85,13 +85,13 @@ void probe(const std::vector<std::string>& args) {
     for (Search* search : asking) search->advance(answers);
   }
 
-  for (int i = 0, row = 0; i < count; row += rows_of(clips[i++].samples.size())) {
+  for (int i = 0, row = 0; i < count; row += rows_of(searches[i++]->request.samples.size())) {
     const auto keep = [&](const char* suffix, const Tensor& part) {
       std::vector<float> values(part.elements());
       queue.read(part, std::as_writable_bytes(std::span(values)));
       save(paths[i] + suffix, values);
     };
-    const auto samples = std::ssize(clips[i].samples);
+    const auto samples = std::ssize(searches[i]->request.samples);
     keep(".mel", mel.slice(0, row * subsampling, samples / hop_samples));
     keep(".encoder", states.slice(0, row, frames_of(samples)));
     save(paths[i] + ".tokens", greedy_tokens(*searches[i]));

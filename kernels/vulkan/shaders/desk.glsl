@@ -1,0 +1,25 @@
+// What attention on cooperative matrices keeps for each subgroup: the sums of its ROWS queries, the
+// weights of one step's KEYS, and a desk in shared memory through which its matrices come and go.
+// The including file defines HEAD and DESK_COLUMNS.
+layout(constant_id = 12) const uint SUBGROUP = 32;
+layout(constant_id = 13) const uint ROWS = 16;
+layout(constant_id = 14) const uint KEYS = 64;  // 32 or 64
+
+const uint SUBGROUPS = THREADS / SUBGROUP;
+const uint DESK_PITCH = DESK_COLUMNS / 4 + 1;
+const uint UNITS_M = ROWS / UNIT_M;
+// Weights may grow to 2^8 before the sums are scaled down, which is then rarely needed.
+const float HEADROOM = 8;
+
+shared uvec4 desks[SUBGROUPS * ROWS * DESK_PITCH];
+
+SumUnit scores[UNITS_M][KEYS / UNIT_N];
+LeftUnit weights[UNITS_M][KEYS / UNIT_K];
+SumUnit sums[UNITS_M][HEAD / UNIT_N];
+
+uint desk(uint row) { return (gl_SubgroupID * ROWS + row) * DESK_PITCH; }
+
+void share_desk() {
+  controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared,
+                 gl_SemanticsAcquireRelease);
+}
