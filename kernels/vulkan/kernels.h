@@ -11,6 +11,9 @@
 
 namespace harken::kernels::vulkan {
 
+// The work-group of attend_rows.glsl, which is also how many keys it takes at a time.
+inline constexpr uint32_t row_threads = 128;
+
 // Operations with shaders of their own: the variants, default first, and the launches of one.
 std::vector<Variant> variants(const Capabilities& can, const Matmul& op);
 std::vector<Variant> variants(const Capabilities& can, const Attention& op);
@@ -21,6 +24,12 @@ Launches plan(const Capabilities& can, const Attention& op, const std::string& v
 Launches plan(const Capabilities& can, const CrossAttention& op, const std::string& variant);
 Launches plan(const Capabilities& can, const RelativeAttention& op, const std::string& variant);
 Launches plan(const Capabilities& can, const SelfAttention& op, const std::string& variant);
+
+// The constants of coopmat.glsl and desk.glsl that describe the device.
+inline Launch& set_units(Launch& launch, const MatrixUnits& unit) {
+  return launch.set(
+      {{"UNIT_M", unit.m}, {"UNIT_N", unit.n}, {"UNIT_K", unit.k}, {"SUBGROUP", unit.subgroup}});
+}
 
 // The others run portable kernels.
 Launch plan(const gpu::Launch& op);

@@ -49,11 +49,8 @@ Launches plan(const Capabilities& can, const RelativeAttention& op, const std::s
                 unit.subgroup);
   launch.reads("qkv", op.qkv).reads("positions", op.positions).reads("biases", op.biases);
   launch.reads("bounds", op.bounds).writes("result", op.out);
-  return {launch.set({{"UNIT_M", unit.m},
-                      {"UNIT_N", unit.n},
-                      {"UNIT_K", unit.k},
-                      {"SUBGROUP", unit.subgroup},
-                      {"ROWS", tiling->rows},
+  set_units(launch, unit);
+  return {launch.set({{"ROWS", tiling->rows},
                       {"KEYS", keys},
                       {"HEAD", op.head()},
                       {"BAND", tiling->band},

@@ -1,5 +1,7 @@
 // The operands of out = softmax(q k^T / 8) v, shared by the tiled attention kernels.
 // All four are aligned [clips, T, heads * 64].
+layout(constant_id = 13) const uint ROWS = 4;  // Queries of a team or a subgroup.
+
 INPUT(q, 0)
 INPUT(k, 1)
 INPUT(v, 2)

@@ -8,7 +8,6 @@
 #include "tensor.glsl"
 #include "attention.glsl"
 
-layout(constant_id = 5) const uint ROWS = 4;
 layout(constant_id = 6) const uint KEYS = 32;
 
 const uint TEAMS = THREADS / 8;

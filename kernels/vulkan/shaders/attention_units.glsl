@@ -2,7 +2,9 @@
 //
 // A work-group owns a tile of queries of one head, ROWS for each subgroup, and walks the keys, KEYS
 // at a time, staging them and their values in shared memory.
-#include "attention.glsl"
+//
+// The including file defines ROWS, key_count, and the functions that fetch and store, as
+// attention.glsl does.
 #define HEAD 64
 #include "desk.glsl"
 
@@ -72,8 +74,7 @@ void store_rows() {
   }
 }
 
-void main() {
-  enter_tile(SUBGROUPS * ROWS);
+void attend() {
   fetch_keys(0);
   load_queries();
   start_softmax();

@@ -1,8 +1,7 @@
 // What attention on cooperative matrices keeps for each subgroup: the sums of its ROWS queries, the
 // weights of one step's KEYS, and a desk in shared memory through which its matrices come and go.
-// The including file defines HEAD and DESK_COLUMNS.
+// The including file defines ROWS, HEAD and DESK_COLUMNS.
 layout(constant_id = 12) const uint SUBGROUP = 32;
-layout(constant_id = 13) const uint ROWS = 16;
 layout(constant_id = 14) const uint KEYS = 64;  // 32 or 64
 
 const uint SUBGROUPS = THREADS / SUBGROUP;

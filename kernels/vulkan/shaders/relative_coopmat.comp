@@ -16,6 +16,7 @@ INPUT(biases, 2)
 INDICES(bounds, 3)
 OUTPUT(result, 4)
 
+layout(constant_id = 13) const uint ROWS = 16;
 layout(constant_id = 15) const uint HEAD = 128;
 layout(constant_id = 16) const uint BAND = 48;  // Whole units, and no longer than the table.
 
