@@ -10,7 +10,7 @@
 
 namespace harken {
 
-enum class Weights { automatic, f32, f16, int8, int4 };
+enum class Weights { automatic, f32, f16, int8, int4, fp8 };
 enum class Task { transcribe, translate };
 
 struct Download {

@@ -64,6 +64,41 @@ void linear(Stock& stock, Workload& work, const Linear& shape) {
   for (const PackedMatrix& weights : matrices) append(weights);
 }
 
+// An encoder's product over eight windows, with the norm or the rounding that feeds it.
+void encoder_batch(Stock& stock, Workload& work, const Linear& shape, Rounding rounding) {
+  const Device& device = stock.device();
+  const HostMatrix matrix = random_matrix({shape.format, shape.n, shape.k}, 1, 0);
+  const PackedMatrix weights = rounding == Rounding::none ? device.pack(matrix, shape.format)
+                                                          : device.pack_rounded(matrix, rounding);
+  const Tensor x = stock.tensor(shape.residual ? stock.activation() : f32, {shape.m, shape.k});
+  const Norm norm{stock.tensor(f32, {shape.k}), stock.tensor(f32, {shape.k})};
+  const Tensor out = stock.tensor(shape.residual ? f32 : stock.activation(), {shape.m, shape.n});
+  const Epilogue epilogue{.bias = stock.tensor(f32, {shape.n}),
+                          .gelu = shape.gelu,
+                          .add = shape.residual ? out : Tensor{},
+                          .out = out};
+  repeat(stock, work, [&] {
+    work.program.linear(shape.residual ? x : work.program.layer_norm(x, norm), weights, epilogue);
+  });
+}
+
+void add_encoder_batches(std::vector<Case>& cases) {
+  constexpr int64_t rows = 8 * frames, width = 1280;
+  constexpr WeightFormat format = WeightFormat::f16;
+  for (const Rounding rounding : {Rounding::none, Rounding::int8}) {
+    for (const Linear& shape : {Linear{format, rows, 3 * width, width},
+                                {format, rows, width, width, false, true},
+                                {format, rows, 4 * width, width, true},
+                                {format, rows, width, 4 * width, false, true}}) {
+      cases.push_back(
+          {fmt::format("batch_{}_{}x{}x{}", rounding == Rounding::none ? "f16" : "rounded", shape.m,
+                       shape.n, shape.k),
+           Bound::arithmetic,
+           [=](Stock& stock, Workload& work) { encoder_batch(stock, work, shape, rounding); }});
+    }
+  }
+}
+
 Case linear_case(const char* family, const Linear& shape) {
   return {fmt::format("{}_{}_{}x{}x{}", family, name_of(shape.format), shape.m, shape.n, shape.k),
           shape.m <= 32 ? Bound::read : Bound::arithmetic,
@@ -266,6 +301,7 @@ const std::vector<PackedMatrix>& Stock::matrices(WeightFormat format, int64_t ro
 std::vector<Case> all_cases() {
   std::vector<Case> cases;
   add_products(cases);
+  add_encoder_batches(cases);
   add_streams(cases);
   for (const int64_t width : {512, 1280}) add_attention(cases, width);
   for (const auto& size : {std::pair{1, 1}, {5, 6}, {128, 1}}) {

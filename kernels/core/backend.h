@@ -51,6 +51,12 @@ class Backend {
   // padding. Scales and offsets of groups are exact in f16. With no `data`, the panels are f32 or
   // f16 zeros for Program::pack to fill. The result is ready for every stream on return.
   virtual std::shared_ptr<Panels> pack(const HostMatrix& matrix) = 0;
+  // As Device::pack_rounded, for a back end with a form of its own; the matrix is as for `pack`.
+  // Null asks for plain int8 panels, which variants of Precision::int8 may serve.
+  virtual std::shared_ptr<Panels> pack_rounded(const HostMatrix& /*matrix*/,
+                                               Rounding /*rounding*/) {
+    return nullptr;
+  }
   // As Device::reorder. `pack` meets only orders that this can give.
   [[nodiscard]] virtual HostMatrix reorder(const HostMatrix& matrix) { return matrix; }
 
@@ -58,6 +64,8 @@ class Backend {
   [[nodiscard]] virtual bool can_fold(const MemorySpec& /*spec*/) const { return false; }
   [[nodiscard]] virtual bool prefers_folding(const MemorySpec& /*spec*/) const { return false; }
   virtual std::shared_ptr<const Folding> fold(const MemoryLayer& /*layer*/) { return nullptr; }
+  // Whether it runs Recode, and attends to rounded memories in each form that it has.
+  [[nodiscard]] virtual bool rounds_memory() const { return false; }
 
   // The kernels that can run this operation, the default first; never empty. It looks at shapes,
   // strides, offsets and types alone: scratch tensors have no memory yet.
@@ -68,6 +76,21 @@ class Backend {
   // The most bytes of workspace that replays have held at once, outside buffers and panels.
   [[nodiscard]] virtual size_t workspace_bytes() const { return 0; }
 };
+
+// std::visit for a back end without rounded memories, which needs no case for Recode.
+template <typename Visitor>
+auto visit_unrounded(const Visitor& visitor, const Operation& operation) {
+  using Result = std::invoke_result_t<Visitor, const Matmul&>;
+  return std::visit(
+      [&]<typename Op>(const Op& op) -> Result {
+        if constexpr (std::is_same_v<Op, Recode>) {
+          throw Error(ErrorCode::invalid_argument, "this device has no rounded memories");
+        } else {
+          return visitor(op);
+        }
+      },
+      operation);
+}
 
 // A back end's entry points. `list` never throws: a missing driver gives an empty list, or one
 // entry with a `problem` where the user can mend it. `index` counts the entries of `list`.

@@ -19,15 +19,20 @@ std::shared_ptr<Buffer> Device::State::allocate(const char* operation, size_t by
   return counted(backend->allocate(padded_bytes(bytes)), backend, ledger);
 }
 
-PackedMatrix Device::State::pack_bands(const HostMatrix& matrix) const {
-  PackedMatrix packed{.format = matrix.format, .rows = matrix.rows, .columns = matrix.columns};
+PackedMatrix Device::State::pack_bands(const HostMatrix& matrix, Rounding rounding) const {
+  const bool rounded = rounding != Rounding::none;
+  PackedMatrix packed{.format = rounded ? WeightFormat::int8 : matrix.format,
+                      .rows = matrix.rows,
+                      .columns = matrix.columns,
+                      .rounding = rounding};
   if (matrix.rows == 0 || matrix.columns == 0) return packed;
 
   // Bands are whole multiples of any back end's tile, and rows are reckoned as if padded to one.
   constexpr int64_t tile = 128;
   HostMatrix padded = matrix;
-  padded.columns = round_up(matrix.columns, tile);
-  const size_t row_bytes = padded.row_bytes() + (matrix.quantised() ? 8 * padded.groups() : 0);
+  padded.format = std::min(matrix.format, packed.format);
+  padded.columns = round_up(matrix.columns, rounded ? 2 * tile : tile);
+  const size_t row_bytes = padded.row_bytes() + (padded.quantised() ? 8 * padded.groups() : 0);
   auto most = static_cast<int64_t>(info.max_buffer_bytes / 16 * 15 / row_bytes);
   if (most == 0) {
     throw Error(ErrorCode::too_large, fmt::format("pack: a row of {} columns is past the limit of "
@@ -37,7 +42,9 @@ PackedMatrix Device::State::pack_bands(const HostMatrix& matrix) const {
   if (most > tile) most -= most % tile;
   for (int64_t first = 0; first < matrix.rows; first += most) {
     const HostMatrix band = matrix.band(first, std::min(most, matrix.rows - first));
-    packed.bands.push_back(counted(backend->pack(band), backend, ledger));
+    std::shared_ptr<Panels> panels = rounded ? backend->pack_rounded(band, rounding) : nullptr;
+    if (!panels) panels = backend->pack(rounded ? convert(band, WeightFormat::int8) : band);
+    packed.bands.push_back(counted(std::move(panels), backend, ledger));
   }
   return packed;
 }
@@ -95,6 +102,14 @@ PackedMatrix Device::pack(const HostMatrix& matrix, WeightFormat format) const {
   // What `convert` makes has exact scales already.
   return state_->pack_bands(matrix.format == format ? with_half_scales(matrix)
                                                     : convert(matrix, format));
+}
+
+PackedMatrix Device::pack_rounded(const HostMatrix& matrix, Rounding rounding) const {
+  check_matrix("pack_rounded", matrix);
+  require(matrix.order == 0, "pack_rounded", "the matrix was reordered for a device");
+  require(rounding == Rounding::int8 || std::ranges::count(info().roundings, rounding) > 0,
+          "pack_rounded", "{} does not round products that way; use int8", info().id);
+  return state_->pack_bands(with_half_scales(matrix), rounding);
 }
 
 HostMatrix Device::reorder(const HostMatrix& matrix) const {

@@ -21,8 +21,9 @@ struct Device::State {
   std::unique_ptr<Tuning> tuning = std::make_unique<Tuning>();
 
   [[nodiscard]] std::shared_ptr<Buffer> allocate(const char* operation, size_t bytes) const;
-  // `matrix` has been checked, and is in its final format.
-  [[nodiscard]] PackedMatrix pack_bands(const HostMatrix& matrix) const;
+  // `matrix` has been checked, and is in its final format unless it is to be rounded.
+  [[nodiscard]] PackedMatrix pack_bands(const HostMatrix& matrix,
+                                        Rounding rounding = Rounding::none) const;
 };
 
 // Throws unless every operand is the back end's or the recording's own scratch.

@@ -34,6 +34,10 @@ Operands list(SelfAttention& op) {
           {&op.out}};
 }
 Operands list(CrossAttention& op) { return {{&op.q, &op.slots}, {&op.out}}; }
+Operands list(Recode& op) {
+  if (op.storing) return {{&op.values, &op.slots}, {&op.levels, &op.peaks}};
+  return {{&op.levels, &op.peaks, &op.slots}, {&op.values}};
+}
 Operands list(Pick& op) { return {{&op.scores, &op.rules, &op.masks}, {&op.out}}; }
 
 }  // namespace
@@ -72,7 +76,8 @@ const char* name_of(const Operation& operation) {
                              "self_attention",
                              "cross_attention",
                              "pick",
-                             "relative_attention"};
+                             "relative_attention",
+                             "recode"};
   static_assert(names.size() == std::variant_size_v<Operation>);
   return names[operation.index()];
 }

@@ -33,11 +33,13 @@ class Panels {
     int64_t columns = 0;
     int group = 0;
     bool has_offsets = false;
+    Rounding rounding = Rounding::none;  // Set only by Backend::pack_rounded.
   };
 
   explicit Panels(const HostMatrix& matrix)
       : format_{matrix.format, matrix.rows, matrix.columns, matrix.group, !matrix.offsets.empty()} {
   }
+  explicit Panels(const Format& format) : format_(format) {}
   Panels(const Panels&) = delete;
   Panels& operator=(const Panels&) = delete;
   virtual ~Panels() = default;
@@ -68,6 +70,27 @@ struct MemoryState {
   std::vector<Tensor> values;  // The same, with the bias added.
   Tensor sequences;            // Folded form: dense [slots, frames, width].
   std::vector<std::shared_ptr<const Folding>> foldings;  // Folded form, by layer.
+  // Where `spec.rounded`, the banks above hold levels and these hold their peaks; see Recode.
+  std::vector<Tensor> key_peaks, value_peaks;
+  Tensor sequence_peaks;
+
+  // Those of them that exist.
+  [[nodiscard]] std::vector<Tensor> peaks() const;
+};
+
+// How many neighbouring values of a rounded memory share a peak.
+constexpr int64_t rounded_group(MemoryForm form) { return form == MemoryForm::folded ? 128 : 64; }
+
+// Moves clip c of `values`, aligned f16 [clips, heads, frames, width], to or from slots[c] of a
+// rounded bank. A value is level * peak / 127, where the peak is the largest magnitude in its
+// group. `levels` is i32 [slots, heads, frames, width / 4], four signed bytes to a word, and
+// `peaks` is f16 [slots, heads, frames, groups]. A negative slot is skipped, or reads as zeros.
+// A back end meets it only if it offers rounded memories.
+struct Recode {
+  Tensor values, levels, peaks, slots;
+  bool storing = true;
+
+  [[nodiscard]] int64_t group() const { return values.columns() / peaks.columns(); }
 };
 
 // out = activation(a b + bias) + add; GELU is the exact one. Any strides; K may be 0.
@@ -147,7 +170,7 @@ struct Pick {
 };
 
 using Operation = std::variant<gpu::Launch, Matmul, LogSpectrum, LayerNorm, Attention, CacheWrite,
-                               SelfAttention, CrossAttention, Pick, RelativeAttention>;
+                               SelfAttention, CrossAttention, Pick, RelativeAttention, Recode>;
 
 // The launches of ops/copy, on which other operations build. Tensors have any strides.
 gpu::Launch copying(Tensor from, Tensor to);

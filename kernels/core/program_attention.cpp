@@ -45,10 +45,36 @@ int64_t checked_width(const Recorder& recorder, const Memory& memory, int layer)
   return memory->spec.layers[layer].key.columns;
 }
 
-// Row slot[0] of `table`, whose other axes make a matrix, as that matrix.
-Tensor gather_slot(Program& program, const Tensor& table, const Tensor& slot) {
-  const Tensor flat = table.reshaped({table.size(0), table.rows() * table.columns()});
-  return program.gather(flat, slot).reshaped({table.rows(), table.columns()});
+// [slots, frames, n] as [slots, 1, frames, n]. An absent tensor stays absent.
+Tensor one_head(const Tensor& bank) {
+  return bank ? bank.reshaped({bank.size(0), 1, bank.rows(), bank.columns()}) : bank;
+}
+
+// Stores [clips, heads, frames, width] in a bank, which has peaks if it is rounded.
+void store_slots(Recorder& recorder, const Tensor& from, const Tensor& slots, const Tensor& bank,
+                 const Tensor& peaks) {
+  if (!peaks) return recorder.append(scattering(from, slots, bank));
+  recorder.append(Recode{recorder.aligned("sequences", from, DType::f16), bank, peaks, slots});
+}
+
+// The listed slots of a bank [slots, 1, frames, n], as [clips, frames, width].
+Tensor gather_slots(Program& program, Recorder& recorder, const Tensor& slots, const Tensor& bank,
+                    const Tensor& peaks) {
+  if (!peaks) {
+    const Tensor flat = bank.reshaped({bank.size(0), bank.rows() * bank.columns()});
+    return program.gather(flat, slots).reshaped({slots.elements(), bank.rows(), bank.columns()});
+  }
+  Tensor values = recorder.scratch(DType::f16, {slots.elements(), bank.rows(), 4 * bank.columns()});
+  recorder.append(Recode{one_head(values), bank, peaks, slots, false});
+  return values;
+}
+
+// One head's keys in the listed slots of a cached memory, as [clips, frames, 64].
+Tensor gather_keys(Program& program, Recorder& recorder, const MemoryState& memory, int layer,
+                   int head, const Tensor& slots) {
+  const Tensor& peaks = memory.key_peaks[layer];
+  return gather_slots(program, recorder, slots, memory.keys[layer].slice(1, head, 1),
+                      peaks ? peaks.slice(1, head, 1) : peaks);
 }
 
 }  // namespace
@@ -128,20 +154,29 @@ void Program::remember(const Memory& memory, const Tensor& sequences, const Tens
   if (clips == 0) return;
 
   if (spec.form == MemoryForm::folded) {
-    const Tensor from = x.reshaped({clips, 1, spec.frames, width});
-    recorder.append(
-        scattering(from, indices, memory->sequences.reshaped({spec.slots, 1, spec.frames, width})));
-    return;
+    return store_slots(recorder, x.reshaped({clips, 1, spec.frames, width}), indices,
+                       one_head(memory->sequences), one_head(memory->sequence_peaks));
   }
-  const auto store = [&](const PackedMatrix& weights, const Tensor& bias, const Tensor& bank) {
+  const auto store = [&](const PackedMatrix& weights, const Tensor& bias, const Tensor& bank,
+                         const Tensor& peaks) {
     const Tensor projected = recorder.linear(x, weights, {.bias = bias, .type = spec.type});
     const Tensor heads = projected.reshaped({clips, spec.frames, width / head_width, head_width});
-    recorder.append(scattering(heads.transposed(1, 2), indices, bank));
+    store_slots(recorder, heads.transposed(1, 2), indices, bank, peaks);
   };
   for (size_t layer = 0; layer < spec.layers.size(); ++layer) {
-    store(spec.layers[layer].key, {}, memory->keys[layer]);
-    store(spec.layers[layer].value, spec.layers[layer].value_bias, memory->values[layer]);
+    store(spec.layers[layer].key, {}, memory->keys[layer], memory->key_peaks[layer]);
+    store(spec.layers[layer].value, spec.layers[layer].value_bias, memory->values[layer],
+          memory->value_peaks[layer]);
   }
+}
+
+Tensor Program::recall(const Memory& memory, const Tensor& slots) {
+  Recorder recorder(*recording_, "recall");
+  checked_width(recorder, memory, 0);
+  require(memory->spec.form == MemoryForm::folded, recorder.name(),
+          "only a folded memory keeps its sequences");
+  return gather_slots(*this, recorder, recorder.words("slots", slots, {-1}),
+                      one_head(memory->sequences), one_head(memory->sequence_peaks));
 }
 
 Tensor Program::cross_attention(const Tensor& q, const Memory& memory, int layer,
@@ -180,14 +215,14 @@ void Program::attention_map(const Tensor& q, const Memory& memory, int layer, co
   const Tensor index = slots.slice(0, 0, 1);
   Tensor projected;
   if (spec.form == MemoryForm::folded) {
-    projected = recorder.linear(gather_slot(*this, memory->sequences, index),
-                                spec.layers[layer].key, {.type = spec.type});
+    projected = recorder.linear(recall(memory, index).select(0, 0), spec.layers[layer].key,
+                                {.type = spec.type});
   }
   for (int64_t i = 0; i < std::ssize(heads); ++i) {
     const int64_t first = heads[i] * head_width;
-    const Tensor keys = projected
-                            ? projected.slice(1, first, head_width)
-                            : gather_slot(*this, memory->keys[layer].select(1, heads[i]), index);
+    const Tensor keys =
+        projected ? projected.slice(1, first, head_width)
+                  : gather_keys(*this, recorder, *memory, layer, heads[i], index).select(0, 0);
     recorder.matmul(queries.slice(1, first, head_width), keys.transposed(),
                     {.out = out.reshaped(shape).select(0, i)});
   }

@@ -100,6 +100,7 @@ Memory random_memory(const Device& device, MemorySpec spec, const Panels::Format
   for (const Tensor& bank : memory->keys) fill_at_random(queue, bank, 4);
   for (const Tensor& bank : memory->values) fill_at_random(queue, bank, 5);
   if (memory->sequences) fill_at_random(queue, memory->sequences, 6);
+  for (const Tensor& peaks : memory->peaks()) fill_at_random(queue, peaks, 7);
   queue.finish();
   return memory;
 }

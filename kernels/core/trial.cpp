@@ -75,6 +75,13 @@ int give_memory(const Device& device, CrossAttention& op, bool for_timing) {
   return layers;
 }
 
+// The reference, which has no rounded form, keeps the weights as they are.
+PackedMatrix packed_as(const Device& device, const HostMatrix& weights, Rounding rounding) {
+  return std::ranges::count(device.info().roundings, rounding) > 0
+             ? device.pack_rounded(weights, rounding)
+             : device.pack(weights, weights.format);
+}
+
 // The operation itself, or for a large product or attention its first, middle and last rows.
 std::vector<Operation> sampled(const Operation& operation) {
   constexpr int64_t band = 24;
@@ -102,7 +109,7 @@ double tolerance(std::span<const Step> unit, Precision precision) {
     if (footprint(step.operation).writes[0].type == DType::f16)
       precision = std::max(precision, Precision::f16);
   }
-  constexpr std::array bounds{2e-4, 1e-2, 1e-1};
+  constexpr std::array bounds{2e-4, 1e-2, 1e-1, 4e-1};
   return bounds.at(static_cast<size_t>(precision));
 }
 
@@ -139,8 +146,9 @@ Trial::Trial(const Device& device, std::span<const Step> unit, bool for_timing)
   const bool packed = product != nullptr && product->weights;
   const HostMatrix weights =
       packed ? random_matrix(product->weights->format(), 1, 0) : HostMatrix{};
+  const Rounding rounding = packed ? product->weights->format().rounding : Rounding::none;
   for (int copy = 0; copy < copies; ++copy) {
-    if (packed) product->weights = device.pack(weights, weights.format).bands.at(0);
+    if (packed) product->weights = packed_as(device, weights, rounding).bands.at(0);
     if (cross != nullptr) cross->layer = copy;
     steps_.insert(steps_.end(), pass.begin(), pass.end());
   }

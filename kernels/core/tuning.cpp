@@ -30,8 +30,8 @@ std::string signature(Operation operation) {
   if (const auto* op = std::get_if<CrossAttention>(&operation)) {
     const MemorySpec& spec = op->memory->spec;
     return fmt::format("{}{} {} {} frames {} run {}", text, signature(op->q),
-                       spec.form == MemoryForm::folded ? "folded" : "cached", name_of(spec.type),
-                       spec.frames, op->run);
+                       spec.form == MemoryForm::folded ? "folded" : "cached",
+                       spec.rounded ? "int8" : name_of(spec.type), spec.frames, op->run);
   }
   const Operands found = operands(operation);
   for (const Tensor* tensor : found.reads) text += signature(*tensor);
@@ -40,6 +40,8 @@ std::string signature(Operation operation) {
     text += fmt::format(" packed {}", name_of(format.format));
     if (format.group != 0) text += fmt::format("/{}", format.group);
     if (format.has_offsets) text += " offsets";
+    if (format.rounding != Rounding::none)
+      text += format.rounding == Rounding::fp8 ? " as fp8" : " rounded";
   }
   if (const auto* op = std::get_if<Matmul>(&operation);
       op != nullptr && op->activation == Activation::gelu)

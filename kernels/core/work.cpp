@@ -31,7 +31,8 @@ Work cross_attention_work(const CrossAttention& op) {
   const MemorySpec& spec = op.memory->spec;
   const bool folded = spec.form == MemoryForm::folded;
   const double passes = std::ceil(static_cast<double>(op.q.rows()) / op.run);
-  const auto sequence = static_cast<double>(spec.frames * op.q.columns() * size_of(spec.type));
+  const auto sequence =
+      static_cast<double>(spec.frames * op.q.columns() * (spec.rounded ? 1 : size_of(spec.type)));
   return {.flops = 4 * count(op.q) * static_cast<double>(spec.frames),
           .bytes = (passes * sequence * (folded ? 1 : 2)) + (2 * bytes_of(op.q))};
 }
@@ -57,6 +58,7 @@ Work work_of(const Operation& operation) {
   if (const auto* op = std::get_if<SelfAttention>(&operation))
     return {.bytes = 4 * bytes_of(op->q)};
   if (const auto* op = std::get_if<CacheWrite>(&operation)) return {.bytes = 4 * bytes_of(op->k)};
+  if (const auto* op = std::get_if<Recode>(&operation)) return {.bytes = 3 * count(op->values)};
   if (const auto* op = std::get_if<gpu::Launch>(&operation)) {
     // These two touch only the part of their large operand that the indices name.
     const std::string_view kernel = op->kernel;

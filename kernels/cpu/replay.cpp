@@ -55,7 +55,7 @@ std::vector<Variant> variants_of(const Operation& operation, const IntegerKernel
 }
 
 void Task::run(const Context& context) const {
-  std::visit(
+  visit_unrounded(
       [&]<class Kind>(const Kind& kind) {
         if constexpr (std::is_same_v<Kind, Matmul>) {
           execute(context, kind, arithmetic, norm ? &*norm : nullptr);

@@ -81,8 +81,8 @@ std::vector<Variant> variants_of(const Features& features, const Operation& oper
 void lower(Plan& plan, std::span<const Step> steps) {
   for (size_t done = 0; done < steps.size();) {
     const Steps upcoming = steps.subspan(done, plan.features().fusion ? std::dynamic_extent : 1);
-    const size_t count = std::visit([&](const auto& op) { return lower_first(plan, upcoming, op); },
-                                    steps[done].operation);
+    const size_t count = visit_unrounded(
+        [&](const auto& op) { return lower_first(plan, upcoming, op); }, steps[done].operation);
     for (const Step& step : steps.subspan(done, count)) {
       for (const Tensor& tensor : footprint(step.operation).writes) plan.note_write(*tensor.buffer);
     }

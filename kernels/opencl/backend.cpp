@@ -25,8 +25,8 @@ bool computes_in_half(Context& context) {
 }
 
 Launches plan_step(const Hardware& hardware, const Step& step) {
-  return std::visit([&](const auto& op) { return plan(hardware, op, step.variant); },
-                    step.operation);
+  return visit_unrounded([&](const auto& op) { return plan(hardware, op, step.variant); },
+                         step.operation);
 }
 
 class OpenclBackend : public Backend {

@@ -83,11 +83,17 @@ void cross_attend(const CrossAttention& op, int64_t head) {
       continue;
     }
     check_index("cross_attention", slot, memory.spec.slots);
+    const auto read = [&](const Tensor& bank, const Tensor& peaks) {
+      const auto part = [&](const Tensor& all) {
+        return folded ? all.select(0, slot) : all.select(0, slot).select(0, head);
+      };
+      return values_of(part(bank), peaks ? part(peaks) : peaks);
+    };
     if (slot != loaded && folded) {
-      keys = values_of(memory.sequences.select(0, slot));
+      keys = read(memory.sequences, memory.sequence_peaks);
     } else if (slot != loaded) {
-      keys = values_of(memory.keys[op.layer].select(0, slot).select(0, head));
-      values = values_of(memory.values[op.layer].select(0, slot).select(0, head));
+      keys = read(memory.keys[op.layer], memory.key_peaks[op.layer]);
+      values = read(memory.values[op.layer], memory.value_peaks[op.layer]);
     }
     loaded = slot;
     const Values query = values_of(head_of(op.q.select(0, row), head));

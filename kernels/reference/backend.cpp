@@ -108,6 +108,7 @@ class ReferenceBackend final : public Backend {
   }
 
   [[nodiscard]] bool can_fold(const MemorySpec& /*spec*/) const override { return true; }
+  [[nodiscard]] bool rounds_memory() const override { return true; }
 
   [[nodiscard]] std::vector<Variant> variants(const Operation& /*operation*/) const override {
     return {{.name = "reference"}};

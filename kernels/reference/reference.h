@@ -85,6 +85,8 @@ inline std::array<int64_t, 2> sequence_of(const Tensor& bounds, int64_t row) {
 
 // The elements of a view in row-major order.
 std::vector<float> values_of(const Tensor& tensor);
+// The same for a view of a memory's bank, which has peaks if it is rounded.
+std::vector<float> values_of(const Tensor& bank, const Tensor& peaks);
 // The tensor with four axes, so that they can be named by their places.
 inline Tensor four_axes(Tensor tensor) {
   tensor.rank = 4;
@@ -129,6 +131,7 @@ void run(const RelativeAttention& op);
 void run(const CacheWrite& op);
 void run(const SelfAttention& op);
 void run(const CrossAttention& op);
+void run(const Recode& op);
 void run(const Pick& op);
 
 }  // namespace harken::kernels::reference

@@ -10,8 +10,9 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS HARKEN_OPS_C
 # These make and compare millions of values.
 set_source_files_properties(rig.cpp compare.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
-# The reference's folded form against its cached one.
-add_test(NAME kernels_reference COMMAND kernel_tests --gtest_brief=1 --gtest_filter=*folded*:queue.*)
+# The reference's folded and rounded forms against its cached one.
+add_test(NAME kernels_reference
+         COMMAND kernel_tests --gtest_brief=1 --gtest_filter=*folded*:rounded_memory.*:queue.*)
 set_tests_properties(kernels_reference PROPERTIES ENVIRONMENT HARKEN_TEST_DEVICE=reference)
 
 # What no back end changes: definitions, refusals, planning, tuning.

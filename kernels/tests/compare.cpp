@@ -35,7 +35,7 @@ Allowance allowance_for(const Expectation& expectation, Precision precision) {
   const Tolerance& tolerance = expectation.tolerance;
   Allowance allowance;
   if (tolerance.scale > 0) {
-    constexpr std::array roundings{0x1p-21, 0x1p-11, 0x1p-7};
+    constexpr std::array roundings{0x1p-21, 0x1p-11, 0x1p-7, 0x1p-5};
     allowance.relative =
         (4 * roundings.at(static_cast<size_t>(std::max(precision, tolerance.floor)))) +
         (0x1p-22 * std::sqrt(tolerance.terms));

@@ -13,10 +13,10 @@ namespace harken::kernels::testing {
 //
 //   (scale + |e|) * (4 u + 2^-22 sqrt(terms)) + the rounding of an f16 output.
 //
-// u is the rounding of an operand at the variant's Precision: 2^-11 for f16, 2^-7 for int8, and
-// 2^-21 for f32, which leaves 8 units in the last place for exp, erf and division. Rounded operands
-// move a sum of random terms by about 0.6 u of its usual size, and f32 additions move it by about
-// 2^-25 sqrt(terms), so both parts allow six standard deviations or more.
+// u is the rounding of an operand at the variant's Precision: 2^-11 for f16, 2^-7 for int8, 2^-5
+// for fp8, and 2^-21 for f32, which leaves 8 units in the last place for exp, erf and division.
+// Rounded operands move a sum of random terms by about 0.6 u of its usual size, and f32 additions
+// move it by about 2^-25 sqrt(terms), so both parts allow six standard deviations or more.
 struct Tolerance {
   double scale = 0;                  // The usual size of what is summed; 0 demands the same value.
   int64_t terms = 1;                 // The length of the longest sum.

@@ -28,13 +28,13 @@ inline Cache cache_with(Rig& rig, const std::vector<int32_t>& used, const Shape&
 }
 
 inline Memory memory_with(Rig& rig, MemorySpec spec, int layers, int64_t width,
-                          const Encoding& encoding) {
+                          const Encoding& encoding, bool must_fold = false) {
   for (int i = 0; i < layers; ++i) {
     spec.layers.push_back({.key = rig.matrix(width, width, encoding),
                            .value = rig.matrix(width, width, encoding),
                            .value_bias = rig.input({width})});
   }
-  return rig.memory(spec);
+  return rig.memory(spec, must_fold);
 }
 
 inline const char* name_of(MemoryForm form) {

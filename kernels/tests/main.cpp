@@ -125,8 +125,8 @@ void register_table() {
               .random_cases = number_from("HARKEN_TEST_RANDOM", 6),
               .seed = static_cast<uint32_t>(number_from("HARKEN_TEST_SEED", 1))};
   for (const auto add :
-       {add_matmul_cases, add_linear_cases, HARKEN_OPS_CASES, add_row_cases, add_attention_cases,
-        add_relative_attention_cases, add_pick_cases, add_layer_cases}) {
+       {add_matmul_cases, add_linear_cases, add_rounded_cases, HARKEN_OPS_CASES, add_row_cases,
+        add_attention_cases, add_relative_attention_cases, add_pick_cases, add_layer_cases}) {
     add(table);
   }
   // Counted from the end, since an operation's first cases are its trivial ones.

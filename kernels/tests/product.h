@@ -19,6 +19,7 @@ struct Finish {
   bool full_bias = false;  // The bias has a value for each row as well.
   double size = 1;         // Of the products.
   Activation activation = Activation::none;
+  Precision floor = Precision::f32;
 };
 
 // Makes the epilogue's tensors, and expects its output.
@@ -29,7 +30,7 @@ inline Epilogue finish_with(Rig& rig, const Finish& finish, const Shape& shape, 
   if (finish.add) epilogue.add = rig.input({shape.end() - 2, shape.end()}, *finish.add);
   epilogue.out = finish.in_place ? rig.input(shape, finish.out) : rig.output(shape, finish.out);
   if (finish.in_place) epilogue.add = epilogue.out;
-  rig.expect(epilogue.out, {.scale = 2 * finish.size, .terms = depth});
+  rig.expect(epilogue.out, {.scale = 2 * finish.size, .terms = depth, .floor = finish.floor});
   return epilogue;
 }
 

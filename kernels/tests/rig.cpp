@@ -84,8 +84,18 @@ PackedMatrix Rig::matrix(int64_t rows, int64_t columns, const Encoding& encoding
   return device_.pack(random_matrix({rows, columns, encoding, gain, ++matrices_}), encoding.format);
 }
 
-Memory Rig::memory(MemorySpec spec) {
-  if (oracle_) spec.form = MemoryForm::cached;
+PackedMatrix Rig::rounded_matrix(int64_t rows, int64_t columns, const Encoding& encoding,
+                                 Rounding rounding, float gain) {
+  if (oracle_) return matrix(rows, columns, encoding, gain);
+  if (rounding == Rounding::fp8 && std::ranges::count(device_.info().roundings, rounding) == 0)
+    throw NotOffered{"the device has no fp8"};
+  return device_.pack_rounded(random_matrix({rows, columns, encoding, gain, ++matrices_}),
+                              rounding);
+}
+
+Memory Rig::memory(MemorySpec spec, bool must_fold) {
+  if (oracle_ && !must_fold) spec.form = MemoryForm::cached;
+  if (oracle_) spec.rounded = false;
   // A back end may read the biases while it folds.
   Queue queue = device_.queue();
   for (const MemoryLayer& layer : spec.layers) {
@@ -99,9 +109,12 @@ Memory Rig::memory(MemorySpec spec) {
     if (std::string(error.what()).find("no folded form") == std::string::npos) throw;
     throw NotOffered{error.what()};
   }
+  if (spec.rounded && !memory->spec.rounded)
+    throw NotOffered{"the device has no such rounded memory"};
   banks_.insert(banks_.end(), memory->keys.begin(), memory->keys.end());
   banks_.insert(banks_.end(), memory->values.begin(), memory->values.end());
   if (memory->sequences) banks_.push_back(memory->sequences);
+  for (const Tensor& peaks : memory->peaks()) banks_.push_back(peaks);
   return memory;
 }
 

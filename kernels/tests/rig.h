@@ -37,7 +37,8 @@ struct NotOffered {
 
 class Rig {
  public:
-  // The oracle caches every Memory, so that the folded form is held against the definition.
+  // The oracle caches every Memory unrounded, so that the other forms are held against the
+  // definition.
   Rig(Device device, const std::string& seed, DType activation, bool oracle);
 
   Program program;
@@ -52,8 +53,11 @@ class Rig {
   void fill(const Tensor& view, const std::function<float(int64_t)>& value);
   void fill(const Tensor& view, float value);
   PackedMatrix matrix(int64_t rows, int64_t columns, const Encoding& encoding, float gain = 1);
+  // The oracle keeps the weights as they are.
+  PackedMatrix rounded_matrix(int64_t rows, int64_t columns, const Encoding& encoding,
+                              Rounding rounding, float gain = 1);
   // Its slots are full of NaN until remembered.
-  Memory memory(MemorySpec spec);
+  Memory memory(MemorySpec spec, bool must_fold = false);
 
   void expect(const Tensor& view, const Tolerance& tolerance);
   // Copies a scratch tensor out and expects it.

@@ -70,6 +70,7 @@ inline Precision precision_of(DType type) { return type == f16 ? Precision::f16 
 
 void add_matmul_cases(Table& table);
 void add_linear_cases(Table& table);
+void add_rounded_cases(Table& table);
 void add_row_cases(Table& table);
 void add_attention_cases(Table& table);
 void add_relative_attention_cases(Table& table);

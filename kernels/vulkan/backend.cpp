@@ -15,8 +15,8 @@ namespace vulkan {
 namespace {
 
 Stage plan_step(const Capabilities& can, const Step& step) {
-  return {.launches = std::visit([&](const auto& op) { return plan(can, op, step.variant); },
-                                 step.operation)};
+  return {.launches = visit_unrounded([&](const auto& op) { return plan(can, op, step.variant); },
+                                      step.operation)};
 }
 
 // GPUs do some tens of operations in the time that they move a byte.
@@ -60,7 +60,7 @@ class DeviceBackend : public Backend {
 
   [[nodiscard]] std::vector<Variant> variants(const Operation& operation) const override {
     const Capabilities& can = adapter().capabilities;
-    return std::visit([&](const auto& op) { return vulkan::variants(can, op); }, operation);
+    return visit_unrounded([&](const auto& op) { return vulkan::variants(can, op); }, operation);
   }
 
   std::unique_ptr<Replay> compile(std::span<const Step> steps) override {

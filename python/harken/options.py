@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 Task = Literal["transcribe", "translate"]
-Weights = Literal["auto", "f32", "f16", "int8", "int4"]
+Weights = Literal["auto", "f32", "f16", "int8", "int4", "fp8"]
 
 
 class _Shared(TypedDict, total=False):

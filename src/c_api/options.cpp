@@ -103,9 +103,9 @@ SearchOptions search_options(const harken_options& options) {
 }  // namespace
 
 EngineOptions read(const harken_engine_options* given) {
-  static_assert(static_cast<int>(Weights::int4) == HARKEN_WEIGHTS_INT4);
+  static_assert(static_cast<int>(Weights::fp8) == HARKEN_WEIGHTS_FP8);
   const harken_engine_options options = completed(given, {}, "harken_engine_options");
-  if (options.weights < 0 || options.weights > HARKEN_WEIGHTS_INT4) {
+  if (options.weights < 0 || options.weights > HARKEN_WEIGHTS_FP8) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("weights must be a HARKEN_WEIGHTS_ value, not {}", options.weights));
   }

@@ -34,8 +34,8 @@ Loaded::Loaded(const runtime::StoredModel& stored, const std::vector<kernels::De
         {device, std::make_unique<runtime::Scheduler>(stored.load(device, load), overlap)});
     const int batch = workers.back().scheduler->model().limits().batch;
     info.batch += batch;
-    if (info.weights != runtime::format_name(load.format))
-      append_listed(info.weights, runtime::format_name(load.format));
+    if (const std::string name = runtime::weights_name(load); info.weights != name)
+      append_listed(info.weights, name);
     append_listed(info.device, fmt::format("{} ({})", about.id, about.name));
     info.warnings.insert(info.warnings.end(), about.warnings.begin(), about.warnings.end());
     if (batch < options.batch) {

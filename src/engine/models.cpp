@@ -97,6 +97,10 @@ void check_conversion(const std::string& model, const fs::path& output) {
 
 void convert_model(const std::string& model, Weights weights, const fs::path& output,
                    const DownloadObserver& on_download) {
+  if (weights == Weights::fp8) {
+    throw Error(ErrorCode::invalid_argument,
+                "fp8 weights are made on the device and cannot be stored; convert to f16");
+  }
   check_conversion(model, output);
   const std::unique_ptr<runtime::StoredModel> stored = engine::open_model(model, on_download);
   const kernels::WeightFormat usual = std::max(stored->format(), kernels::WeightFormat::f16);

@@ -106,7 +106,8 @@ Table engine_rows(EngineOptions& options) {
        .help = "auto (the fastest), cpu, cuda[:N], vulkan[:N], opencl[:N] or part\n"
                "of a name from 'harken devices'"},
       {.name = "weights", .field = &options.weights,
-       .choices = {"auto", "f32", "f16", "int8", "int4"}, .help = "auto, f32, f16, int8 or int4"},
+       .choices = {"auto", "f32", "f16", "int8", "int4", "fp8"},
+       .help = "auto, f32, f16, int8, int4 or fp8"},
       {.name = "task", .field = &options.task, .choices = {"transcribe", "translate"}},
       {.name = "threads", .field = &options.threads, .least = 0, .most = max_threads,
        .help = "CPU threads (default: one a core)"},

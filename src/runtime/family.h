@@ -20,6 +20,9 @@ struct LoadOptions {
   // What may still be allocated on the device. Ask once the weights are there.
   std::function<size_t()> spare_bytes;
   Profile* profile = nullptr;
+  // Of the encoder's products, whose weights then take 8 bits whatever `format` is.
+  kernels::Rounding rounding = kernels::Rounding::none;
+  bool rounded_memory = false;  // Whether what the decoder keeps of the audio may take 8 bits.
 };
 
 // A model whose files are open and have been checked, and which is on no device yet.

@@ -14,6 +14,7 @@ namespace {
 
 using kernels::DeviceInfo;
 using kernels::DeviceKind;
+using kernels::Rounding;
 using kernels::WeightFormat;
 
 constexpr size_t megabyte = 1'000'000;
@@ -44,6 +45,19 @@ std::vector<std::string> device_names(const std::string& list) {
   return names;
 }
 
+Rounding rounding_for(const DeviceInfo& device, Weights weights, WeightFormat format) {
+  const auto has = [&](Rounding one) { return std::ranges::count(device.roundings, one) > 0; };
+  if (weights == Weights::fp8) {
+    if (has(Rounding::fp8)) return Rounding::fp8;
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("{} ({}) has no fp8 products; choose auto or int8 weights", device.id,
+                            device.name));
+  }
+  const bool wanted =
+      weights == Weights::int8 || (weights == Weights::automatic && format != WeightFormat::int4);
+  return wanted && has(Rounding::int8) ? Rounding::int8 : Rounding::none;
+}
+
 }  // namespace
 
 std::vector<kernels::Device> open_devices(const EngineOptions& options) {
@@ -63,7 +77,7 @@ size_t memory_budget(const DeviceInfo& device, const EngineOptions& options) {
 
 std::optional<WeightFormat> format_of(Weights weights) {
   constexpr std::array formats{WeightFormat::f32, WeightFormat::f16, WeightFormat::int8,
-                               WeightFormat::int4};
+                               WeightFormat::int4, WeightFormat::f16};
   if (weights == Weights::automatic) return std::nullopt;
   return formats[static_cast<int>(weights) - static_cast<int>(Weights::f32)];
 }
@@ -71,6 +85,12 @@ std::optional<WeightFormat> format_of(Weights weights) {
 const char* format_name(WeightFormat format) {
   constexpr std::array names{"f32", "f16", "int8", "int4"};
   return names[static_cast<size_t>(format)];
+}
+
+std::string weights_name(const LoadOptions& options) {
+  const std::string rest = format_name(options.format);
+  const std::string encoder = options.rounding == Rounding::fp8 ? "fp8" : "int8";
+  return options.rounding == Rounding::none || encoder == rest ? rest : encoder + "+" + rest;
 }
 
 LoadOptions plan_load(const kernels::Device& device, const StoredModel& model,
@@ -103,7 +123,10 @@ LoadOptions plan_load(const kernels::Device& device, const StoredModel& model,
   return {.format = format,
           .batch = options.batch,
           .beam_size = options.beam_size,
-          .spare_bytes = [unused, modest] { return modest ? unused() / 3 * 2 : unused(); }};
+          .spare_bytes = [unused, modest] { return modest ? unused() / 3 * 2 : unused(); },
+          .rounding = rounding_for(info, options.weights, format),
+          .rounded_memory =
+              is_gpu(info) && options.weights != Weights::f16 && options.weights != Weights::f32};
 }
 
 }  // namespace harken::runtime

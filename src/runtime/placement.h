@@ -18,9 +18,11 @@ size_t memory_budget(const kernels::DeviceInfo& device, const EngineOptions& opt
 LoadOptions plan_load(const kernels::Device& device, const StoredModel& model,
                       const EngineOptions& options);
 
-// Nothing for Weights::automatic.
+// Nothing for Weights::automatic. With fp8, all but the encoder is f16.
 std::optional<kernels::WeightFormat> format_of(Weights weights);
 
 const char* format_name(kernels::WeightFormat format);
+// Such as "f16", or "int8+f16" where the encoder's differ from the rest.
+std::string weights_name(const LoadOptions& options);
 
 }  // namespace harken::runtime

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cstdlib>
 #include <numeric>
 
@@ -38,7 +39,7 @@ float largest_difference(const std::vector<float>& a, const std::vector<float>& 
 struct Rig {
   Rig(const Checkpoint& checkpoint, WeightFormat format, int encoder_batch)
       : weights(load_weights(checkpoint, device, format)),
-        memory(device.memory(memory_spec(weights, 3))),
+        memory(device, memory_spec(weights, 3)),
         decoder(device, weights, memory, {256, 16, 512}, {}) {
     const std::vector<std::vector<float>> samples{noise(80000, 1, 0.3F), noise(16000, 2, 0.01F),
                                                   noise(200000, 3, 0.1F)};
@@ -66,7 +67,7 @@ struct Rig {
 
   kernels::Device device = test_device();
   NetworkWeights weights;
-  kernels::Memory memory;
+  AudioMemory memory;
   Decoder decoder;
 };
 
@@ -120,6 +121,40 @@ TEST(Encoder, ABatchFillsEachSlotAsSingleClipsDo) {
     EXPECT_LT(largest_difference(seen.back(), batched.one_by_one({1, 2}, slot, 0).back()), 1e-3F);
   }
   EXPECT_GT(largest_difference(seen[0], seen[1]), 0.05F);
+}
+
+// The reference can fold but never prefers to, so here it is given a folded memory by hand.
+TEST(Decoder, GreedyWindowsGiveTheSameLogitsInEitherMemory) {
+  const ToyCheckpoint toy;
+  const kernels::Device device("reference");
+  const NetworkWeights weights = load_weights(toy, device, WeightFormat::f32);
+  kernels::MemorySpec spec = memory_spec(weights, 4, 5);
+  AudioMemory memory(device, spec);
+  spec.form = kernels::MemoryForm::folded;
+  memory.folded = device.memory(spec);
+  memory.fewest_folded = 2;
+  Encoder encoder(device, weights, memory, 1);
+  Decoder decoder(device, weights, memory, {8, 8, 8}, {});
+  const std::vector<float> loud = noise(80000, 1, 0.3F), quiet = noise(16000, 2, 0.01F);
+  for (const Clip& clip :
+       {Clip{loud, 0, false}, {loud, 1, true}, {quiet, 2, true}, {loud, 3, true}})
+    encoder.run({&clip, 1});
+  const auto first_logits = [&](const std::vector<int>& slots) {
+    StepInput input;
+    for (const int slot : slots) input.add_rows(std::array{1}, {&slot, 1}, slot);
+    input.add_pick(0, {.first_end = 10}, 1);
+    decoder.step(input);
+    return decoder.logits(0);
+  };
+
+  const std::vector<float> expected = first_logits({0});
+  EXPECT_LT(largest_difference(first_logits({1, 2}), expected), 1e-3F);
+  EXPECT_GT(largest_difference(first_logits({2, 1}), expected), 0.05F);
+  EXPECT_FALSE(memory.slots[1].usual);
+  // Beside a window of beams, and alone, a greedy window is moved to the cache.
+  EXPECT_LT(largest_difference(first_logits({1, 0}), expected), 1e-3F);
+  EXPECT_LT(largest_difference(first_logits({3}), expected), 1e-3F);
+  EXPECT_TRUE(memory.slots[1].usual && memory.slots[3].usual);
 }
 
 }  // namespace

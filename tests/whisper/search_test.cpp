@@ -188,6 +188,21 @@ TEST(Fallback, ALoopIsCutEarlyAndAWarmerAttemptReplacesIt) {
   EXPECT_FALSE(mended.quality.doubtful);
 }
 
+TEST(Search, BeamsThatNeverMeetStillReachTheirEnd) {
+  constexpr size_t length = 200;
+  ScriptedDecoder decoder;
+  decoder.model = [](const std::string& text) -> Chances {
+    if (text.empty()) return {{'a', 0.3}, {'b', 0.2}, {'c', 0.2}, {'d', 0.15}, {'e', 0.15}};
+    const auto letter = kernels::mix_bits(static_cast<uint32_t>(text.size())) % 26;
+    return {{text.size() < length ? 'a' + static_cast<int>(letter) : end, 1}};
+  };
+  static_assert(5 * length > usual_beam_cells(5));
+  const WindowResult result = decoder.run({.search = {.beam_size = 5}});
+  EXPECT_EQ(result.tokens.size(), length);
+  EXPECT_FALSE(result.quality.truncated);
+  EXPECT_EQ(result.quality.temperature, 0);
+}
+
 TEST(Fallback, RealRepeatsAreKept) {
   std::string chant;
   for (int i = 0; i < 20; ++i) chant += " go on";

@@ -47,7 +47,8 @@ Json model_json(const EngineInfo& engine) {
   const std::map<int, std::string> sizes{
       {4, "tiny"}, {6, "base"}, {12, "small"}, {24, "medium"}, {32, "large"}};
   // ggml's numbers for the nearest of its types.
-  const std::map<std::string, int> types{{"f32", 0}, {"f16", 1}, {"int4", 2}, {"int8", 7}};
+  const std::map<std::string, int> types{
+      {"f32", 0}, {"f16", 1}, {"int4", 2}, {"int8", 7}, {"int8+f16", 7}};
   return {{"type", looked_up(sizes, shape.encoder_layers, std::string("unknown"))},
           {"multilingual", engine.multilingual},
           {"vocab", shape.vocabulary},

@@ -1,5 +1,6 @@
 // The embedding lookup, in the rows of a tensor or of a packed matrix.
 #include "core/recording.h"
+#include "core/require.h"
 
 namespace harken::kernels {
 namespace {
@@ -40,6 +41,7 @@ Tensor Program::gather(const Tensor& table, const Tensor& indices, const Tensor&
 Tensor Program::gather(const PackedMatrix& table, const Tensor& indices, const Tensor& add) {
   Recorder recorder(*recording_, "gather");
   check_bands(recorder.name(), table);
+  require(table.rounding == Rounding::none, recorder.name(), "a rounded matrix serves only linear");
   if (table.bands.empty()) return gather(scratch(DType::f32, {0, table.columns}), indices, add);
   Lookup lookup(recorder, DType::f32, table.columns, indices, add);
   int64_t first_row = 0;

@@ -98,6 +98,12 @@ TEST_F(Refusals, NameTheOperationAndTheValue) {
                            WeightFormat::int8);
        },
        "pack: the matrix needs 1 scales, not 0"},
+      {[&] { (void)device.pack_rounded(host_matrix(one, 1), Rounding::fp8); },
+       "pack_rounded: reference does not round products that way; use int8"},
+      {[&] {
+         program.gather(device.pack_rounded(host_matrix(one, 1), Rounding::int8), words({0}));
+       },
+       "gather: a rounded matrix serves only linear"},
       {[&] { blank({-1}); }, "allocate: the sizes [-1] are negative or their product overflows"},
       {[&] { ops.upload(one, {2}); }, "upload: 1 values do not fill [2]"},
       {[&] { device.queue().write(square.transposed(), {}); },

@@ -23,7 +23,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-l", "--language", help="default: detected")
     add("-d", "--device", help="default: each worker's GPU, else its CPU")
     add("--task", choices=["transcribe", "translate"])
-    add("--weights", choices=["auto", "f32", "f16", "int8", "int4"])
+    add("--weights", choices=["auto", "f32", "f16", "int8", "int4", "fp8"])
     add("--beam-size", type=int, metavar="N", help="default: 5; 1 is greedy")
     add("--word-timestamps", action="store_true")
     add("--prompt", metavar="TEXT", help="context for the start of each recording")

@@ -154,7 +154,8 @@ size_t StoredParakeet::least_bytes(kernels::WeightFormat format, int /*beam_size
 std::unique_ptr<runtime::Model> StoredParakeet::load(const kernels::Device& device,
                                                      const runtime::LoadOptions& options) const {
   const auto weights = checkpoint::converting(checkpoint_.config.name, [&] {
-    return std::make_shared<const Weights>(load_weights(checkpoint_, device, options.format));
+    return std::make_shared<const Weights>(
+        load_weights(checkpoint_, device, options.format, options.rounding));
   });
   for (int batch = options.batch > 0 ? options.batch : default_batch(device.info());;) {
     const Capacity capacity = plan_capacity(device.info(), *weights, options, batch);

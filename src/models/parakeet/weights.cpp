@@ -38,7 +38,7 @@ kernels::Spectrum mel_spectrum(const kernels::Device& device, int bins) {
 }  // namespace
 
 Weights load_weights(const Checkpoint& checkpoint, const kernels::Device& device,
-                     WeightFormat format) {
+                     WeightFormat format, kernels::Rounding rounding) {
   const bool exact = format == WeightFormat::f32;
   std::vector<float> picks(size_t{10} * patch_width);
   for (size_t tap = 0; tap < 10; ++tap) picks[tap * (patch_width + 1)] = 1;
@@ -56,8 +56,13 @@ Weights load_weights(const Checkpoint& checkpoint, const kernels::Device& device
         *std::get<kernels::Tensor*>(entry.place) = upload(device, entry.floats(checkpoint));
         return;
       }
-      const kernels::HostMatrix matrix = entry.matrix(checkpoint, format);
-      *std::get<kernels::PackedMatrix*>(entry.place) = device.pack(matrix, matrix.format);
+      // The blocks' matrices are those that may be narrowest.
+      const bool rounded =
+          rounding != kernels::Rounding::none && entry.narrowest == WeightFormat::int4;
+      const kernels::HostMatrix matrix = entry.matrix(
+          checkpoint, rounded ? std::max(checkpoint.format, WeightFormat::f16) : format);
+      *std::get<kernels::PackedMatrix*>(entry.place) =
+          rounded ? device.pack_rounded(matrix, rounding) : device.pack(matrix, matrix.format);
     });
   }
   runtime::load_side_by_side(tasks, device.info());

@@ -62,7 +62,8 @@ struct Weights {
 };
 
 Weights load_weights(const Checkpoint& checkpoint, const kernels::Device& device,
-                     kernels::WeightFormat format);
+                     kernels::WeightFormat format,
+                     kernels::Rounding rounding = kernels::Rounding::none);
 size_t weight_bytes(const Config& config, kernels::WeightFormat format);
 
 }  // namespace harken::parakeet

@@ -26,7 +26,7 @@ class LoadedWhisper final : public runtime::Model {
       : weights_(std::move(weights)),
         tokenizer_(std::move(tokenizer)),
         capacity_(capacity),
-        memory_(device.memory(memory_spec(*weights_, capacity.slots(), capacity.beam_size))),
+        memory_(device, memory_spec(*weights_, capacity.slots(), capacity.beam_size)),
         encoder_(device, *weights_, memory_, capacity.encoder_batch, profile),
         decoder_(device, *weights_, memory_, capacity.decoder,
                  token_masks(weights_->config, capacity.slots()), profile),
@@ -47,8 +47,11 @@ class LoadedWhisper final : public runtime::Model {
 
   void encode(std::span<runtime::Work* const> windows) override {
     std::vector<Clip> clips;
-    for (const runtime::Work* window : windows)
-      clips.push_back({window->request.samples, window->slot});
+    for (const runtime::Work* window : windows) {
+      const SearchOptions& search = window->request.search;
+      clips.push_back({window->request.samples, window->slot,
+                       search_width(search, search.temperatures.front()) == 1});
+    }
     encoder_.run(clips);
   }
 
@@ -115,7 +118,7 @@ class LoadedWhisper final : public runtime::Model {
   std::shared_ptr<const NetworkWeights> weights_;
   std::shared_ptr<const Tokenizer> tokenizer_;
   Capacity capacity_;
-  kernels::Memory memory_;
+  AudioMemory memory_;
   Encoder encoder_;
   Decoder decoder_;
   std::vector<int> free_cells_;
@@ -159,8 +162,10 @@ size_t StoredWhisper::least_bytes(kernels::WeightFormat format, int beam_size) c
 std::unique_ptr<runtime::Model> StoredWhisper::load(const kernels::Device& device,
                                                     const runtime::LoadOptions& options) const {
   const auto weights = checkpoint::converting(checkpoint->config().name, [&] {
-    return std::make_shared<NetworkWeights>(load_weights(*checkpoint, device, options.format));
+    return std::make_shared<NetworkWeights>(
+        load_weights(*checkpoint, device, options.format, options.rounding));
   });
+  weights->rounded_memory = options.rounded_memory;
 
   CapacityRequest request{options.batch, options.beam_size, options.spare_bytes()};
   while (true) {

@@ -20,7 +20,7 @@ TEST(Limits, LargeV3CompilesUnderVulkansMinimums) {
   EXPECT_LE(largest.slots(), device.max_slots(memory_spec(weights, 1)));
 
   const Capacity capacity = plan_capacity(device, weights, {2, 5, size_t{1} << 40});
-  const auto memory = device.memory(memory_spec(weights, capacity.slots()));
+  AudioMemory memory(device, memory_spec(weights, capacity.slots()));
   const Encoder encoder(device, weights, memory, largest.encoder_batch);
   const Decoder decoder(device, weights, memory, capacity.decoder, {});
   EXPECT_TRUE(device.compile(encoder.record(1)));

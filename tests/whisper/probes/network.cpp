@@ -69,7 +69,7 @@ void probe(const std::vector<std::string>& args) {
   const kernels::Device device(args[1]);
   const auto weights = load_weights(*open_checkpoint(args[0]), device, parse_format(args[2]));
   const bool everything = args[3] == "all";
-  const auto memory = device.memory(memory_spec(weights, 1));
+  AudioMemory memory(device, memory_spec(weights, 1));
   Encoder encoder(device, weights, memory, 1);
   Decoder decoder(device, weights, memory, {text_positions, text_positions, text_positions}, {});
 

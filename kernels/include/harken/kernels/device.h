@@ -33,6 +33,8 @@ struct DeviceInfo {
   int threads = 0;                    // Of a CPU's team.
   std::vector<std::string> warnings;  // For the user: a faster tier was dropped, say.
   int weight_order = 0;               // What Device::reorder gives here, if it does anything.
+  // What its matrix units multiply faster than f16, given weights from Device::pack_rounded.
+  std::vector<Rounding> roundings;
 };
 
 struct DeviceOptions {
@@ -41,7 +43,7 @@ struct DeviceOptions {
 };
 
 // The narrowest type that a kernel rounds its operands to. Sums are kept in f32 or wider.
-enum class Precision { f32, f16, int8 };
+enum class Precision { f32, f16, int8, fp8 };
 
 struct Variant {
   std::string name;
@@ -123,6 +125,10 @@ class Device {
                               std::span<const std::byte> bytes) const;
   // Converts to `format` where needed and reorders for this device.
   [[nodiscard]] PackedMatrix pack(const HostMatrix& matrix, WeightFormat format) const;
+  // Packs weights in 8 bits for `linear` with many rows, and for nothing else. Their products may
+  // round those rows to 8 bits as well, from within the range of f16, and may first turn both
+  // operands by one rotation. Every device takes int8, and fp8 must be among its `roundings`.
+  [[nodiscard]] PackedMatrix pack_rounded(const HostMatrix& matrix, Rounding rounding) const;
   // The same matrix in as many bytes, which `pack` uses where they lie, such as in a mapped file,
   // on any device of this `weight_order`. One that this device must copy is returned as it is.
   [[nodiscard]] HostMatrix reorder(const HostMatrix& matrix) const;

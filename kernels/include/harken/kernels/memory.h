@@ -32,6 +32,9 @@ struct MemorySpec {
   MemoryForm form = MemoryForm::automatic;
   std::vector<MemoryLayer> layers;
   int run = 1;  // How many adjacent rows usually share a slot; a hint for choosing the form.
+  // Lets an f16 memory keep 8-bit integers, with a scale for each 64 or 128 values. A back end that
+  // has no such kernels keeps f16.
+  bool rounded = false;
 };
 
 struct MemoryState;

@@ -192,6 +192,8 @@ class Program {
 
   // Stores clip c of [clips, frames, width] in slots[c]; a negative slot is skipped.
   void remember(const Memory& memory, const Tensor& sequences, const Tensor& slots);
+  // What those slots of a folded memory hold, as [clips, frames, width]; zeros for a negative one.
+  Tensor recall(const Memory& memory, const Tensor& slots);
   // Row r of q [rows, width] attends to slots[r]; a negative slot gives zeros. Adjacent rows of
   // one slot share a pass over it. `run` is how many such rows are usual, and is only a hint.
   Tensor cross_attention(const Tensor& q, const Memory& memory, int layer, const Tensor& slots,

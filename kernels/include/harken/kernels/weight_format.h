@@ -55,6 +55,9 @@ struct HostMatrix {
 // least squared error.
 HostMatrix convert(const HostMatrix& matrix, WeightFormat format);
 
+// The 8-bit numbers that both operands of a product may be rounded to. fp8 is E4M3.
+enum class Rounding { none, int8, fp8 };
+
 class Panels;
 
 // A weight matrix on a device, in that back end's own layout. Copies share the memory.
@@ -64,6 +67,7 @@ struct PackedMatrix {
   int64_t columns = 0;
   // Consecutive runs of rows. There are several only where one would exceed the device's limits.
   std::vector<std::shared_ptr<const Panels>> bands;
+  Rounding rounding = Rounding::none;  // As given to Device::pack_rounded.
 };
 
 }  // namespace harken::kernels

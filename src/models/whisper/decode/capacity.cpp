@@ -36,7 +36,7 @@ size_t logit_row_bytes(const ModelConfig& config) {
 
 Capacity capacity_for(int batch, int beam_size) {
   Capacity capacity{.batch = batch, .urgent_slots = batch > 1 ? 1 : 0, .beam_size = beam_size};
-  const int window_cells = start_tokens + (beam_size * max_sampled_tokens);
+  const int window_cells = start_tokens + usual_beam_cells(beam_size);
   capacity.urgent_cells = capacity.urgent_slots * window_cells;
   // There is always room for one window with a full prompt, at any temperature.
   const int least = 1 + max_prompt_tokens + start_tokens +
@@ -67,6 +67,7 @@ size_t working_bytes(const ModelConfig& config, const Capacity& capacity, size_t
 kernels::MemorySpec memory_spec(const NetworkWeights& weights, int slots, int beam_size) {
   kernels::MemorySpec spec{.slots = slots, .frames = audio_frames, .type = weights.cache};
   spec.run = beam_size;
+  spec.rounded = weights.rounded_memory;
   for (const DecoderLayer& layer : weights.decoder) spec.layers.push_back(layer.cross.memory);
   return spec;
 }
@@ -98,7 +99,7 @@ Capacity plan_capacity(const kernels::Device& device, const NetworkWeights& weig
         std::max(capacity.decoder.picks * logit_row_bytes(config),
                  static_cast<size_t>(capacity.decoder.cells) * config.width * cache);
     const size_t total = working_bytes(config, capacity, activation, cache) +
-                         (capacity.slots() * device.bytes_per_slot(spec));
+                         (capacity.slots() * AudioMemory::bytes_per_slot(device, spec));
     if (batch == 1 || (capacity.slots() <= device.max_slots(spec) &&
                        largest <= info.max_buffer_bytes && total <= request.bytes)) {
       return capacity;

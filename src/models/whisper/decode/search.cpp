@@ -42,10 +42,12 @@ int search_width(const SearchOptions& options, double temperature) {
 }
 
 int Search::cells_needed(const runtime::Request& request, const SearchBounds& bounds, int attempt,
-                         int context) {
-  const int width = search_width(request.search, request.search.temperatures[attempt]);
+                         int context, bool thrifty) {
+  const double temperature = request.search.temperatures[attempt];
+  const int width = search_width(request.search, temperature);
+  const int most = width * step_limit(request, bounds, context);
   return context + static_cast<int>(request.prefix.size()) +
-         (width * step_limit(request, bounds, context));
+         (thrifty && temperature == 0 ? std::min(most, usual_beam_cells(width)) : most);
 }
 
 Search::Search(const runtime::Request& request, const SearchBounds& bounds,
@@ -74,8 +76,8 @@ int Search::take_cell() {
   return cell;
 }
 
-// A search wider than the cache was sized for gets fewer cells than it might need. Most of those
-// that it has used belong to beams that were dropped.
+// A search may get fewer cells than it might need. Most of those that it has used belong to beams
+// that were dropped.
 void Search::reclaim_cells() {
   std::vector<int> used;
   for (const Sequence& sequence : live_) {
@@ -224,6 +226,7 @@ void Search::advance(const StepOutput& output) {
 
   if (free_.size() < live_.size()) reclaim_cells();
   if (--steps_left_ > 0 && free_.size() >= live_.size()) return;
+  starved_ = steps_left_ > 0;
   for (Sequence& sequence : live_) {
     if (std::ssize(finished_) >= width_) break;
     sequence.text.truncated = true;

@@ -11,6 +11,9 @@ namespace harken::whisper {
 inline constexpr int max_prompt_tokens = 223;
 inline constexpr int max_sampled_tokens = 224;
 
+// Beams share most of their past, so this many cells are nearly always enough for what they sample.
+constexpr int usual_beam_cells(int beams) { return (beams + 1) * max_sampled_tokens / 2; }
+
 struct SearchBounds {
   double seconds = 0;   // Of audio, by which a loop is told from real repeats.
   int steps = 0;        // The most tokens to sample.
@@ -44,9 +47,10 @@ class Search {
   Search(const runtime::Request& request, const SearchBounds& bounds, const SpecialTokens& special,
          std::vector<int> context, int attempt, int slot, std::span<const int> cells);
 
-  // The cells that a search may need, with a context of this many tokens.
+  // The cells that a search may need, with a context of this many tokens. If `thrifty`, beams get
+  // only their usual number.
   static int cells_needed(const runtime::Request& request, const SearchBounds& bounds, int attempt,
-                          int context);
+                          int context, bool thrifty);
 
   // Adds nothing when there is no room; a long context is fed over several steps.
   void add_rows(StepInput& input, const DecoderLimits& limits);
@@ -54,6 +58,7 @@ class Search {
 
   [[nodiscard]] bool reading_context() const { return fed_ < context_.size(); }
   [[nodiscard]] bool done() const { return live_.empty(); }
+  [[nodiscard]] bool starved() const { return starved_; }  // It ended for want of cells.
   [[nodiscard]] const Candidate& best() const;
   [[nodiscard]] double no_speech_prob() const { return no_speech_prob_; }
 
@@ -86,6 +91,7 @@ class Search {
   std::vector<int> free_;
   size_t fed_ = 0;
   int steps_left_;
+  bool starved_ = false;
   int no_speech_pick_ = -1;
   double no_speech_prob_ = 0;
   std::vector<Sequence> live_;

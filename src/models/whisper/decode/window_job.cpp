@@ -119,7 +119,8 @@ int WindowJob::cells_wanted() const {
   if (phase_ == Phase::align) {
     return static_cast<int>(start_tokens(false).size() + result_.tokens.size());
   }
-  return Search::cells_needed(request, bounds_, attempt_, static_cast<int>(context().size()));
+  return Search::cells_needed(request, bounds_, attempt_, static_cast<int>(context().size()),
+                              thrifty_);
 }
 
 void WindowJob::begin_phase(std::vector<int> cells) {
@@ -167,7 +168,10 @@ void WindowJob::advance(const StepOutput& output) {
   if (detection_pick_ >= 0) return end_detection(output);
   if (!search_) return;
   search_->advance(output);
-  if (search_->done()) end_search();
+  if (!search_->done()) return;
+  // Beams that seldom met start again, with all the cells that they could need.
+  if (search_->starved() && std::exchange(thrifty_, false)) return enter(Phase::search);
+  end_search();
 }
 
 void WindowJob::end_detection(const StepOutput& output) {

@@ -52,7 +52,8 @@ class WindowJob final : public runtime::Work {
   bool begun_ = false;
   bool masked_ = false;  // Its slot's masks hold the request's own suppressed tokens.
   std::vector<int> cells_;
-  int language_ = 0;  // An index into languages().
+  bool thrifty_ = true;  // As for Search::cells_needed.
+  int language_ = 0;     // An index into languages().
   int detection_pick_ = -1;
   int attempt_ = 0;
   std::optional<Search> search_;

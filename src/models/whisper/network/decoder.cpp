@@ -41,19 +41,19 @@ Tensor upload_masks(const kernels::Device& device, const std::vector<std::vector
 
 }  // namespace
 
-Decoder::Decoder(kernels::Device device, const NetworkWeights& weights, kernels::Memory memory,
+Decoder::Decoder(kernels::Device device, const NetworkWeights& weights, AudioMemory& memory,
                  const DecoderLimits& limits, const std::vector<std::vector<int>>& masks,
                  runtime::Profile* profile)
     : device_(std::move(device)),
       weights_(weights),
       limits_(limits),
       profile_(profile),
-      state_{.audio = std::move(memory)},
+      audio_(memory),
       queue_(device_.queue(kernels::Priority::urgent)) {
   const ModelConfig& config = weights.config;
   for (int i = 0; i < config.decoder_layers; ++i) {
-    state_.text.push_back({device_.allocate(weights.cache, {limits.cells, config.width}),
-                           device_.allocate(weights.cache, {limits.cells, config.width})});
+    text_.push_back({device_.allocate(weights.cache, {limits.cells, config.width}),
+                     device_.allocate(weights.cache, {limits.cells, config.width})});
   }
   const auto& listed = config.alignment_heads;
   heads_ = static_cast<int>(std::min(listed.size(), max_alignment_heads));
@@ -94,6 +94,30 @@ Decoder::Bucket Decoder::bucket_for(const StepInput& input) const {
   const int run = (input.rows() + (windows / 2)) / windows;
   bucket.run = run == 1 ? 1 : run <= 8 ? usual_beam : 16;
   return bucket;
+}
+
+bool Decoder::choose_memory(const StepInput& input, bool aligning) {
+  if (!audio_.folded) return false;
+  std::vector<int32_t> slots = input.slots;
+  slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
+  const bool able =
+      std::ranges::all_of(slots, [&](int32_t slot) { return audio_.slots[slot].folded; });
+  if (able && (aligning || std::ssize(slots) >= audio_.fewest_folded)) return true;
+  for (const int32_t slot : slots) {
+    if (!std::exchange(audio_.slots[slot].usual, true)) unfold(slot);
+  }
+  return false;
+}
+
+void Decoder::unfold(int32_t slot) {
+  const Tensor index = inputs_.slice(0, 0, 1);
+  if (!unfolding_) {
+    kernels::Program p(weights_.activation);
+    p.remember(audio_.usual, p.recall(audio_.folded, index), index);
+    unfolding_ = device_.compile(p, {.arena = &arena_});
+  }
+  queue_.write(index, std::as_bytes(std::span(&slot, 1)));
+  runtime::run_stage(queue_, unfolding_, profile_, "encode");
 }
 
 void Decoder::upload(const StepInput& input, const Bucket& bucket) {
@@ -160,19 +184,20 @@ kernels::Program Decoder::record(const Bucket& bucket) const {
   const Tensor rules = next(bucket.picks * pick_rule_words);
   rows.history.table = next(inputs_.elements() - used);
 
+  const DecoderState state{bucket.folded ? audio_.folded : audio_.usual, text_};
   kernels::Program p(weights_.activation);
   if (bucket.alignment) {
     int64_t done = 0;
-    decode(p, weights_, state_, rows, [&](int layer, const Tensor& queries) {
+    decode(p, weights_, state, rows, [&](int layer, const Tensor& queries) {
       if (const auto found = heads_by_layer_.find(layer); found != heads_by_layer_.end()) {
         const std::vector<int>& heads = found->second;
-        p.attention_map(queries, state_.audio, layer, rows.slots.slice(0, 0, 1), heads,
+        p.attention_map(queries, state.audio, layer, rows.slots.slice(0, 0, 1), heads,
                         scores_.slice(0, done, std::ssize(heads)).slice(1, 0, bucket.rows));
         done += std::ssize(heads);
       }
       return done < heads_;
     });
-  } else if (const Tensor hidden = decode(p, weights_, state_, rows); bucket.picks > 0) {
+  } else if (const Tensor hidden = decode(p, weights_, state, rows); bucket.picks > 0) {
     const Tensor logits = logits_.slice(0, 0, bucket.picks);
     score(p, weights_, bucket.picks == bucket.rows ? hidden : p.gather(hidden, picked), logits);
     p.pick(logits, rules.reshaped({bucket.picks, pick_rule_words}), masks_, bucket.choices,
@@ -183,7 +208,8 @@ kernels::Program Decoder::record(const Bucket& bucket) const {
 }
 
 const StepOutput& Decoder::step(const StepInput& input) {
-  const Bucket bucket = bucket_for(input);
+  Bucket bucket = bucket_for(input);
+  bucket.folded = choose_memory(input, false);
   upload(input, bucket);
   runtime::run_stage(queue_, program(bucket), profile_, "decode");
   output_.choices = bucket.choices;
@@ -206,6 +232,7 @@ std::vector<uint16_t> Decoder::align(const StepInput& input, int first_row) {
   if (!scores_) scores_ = device_.allocate(DType::f16, {heads_, max_alignment_rows, audio_frames});
   Bucket bucket = bucket_for(input);
   bucket.alignment = true;
+  bucket.folded = choose_memory(input, true);
   upload(input, bucket);
   runtime::run_stage(queue_, program(bucket), profile_, "align");
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "models/whisper/network/audio_memory.h"
 #include "models/whisper/network/network.h"
 #include "models/whisper/network/step.h"
 #include "runtime/profile.h"
@@ -21,7 +22,7 @@ struct DecoderLimits {
 class Decoder {
  public:
   // Each of `masks` lists the tokens that a PickRule with its number may not choose.
-  Decoder(kernels::Device device, const NetworkWeights& weights, kernels::Memory memory,
+  Decoder(kernels::Device device, const NetworkWeights& weights, AudioMemory& memory,
           const DecoderLimits& limits, const std::vector<std::vector<int>>& masks,
           runtime::Profile* profile = nullptr);
 
@@ -44,11 +45,15 @@ class Decoder {
     int choices = 0;
     int run = 1;
     bool alignment = false;
+    bool folded = false;  // It reads AudioMemory::folded.
     auto operator<=>(const Bucket&) const = default;
   };
 
   [[nodiscard]] int round_up(int count, int limit) const;
   [[nodiscard]] Bucket bucket_for(const StepInput& input) const;
+  // Whether the rows can and should read the folded memory. If not, the usual one is made ready.
+  bool choose_memory(const StepInput& input, bool aligning);
+  void unfold(int32_t slot);
   void upload(const StepInput& input, const Bucket& bucket);
   [[nodiscard]] kernels::Program record(const Bucket& bucket) const;
   const kernels::Executable& program(const Bucket& bucket);
@@ -57,7 +62,9 @@ class Decoder {
   const NetworkWeights& weights_;
   DecoderLimits limits_;
   runtime::Profile* profile_;
-  DecoderState state_;
+  AudioMemory& audio_;
+  std::vector<kernels::Cache> text_;
+  kernels::Executable unfolding_;
   std::map<int, std::vector<int>> heads_by_layer_;
   int heads_ = 0;
   kernels::Tensor masks_, inputs_, logits_, results_, scores_;

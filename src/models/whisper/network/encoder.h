@@ -2,8 +2,10 @@
 
 #include <map>
 #include <span>
+#include <utility>
 
 #include "harken/audio_input.h"
+#include "models/whisper/network/audio_memory.h"
 #include "models/whisper/network/weights.h"
 #include "runtime/profile.h"
 
@@ -14,33 +16,34 @@ inline constexpr int clip_samples = 30 * sample_rate;
 struct Clip {
   std::span<const float> samples;  // At most clip_samples; the rest is silence.
   int slot = 0;
+  bool greedy = false;  // Whether it will be decoded by one row at a time.
 };
 
-// Turns clips into slots of a Memory, with one recorded program for each batch size.
+// Turns clips into slots of a memory, with one recorded program for each batch size.
 class Encoder {
  public:
-  Encoder(kernels::Device device, const NetworkWeights& weights, kernels::Memory memory,
-          int max_batch, runtime::Profile* profile = nullptr);
+  Encoder(kernels::Device device, const NetworkWeights& weights, AudioMemory& memory, int max_batch,
+          runtime::Profile* profile = nullptr);
 
   // How many of `waiting` clips to pass to `run`. Padding would cost as much as a real clip.
   [[nodiscard]] int batch_for(int waiting) const;
   // Returns when the slots are ready for any queue.
   void run(std::span<const Clip> clips);
-  [[nodiscard]] kernels::Program record(int batch) const;
+  [[nodiscard]] kernels::Program record(int batch, bool folded = false) const;
 
  private:
-  const kernels::Executable& program(int batch);
+  const kernels::Executable& program(int batch, bool folded);
 
   kernels::Device device_;
   const NetworkWeights& weights_;
-  kernels::Memory memory_;
+  AudioMemory& memory_;
   int max_batch_;
   runtime::Profile* profile_;
   kernels::Tensor samples_;
   kernels::Tensor slots_;
   std::vector<size_t> filled_;  // For each row of samples_, where its zeros begin.
   kernels::Arena arena_;
-  std::map<int, kernels::Executable> programs_;
+  std::map<std::pair<int, bool>, kernels::Executable> programs_;
   kernels::Queue queue_;
 };
 

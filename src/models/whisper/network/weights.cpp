@@ -15,6 +15,7 @@ namespace {
 
 using kernels::DType;
 using kernels::HostMatrix;
+using kernels::Rounding;
 using kernels::Tensor;
 using kernels::WeightFormat;
 
@@ -50,10 +51,12 @@ HostMatrix stack(const std::vector<HostMatrix>& parts) {
 
 class Loader {
  public:
-  Loader(const Checkpoint& checkpoint, const kernels::Device& device, WeightFormat format)
+  Loader(const Checkpoint& checkpoint, const kernels::Device& device, WeightFormat format,
+         Rounding rounding = Rounding::none)
       : checkpoint_(checkpoint),
         device_(device),
         format_(format),
+        rounding_(rounding),
         width_(checkpoint.config().width),
         hidden_(checkpoint.config().hidden) {}
 
@@ -70,7 +73,7 @@ class Loader {
   }
 
   [[nodiscard]] kernels::PackedMatrix matrix(const std::string& name, int rows, int columns) const {
-    return device_.pack(checkpoint_.matrix(name, rows, columns), format_for(name, format_));
+    return pack(checkpoint_.matrix(name, rows, columns), format_for(name, format_));
   }
 
   [[nodiscard]] kernels::Norm norm(const std::string& name) const {
@@ -107,15 +110,17 @@ class Loader {
     for (const std::string& part : names) format = std::min(format, format_for(part, format_));
     std::vector<HostMatrix> parts;
     parts.reserve(names.size());
-    for (const std::string& part : names) {
-      parts.push_back(convert(checkpoint_.matrix(part, width_, width_), format));
-    }
+    for (const std::string& part : names) parts.push_back(checkpoint_.matrix(part, width_, width_));
+    // What the device will round is not rounded here first.
+    if (rounding_ != Rounding::none)
+      format = std::ranges::min(parts, {}, &HostMatrix::format).format;
+    for (HostMatrix& part : parts) part = convert(part, format);
     std::vector<float> bias = checkpoint_.floats(name + ".q_proj.bias", width_);
     const std::vector<float> value_bias = checkpoint_.floats(name + ".v_proj.bias", width_);
     bias.resize(2 * bias.size());  // Keys have none.
     bias.insert(bias.end(), value_bias.begin(), value_bias.end());
     return {.norm = norm(layer + ".self_attn_layer_norm"),
-            .qkv = {device_.pack(stack(parts), format), upload(bias, {3 * width_})},
+            .qkv = {pack(stack(parts), format), upload(bias, {3 * width_})},
             .out = linear(name + ".out_proj", width_, width_)};
   }
 
@@ -136,9 +141,15 @@ class Loader {
   }
 
  private:
+  [[nodiscard]] kernels::PackedMatrix pack(const HostMatrix& matrix, WeightFormat format) const {
+    return rounding_ == Rounding::none ? device_.pack(matrix, format)
+                                       : device_.pack_rounded(matrix, rounding_);
+  }
+
   const Checkpoint& checkpoint_;
   const kernels::Device& device_;
   WeightFormat format_;
+  Rounding rounding_;
   int width_;
   int hidden_;
 };
@@ -146,9 +157,10 @@ class Loader {
 }  // namespace
 
 NetworkWeights load_weights(const Checkpoint& checkpoint, const kernels::Device& device,
-                            WeightFormat format) {
+                            WeightFormat format, Rounding rounding) {
   const ModelConfig& config = checkpoint.config();
   const Loader load(checkpoint, device, format);
+  const Loader load_rounded(checkpoint, device, format, rounding);
   NetworkWeights w{.config = config};
   w.activation = format == WeightFormat::f32 ? DType::f32 : device.info().activation;
   w.cache = format == WeightFormat::f32 ? DType::f32 : DType::f16;
@@ -172,7 +184,7 @@ NetworkWeights load_weights(const Checkpoint& checkpoint, const kernels::Device&
   for (int i = 0; i < config.encoder_layers; ++i) {
     tasks.emplace_back([&, i] {
       const std::string name = fmt::format("encoder.layers.{}", i);
-      w.encoder[i] = {load.self_attention(name), load.mlp(name)};
+      w.encoder[i] = {load_rounded.self_attention(name), load_rounded.mlp(name)};
     });
   }
   for (int i = 0; i < config.decoder_layers; ++i) {

@@ -51,6 +51,7 @@ struct NetworkWeights {
   ModelConfig config;
   kernels::DType activation = kernels::DType::f32;
   kernels::DType cache = kernels::DType::f16;
+  bool rounded_memory = false;  // As MemorySpec::rounded.
 
   kernels::Spectrum spectrum;
   Linear convolution1;
@@ -65,9 +66,10 @@ struct NetworkWeights {
   kernels::Norm decoder_norm;
 };
 
-// Converts, packs and uploads on several threads.
+// Converts, packs and uploads on several threads. `rounding` is for the encoder's layers.
 NetworkWeights load_weights(const Checkpoint& checkpoint, const kernels::Device& device,
-                            kernels::WeightFormat format);
+                            kernels::WeightFormat format,
+                            kernels::Rounding rounding = kernels::Rounding::none);
 
 // About what load_weights will allocate.
 size_t estimate_weight_bytes(const ModelConfig& config, kernels::WeightFormat format);
