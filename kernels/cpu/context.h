@@ -67,6 +67,8 @@ void execute(const Context& context, const Pick& pick);
 
 // False, with nothing done, for tensors that it does not take.
 bool try_depthwise(const Context& context, const gpu::Launch& op);
+bool try_patches(const Context& context, const gpu::Launch& op);
+bool try_affine(const Context& context, const gpu::Launch& op);
 
 // Loads and normalises one row.
 void normalise(const Context& context, const LayerNorm& norm, int64_t row, float* to);

@@ -105,7 +105,10 @@ Type value_as(const gpu::Argument& argument) {
 }  // namespace
 
 void execute(const Context& context, const gpu::Launch& op) {
-  if (std::string_view(op.kernel) == "depthwise" && try_depthwise(context, op)) return;
+  const std::string_view name = op.kernel;
+  if (name == "depthwise" && try_depthwise(context, op)) return;
+  if (name == "patches" && try_patches(context, op)) return;
+  if (name == "affine" && try_affine(context, op)) return;
 #define PASS(type, name, slot) , value_as<type>(op.arguments[slot])
 #define ENTRY(kernel) \
   +[](const gpu::Launch& op, const Place& at) { kernel(at PARAMETERS_OF_##kernel(PASS)); },

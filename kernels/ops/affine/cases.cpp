@@ -21,6 +21,7 @@ void add_affine_cases(Table& table) {
   };
   add("one_element", {{1}}, {}, {}, 0.01F);
   add("batch_norm", {{2, 9, 544}, half}, {544}, {544}, 0);
+  add("long_rows", {{2, 3, 2100}, ragged}, {}, {3, 2100}, 0);
   add("gate", {{3, 7, 32}, {.gap = 96}}, {3, 1, 32}, {}, 1);
   add("residual", {{2, 3, 5, 13}, half_ragged}, {}, {2, 3, 5, 13}, 0);
   add("transposed", {{11, 37}, flipped}, {1}, {11, 1}, -1);

@@ -17,6 +17,7 @@ void add_patches_cases(Table& table) {
   add("dilated", {{3, 9, 1, 128}, half}, {.tall = 3, .dilation = 2}, f16);
   add("strided", {{2, 11, 1, 40}}, {.tall = 5, .down = 2}, f16);
   add("ragged", {{2, 5, 7, 3}, ragged}, {.tall = 3, .wide = 4, .left = 2, .across = 2}, f32);
+  add("narrow", {{2, 9, 1, 5}}, {.tall = 3, .wide = 3, .left = 1, .down = 2, .dilation = 2}, f32);
   add("past_the_edge", {{1, 2, 3, 8}}, {.wide = 2, .left = 4}, f32);
   add("transposed", {{1, 4, 6, 9}, flipped}, {.tall = 3, .wide = 2, .down = 3}, f16);
 }
