@@ -46,6 +46,9 @@ endfunction()
 harken_import(nettle nettle/sha2.h nettle)
 harken_import(pcre2 pcre2.h libpcre2-8.a pcre2-8)
 harken_import(utf8proc utf8proc.h libutf8proc.a utf8proc)
+find_package(ZLIB REQUIRED)
+harken_import(minizip minizip/zip.h libminizip.a minizip)
+target_link_libraries(imported::minizip INTERFACE ${ZLIB_LIBRARIES})
 
 harken_part_from(base_with_libraries "../base/digest.cpp;../base/text_file.cpp"
                  imported::nettle imported::utf8proc PkgConfig::icu)

@@ -34,10 +34,10 @@ build_pcre2() { with_cmake -DPCRE2_BUILD_{PCRE2GREP,TESTS}=OFF; }
 
 # Only minizip, from its contrib folder. Debian has zlib itself for MinGW.
 build_zlib() {
-  "$triplet-gcc-posix" -O2 -DNOCRYPT -c contrib/minizip/{zip,ioapi}.c
-  "$triplet-ar" rcs "$prefix/lib/libminizip.a" zip.o ioapi.o
+  "$triplet-gcc-posix" -O2 -DNOCRYPT -c contrib/minizip/{zip,unzip,ioapi}.c
+  "$triplet-ar" rcs "$prefix/lib/libminizip.a" zip.o unzip.o ioapi.o
   mkdir -p "$prefix/include/minizip"
-  cp contrib/minizip/{zip,ioapi}.h "$prefix/include/minizip"
+  cp contrib/minizip/{zip,unzip,ioapi}.h "$prefix/include/minizip"
 }
 
 build_nettle() {

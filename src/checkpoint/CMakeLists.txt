@@ -1,1 +1,1 @@
-harken_part(checkpoint nlohmann_json::nlohmann_json)
+harken_part(checkpoint nlohmann_json::nlohmann_json imported::minizip)

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "checkpoint/foreign.h"
+#include "checkpoint/pytorch.h"
 #include "checkpoint/settings.h"
 
 namespace harken::checkpoint {
@@ -35,8 +36,24 @@ std::vector<std::string> shard_names(const fs::path& folder) {
 }
 
 std::vector<std::string> weight_files(const fs::path& folder) {
-  if (has(folder, weights_file) || !has(folder, index_file)) return {weights_file};
-  return shard_names(folder);
+  if (has(folder, weights_file)) return {weights_file};
+  if (has(folder, index_file)) return shard_names(folder);
+  return {has(folder, pytorch_file) ? pytorch_file : weights_file};
+}
+
+StoredTensors map_file(const fs::path& path) {
+  const std::string source = base::path_text(path);
+  const auto file = std::make_shared<const base::MappedFile>(path);
+  const bool pytorch = is_pytorch(file->bytes());
+  if (!pytorch) refuse_foreign(file->bytes(), source);
+  const auto views = pytorch ? read_pytorch(file->bytes(), source).tensors
+                             : Safetensors(file->bytes(), source).tensors();
+  StoredTensors tensors;
+  for (const auto& [key, view] : views) {
+    constexpr std::string_view prefix = "model.";
+    tensors[key.substr(key.starts_with(prefix) ? prefix.size() : 0)] = {file, view};
+  }
+  return tensors;
 }
 
 StoredTensors map_tensors(const fs::path& folder, const std::vector<std::string>& files,
@@ -46,14 +63,8 @@ StoredTensors map_tensors(const fs::path& folder, const std::vector<std::string>
     if (!has(folder, name)) {
       bad_model("{} lacks {}; fetch it, or save the model as safetensors", model, name);
     }
-    const fs::path path = folder / base::text_path(name);
-    const auto file = std::make_shared<const base::MappedFile>(path);
-    refuse_foreign(file->bytes(), base::path_text(path));
-    const Safetensors contents(file->bytes(), base::path_text(path));
-    for (const auto& [key, view] : contents.tensors()) {
-      constexpr std::string_view prefix = "model.";
-      tensors[key.substr(key.starts_with(prefix) ? prefix.size() : 0)] = {file, view};
-    }
+    for (auto& [key, tensor] : map_file(folder / base::text_path(name)))
+      tensors[key] = std::move(tensor);
   }
   return tensors;
 }

@@ -13,15 +13,13 @@ struct Kind {
 };
 
 constexpr std::string_view web_page = "a web page, not the file itself; download it again";
-constexpr std::string_view pytorch =
-    "a PyTorch checkpoint or a zip archive; use the model's safetensors or ggml version";
 
 // Each is too long, or too odd, to be the start of a safetensors header's length.
 constexpr Kind kinds[] = {
     {"version https://git-lfs", "a Git LFS pointer, not the file itself; run 'git lfs pull'"},
     {"GGUF", "a GGUF file; Harken reads whisper.cpp's ggml .bin files and safetensors"},
-    {"PK\3\4", pytorch},
-    {"\x80\x02\x8a\x0a", pytorch},
+    {"PK\3\4", "a PyTorch checkpoint or a zip archive, which is not the kind of file needed here"},
+    {"\x80\x02\x8a\x0a", "a PyTorch checkpoint from before version 1.6; load it and save it again"},
     {"<!DOCTYPE", web_page},
     {"<!doctype", web_page},
     {"<html", web_page},

@@ -8,6 +8,9 @@ namespace harken::checkpoint::model_limits {
 inline constexpr size_t header_bytes = size_t{4} << 20;  // And each configuration file.
 inline constexpr size_t vocabulary_file_bytes = size_t{32} << 20;
 inline constexpr size_t tensors = 20000;
+inline constexpr size_t axes = 8;
+inline constexpr size_t name_bytes = 256;
+inline constexpr size_t pickled_values = 400000;
 inline constexpr size_t shards = 256;
 inline constexpr int width = 8192;
 inline constexpr int layers = 128;

@@ -69,7 +69,24 @@ void widen_all(std::span<const std::byte> bytes, std::span<float> out, Widen wid
   }
 }
 
+std::vector<float> gathered(const TensorView& view, const std::vector<float>& stored) {
+  std::vector<float> values(view.count());
+  std::vector<int64_t> index(view.shape.size());
+  int64_t place = 0;
+  for (float& value : values) {
+    value = stored[place];
+    for (size_t axis = index.size(); axis-- > 0;) {
+      place += view.strides[axis];
+      if (++index[axis] < view.shape[axis]) break;
+      place -= std::exchange(index[axis], 0) * view.strides[axis];
+    }
+  }
+  return values;
+}
+
 }  // namespace
+
+bool TensorView::is_whole() const { return fills(shape, element_bytes(type), bytes.size()); }
 
 int64_t TensorView::count() const {
   int64_t product = 1;
@@ -81,7 +98,7 @@ std::vector<float> TensorView::floats() const {
   if (type != "F32" && type != "F16" && type != "BF16") {
     bad_model("a tensor has type {} where F32, F16 or BF16 is needed", type);
   }
-  std::vector<float> values(count());
+  std::vector<float> values(bytes.size() / element_bytes(type));
   if (type == "F32") {
     std::ranges::copy(bytes, reinterpret_cast<std::byte*>(values.data()));
   } else if (type == "F16") {
@@ -89,7 +106,7 @@ std::vector<float> TensorView::floats() const {
   } else {
     widen_all(bytes, values, [](uint32_t bits) { return std::bit_cast<float>(bits << 16); });
   }
-  return values;
+  return strides.empty() ? values : gathered(*this, values);
 }
 
 Safetensors::Safetensors(std::span<const std::byte> bytes, std::string source)

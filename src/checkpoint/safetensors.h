@@ -17,8 +17,11 @@ struct TensorView {
   std::string type;  // As safetensors spells it: "F32", "F16", "BF16", "I8".
   std::vector<int64_t> shape;
   std::span<const std::byte> bytes;  // Little-endian, and not aligned.
+  std::vector<int64_t> strides;      // In elements. Empty where it is dense and row-major.
 
   [[nodiscard]] int64_t count() const;
+  // Whether a dense tensor's bytes are as many as its type and shape call for.
+  [[nodiscard]] bool is_whole() const;
   // Throws ErrorCode::bad_model unless the type is F32, F16 or BF16.
   [[nodiscard]] std::vector<float> floats() const;
 };

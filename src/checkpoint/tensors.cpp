@@ -33,7 +33,8 @@ HostMatrix MappedTensors::matrix(const std::string& name, int64_t rows, int64_t 
   HostMatrix result{.format = format_of(tensor), .data = tensor.view.bytes};
   if (tensor.unpack) {
     result = tensor.unpack(tensor.view);
-  } else if (tensor.view.type == "BF16") {  // f16 cannot hold its smallest values.
+  } else if (tensor.view.type == "BF16" || !tensor.view.strides.empty()) {
+    // f16 cannot hold the smallest values of BF16.
     const auto values = std::make_shared<const std::vector<float>>(tensor.view.floats());
     result = {.data = std::as_bytes(std::span(*values)), .owner = values};
   }

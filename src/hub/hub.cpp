@@ -12,11 +12,12 @@ namespace {
 
 class Downloader final : public Fetcher {
  public:
-  Downloader(const std::string& repository, const DownloadObserver& on_download)
+  Downloader(const std::string& repository, const DownloadObserver& on_download,
+             Host host = Host::hugging_face)
       : repository_(repository),
         on_download_(on_download),
         cache_(repository),
-        client_(repository, [this] { report(); }) {}
+        client_(repository, [this] { report(); }, host) {}
 
   fs::path run(const std::function<void(Fetcher&)>& fetch_rest) {
     if (!get(config_file)) {
@@ -26,6 +27,29 @@ class Downloader final : public Fetcher {
     fetch_rest(*this);
     cache_.set_main(revision_);
     return snapshot();
+  }
+
+  void bring(const RemoteFile& file) {
+    progress_ = {.file = file.name};
+    const fs::path target = cache_.snapshot(file.commit) / file.name;
+    const fs::path blob = cache_.blob(file.hash);
+    partial_ = fs::path(blob) += ".incomplete";
+
+    base::make_folders(blob.parent_path());
+    base::make_folders(cache_.lock(file.hash).parent_path());
+    base::File lock(cache_.lock(file.hash), base::File::Mode::update);
+    while (!lock.try_lock()) {
+      progress_.total = file.size;
+      client_.pause(std::chrono::milliseconds(50));
+    }
+    std::error_code absent;
+    if (fs::file_size(target, absent) == file.size && !absent) return;
+    if (!fs::exists(blob, absent) || !base::has_digest(blob, file.hash)) {
+      progress_.total = file.size;
+      fetch_verified(file);
+      base::replace_file(partial_, blob);
+    }
+    cache_.link(file.hash, target);
   }
 
  private:
@@ -38,25 +62,8 @@ class Downloader final : public Fetcher {
     if (!file) return false;
     if (!base::is_digest(revision_))
       revision_ = file->commit;  // The rest come from the same commit.
-    const fs::path target = cache_.snapshot(revision_) / name;
-    const fs::path blob = cache_.blob(file->hash);
-    partial_ = fs::path(blob) += ".incomplete";
-
-    base::make_folders(blob.parent_path());
-    base::make_folders(cache_.lock(file->hash).parent_path());
-    base::File lock(cache_.lock(file->hash), base::File::Mode::update);
-    while (!lock.try_lock()) {
-      progress_.total = file->size;
-      client_.pause(std::chrono::milliseconds(50));
-    }
-    std::error_code absent;
-    if (fs::file_size(target, absent) == file->size && !absent) return true;
-    if (!fs::exists(blob, absent) || !base::has_digest(blob, file->hash)) {
-      progress_.total = file->size;
-      fetch_verified(*file);
-      base::replace_file(partial_, blob);
-    }
-    cache_.link(file->hash, target);
+    file->commit = revision_;
+    bring(*file);
     return true;
   }
 
@@ -72,8 +79,8 @@ class Downloader final : public Fetcher {
       if (!resumed) {  // Otherwise the fault may lie in what an earlier run left.
         throw Error(ErrorCode::network,
                     fmt::format("{} of {} arrived damaged (wrong checksum); try again, or check "
-                                "the proxy and HF_ENDPOINT",
-                                file.name, repository_));
+                                "the proxy and {}",
+                                file.name, repository_, client_.endpoint_variable()));
       }
     }
     partial.sync();
@@ -108,6 +115,14 @@ class Downloader final : public Fetcher {
   Download progress_;
 };
 
+void refuse_if_offline(const std::string& repository) {
+  if (hub_switch("HF_HUB_OFFLINE") || hub_switch("TRANSFORMERS_OFFLINE")) {
+    throw Error(ErrorCode::network, fmt::format("{} is not in {} and HF_HUB_OFFLINE or "
+                                                "TRANSFORMERS_OFFLINE is set; unset it to download",
+                                                repository, base::path_text(hub_cache())));
+  }
+}
+
 }  // namespace
 
 void Fetcher::require(const std::string& name) {
@@ -117,6 +132,7 @@ void Fetcher::require(const std::string& name) {
 void Fetcher::require_weights() {
   if (get(checkpoint::weights_file)) return;
   if (!get(checkpoint::index_file)) {
+    if (get(checkpoint::pytorch_file)) return;
     checkpoint::bad_model(
         "{} has no safetensors weights; load it with transformers and save it again", repository());
   }
@@ -125,12 +141,26 @@ void Fetcher::require_weights() {
 
 fs::path download_model(const std::string& repository, const DownloadObserver& on_download,
                         const std::function<void(Fetcher&)>& fetch_rest) {
-  if (hub_switch("HF_HUB_OFFLINE") || hub_switch("TRANSFORMERS_OFFLINE")) {
-    throw Error(ErrorCode::network, fmt::format("{} is not in {} and HF_HUB_OFFLINE or "
-                                                "TRANSFORMERS_OFFLINE is set; unset it to download",
-                                                repository, base::path_text(hub_cache())));
-  }
+  refuse_if_offline(repository);
   return Downloader(repository, on_download).run(fetch_rest);
+}
+
+fs::path cached_path(const PinnedFile& file) {
+  return CachedRepository(std::string(file.repository)).snapshot(std::string(file.revision)) /
+         file.name;
+}
+
+fs::path download_pinned(const PinnedFile& file, const DownloadObserver& on_download) {
+  fs::path path = cached_path(file);
+  std::error_code ignored;
+  if (fs::is_regular_file(path, ignored) && base::has_digest(path, file.sha256)) return path;
+  const std::string repository(file.repository);
+  refuse_if_offline(repository);
+  fs::remove(path, ignored);
+  Downloader(repository, on_download, file.host)
+      .bring({std::string(file.name), std::string(file.revision), std::string(file.sha256),
+              file.size});
+  return path;
 }
 
 }  // namespace harken::hub

@@ -114,7 +114,7 @@ void CachedRepository::link(const std::string& hash, const fs::path& file) const
   base::make_folders(file.parent_path());
   std::error_code error;
   fs::remove(file, error);  // A link whose blob is gone.
-  fs::create_symlink(fs::path("..") / ".." / "blobs" / hash, file, error);
+  fs::create_symlink(blob(hash).lexically_relative(file.parent_path()), file, error);
   if (!error) return;
   // Windows and some file systems have no links, and the blob's name would be lost with the move.
   base::make_folders(hash_note(file).parent_path());

@@ -34,12 +34,13 @@ std::optional<uint64_t> number_in(std::string_view text, std::string_view label 
   return parsed.ec == std::errc() ? std::optional(value) : std::nullopt;
 }
 
-std::string read_endpoint() {
-  std::string endpoint = variable("HF_ENDPOINT");
+std::string read_endpoint(const char* name, Host host) {
+  std::string endpoint = variable(name);
   while (endpoint.ends_with('/')) endpoint.pop_back();
-  if (endpoint.empty()) return "https://huggingface.co";
+  if (endpoint.empty())
+    return host == Host::modelscope ? "https://modelscope.cn" : "https://huggingface.co";
   if (!endpoint.starts_with("https://") && !endpoint.starts_with("http://")) {
-    throw Error(ErrorCode::network, "HF_ENDPOINT must begin with https:// or http://");
+    throw Error(ErrorCode::network, fmt::format("{} must begin with https:// or http://", name));
   }
   return endpoint;
 }
@@ -115,11 +116,16 @@ bool hub_switch(const char* name) {
   return value == "1" || value == "true" || value == "yes" || value == "on";
 }
 
-HubClient::HubClient(std::string repository, std::function<void()> on_tick)
+HubClient::HubClient(std::string repository, std::function<void()> on_tick, Host host)
     : repository_(std::move(repository)),
       on_tick_(std::move(on_tick)),
-      endpoint_(read_endpoint()),
-      token_(read_token(endpoint_)) {}
+      host_(host),
+      endpoint_(read_endpoint(endpoint_variable(), host)),
+      token_(host == Host::hugging_face ? read_token(endpoint_) : "") {}
+
+const char* HubClient::endpoint_variable() const {
+  return host_ == Host::modelscope ? "MODELSCOPE_ENDPOINT" : "HF_ENDPOINT";
+}
 
 std::optional<RemoteFile> HubClient::find(const std::string& revision, const std::string& name) {
   for (int failures = 1;; ++failures) {
@@ -209,7 +215,7 @@ HttpReply HubClient::follow(HttpRequest request) {
     if (!is_redirect(reply) || described) return reply;
     request.url = reply.redirect;
   }
-  fail("it redirects without end; check HF_ENDPOINT and the proxy");
+  fail(fmt::format("it redirects without end; check {} and the proxy", endpoint_variable()));
 }
 
 void HubClient::wait_or_fail(const HttpReply& reply, int failures) const {
@@ -230,7 +236,8 @@ void HubClient::refuse(const HttpReply& reply) const {
                     "the proxy or firewall allows it",
                     reply.status));
   }
-  if (reply.status == 401 || reply.status == 403) {
+  const bool takes_token = host_ == Host::hugging_face;
+  if (takes_token && (reply.status == 401 || reply.status == 403)) {
     checkpoint::bad_model(
         "the hub refuses {} ({}): it does not exist, or is private or gated; check the id "
         "and {}",
@@ -241,13 +248,14 @@ void HubClient::refuse(const HttpReply& reply) const {
     const auto asked = wait_asked(reply);
     fail(fmt::format("too many requests (HTTP 429); try again {}{}",
                      asked > 0 ? fmt::format("in {} s", *asked) : "later",
-                     token_.empty() ? ", or set HF_TOKEN" : ""));
+                     takes_token && token_.empty() ? ", or set HF_TOKEN" : ""));
   }
   if (reply.status >= 300 || reply.failure.empty()) {
     fail(fmt::format("the server answered {}; try again later", explanation(reply)));
   }
   fail(reply.failure + (reply.transient ? "; run again to resume"
-                                        : "; check the network, the proxy and HF_ENDPOINT"));
+                                        : std::string("; check the network, the proxy and ") +
+                                              endpoint_variable()));
 }
 
 void HubClient::fail(const std::string& why) const {

@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "hub/http.h"
+#include "hub/pinned.h"
 
 namespace harken::hub {
 
@@ -24,8 +25,11 @@ bool hub_switch(const char* name);
 
 class HubClient {
  public:
-  // `on_tick` is called often, and throws to cancel.
-  HubClient(std::string repository, std::function<void()> on_tick);
+  // `on_tick` is called often, and throws to cancel. ModelScope serves files at the same paths, so
+  // `fetch` works there too. It is never sent the token.
+  HubClient(std::string repository, std::function<void()> on_tick, Host host = Host::hugging_face);
+
+  [[nodiscard]] const char* endpoint_variable() const;
 
   // Nothing when the hub has no such file.
   std::optional<RemoteFile> find(const std::string& revision, const std::string& name);
@@ -42,6 +46,7 @@ class HubClient {
 
   std::string repository_;
   std::function<void()> on_tick_;
+  Host host_;
   std::string endpoint_;
   std::string token_;
   bool token_rejected_ = false;

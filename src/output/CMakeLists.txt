@@ -1,5 +1,2 @@
-find_package(ZLIB REQUIRED)
-harken_import(minizip minizip/zip.h libminizip.a minizip)
-target_link_libraries(imported::minizip INTERFACE ${ZLIB_LIBRARIES})
 harken_part(output nlohmann_json::nlohmann_json imported::minizip imported::utf8proc PkgConfig::icu)
 target_compile_definitions(harken_output PRIVATE U_SHOW_CPLUSPLUS_API=0)

@@ -3,12 +3,16 @@
 import base64
 import json
 import math
+import pickle
 import struct
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
+from torch_files import onnx_file, torch_file
 from toy_model import TOKENS, WIDTH, greeter, model_files, tensor_shapes
 
 TESTS = Path(__file__).resolve().parent.parent
@@ -157,6 +161,14 @@ def realtime():
         yield b"\0" + b"\n".join(map(text, events))
 
 
+def tensor_files():
+    matrix = np.arange(6, dtype=np.float32).reshape(2, 3)
+    yield onnx_file({"a": matrix, "b": matrix[0]})
+    yield torch_file({"dims": {"n": 3}, "state": {"a": matrix, "b": matrix.astype("f2").T}})
+    for protocol in 2, 4:
+        yield pickle.dumps({"a": [1, 2**40, 0.5, None, (b"b", {3})], "c": Path("d")}, protocol)
+
+
 def audio():
     picture = "-f lavfi -i color=s=16x16:r=2:d=1"
     kinds = [
@@ -181,7 +193,8 @@ def audio():
 
 
 if __name__ == "__main__":
-    for target in [audio, safetensors, ggml, folder, records, multipart, wyoming, realtime]:
+    models = [safetensors, ggml, folder, tensor_files]
+    for target in [audio, *models, records, multipart, wyoming, realtime]:
         corpus = Path(sys.argv[1]) / target.__name__
         corpus.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(target()):

@@ -4,10 +4,12 @@
 #include "checkpoint/bad_model.h"
 #include "checkpoint/folder.h"
 #include "checkpoint/foreign.h"
+#include "checkpoint/pytorch.h"
 #include "models/whisper/files/catalogue.h"
 #include "models/whisper/files/converted.h"
 #include "models/whisper/files/folder.h"
 #include "models/whisper/files/ggml.h"
+#include "models/whisper/files/openai.h"
 #include "models/whisper/files/synthetic.h"
 
 namespace harken::whisper {
@@ -26,6 +28,9 @@ fs::path folder_of(const fs::path& file) {
 std::unique_ptr<Checkpoint> open_file(const fs::path& path, const std::string& name) {
   const auto file = std::make_shared<const base::MappedFile>(path);
   if (is_ggml(file->bytes())) return open_ggml(file, name);
+  if (is_openai(file->bytes(), name)) return open_openai(path, name);
+  if (checkpoint::is_pytorch(file->bytes()))
+    return open_folder(folder_of(path), name, path.filename());
   checkpoint::refuse_foreign(file->bytes(), name);
   if (file->bytes().size() > 8 && base::as_text(file->bytes())[8] != '{') {
     checkpoint::bad_model("{} is not a model: it is neither a safetensors nor a ggml file", name);
@@ -58,8 +63,10 @@ class Whisper final : public runtime::Family {
   [[nodiscard]] std::vector<fs::path> files(const fs::path& path) const override {
     if (is_folder(path)) return model_files(path);
     const base::MappedFile file(path);
-    if (is_ggml(file.bytes()) ||
-        is_converted(checkpoint::Safetensors(file.bytes(), base::path_text(path)))) {
+    const std::string name = base::path_text(path);
+    if (checkpoint::is_pytorch(file.bytes())
+            ? is_openai(file.bytes(), name)
+            : is_ggml(file.bytes()) || is_converted(checkpoint::Safetensors(file.bytes(), name))) {
       return {path};
     }
     return model_files(folder_of(path), path.filename());

@@ -39,33 +39,6 @@ constexpr Quantisation quantisations[] = {{2, "q4_0", 4, false},
                                           {7, "q5_1", 5, true},
                                           {8, "q8_0", 8, false}};
 
-// OpenAI's tensor names to Hugging Face's, applied in order.
-constexpr std::pair<std::string_view, std::string_view> renames[] = {
-    {".blocks.", ".layers."},
-    {".attn", ".self_attn"},
-    {".cross_attn", ".encoder_attn"},
-    {".mlp_ln.", ".final_layer_norm."},
-    {"_ln.", "_layer_norm."},
-    {".ln_post.", ".layer_norm."},
-    {".ln.", ".layer_norm."},
-    {".query.", ".q_proj."},
-    {".key.", ".k_proj."},
-    {".value.", ".v_proj."},
-    {".out.", ".out_proj."},
-    {".mlp.0.", ".fc1."},
-    {".mlp.2.", ".fc2."},
-    {".positional_embedding", ".embed_positions.weight"},
-    {".token_embedding.", ".embed_tokens."},
-};
-
-std::string renamed(std::string name) {
-  for (const auto& [from, to] : renames) {
-    if (const size_t at = name.find(from); at != std::string::npos)
-      name.replace(at, from.size(), to);
-  }
-  return name;
-}
-
 template <class Value>
 Value load(const std::byte*& at) {
   Value value;
@@ -218,7 +191,7 @@ class Parser {
     for (auto length = view.shape.rbegin(); length != view.shape.rend(); ++length) {
       *length = size("tensor dimension", checkpoint::model_limits::vocabulary);
     }
-    const std::string name = renamed(std::string(base::as_text(take(name_length))));
+    const std::string name = from_openai_name(std::string(base::as_text(take(name_length))));
     if (id == 0 || id == 1) {
       view.type = id == 0 ? "F32" : "F16";
       view.bytes = take(view.count() * (id == 0 ? 4 : 2));

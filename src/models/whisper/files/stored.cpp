@@ -3,6 +3,25 @@
 namespace harken::whisper {
 namespace {
 
+// OpenAI's tensor names to Hugging Face's, applied in order.
+constexpr std::pair<std::string_view, std::string_view> renames[] = {
+    {".blocks.", ".layers."},
+    {".attn", ".self_attn"},
+    {".cross_attn", ".encoder_attn"},
+    {".mlp_ln.", ".final_layer_norm."},
+    {"_ln.", "_layer_norm."},
+    {".ln_post.", ".layer_norm."},
+    {".ln.", ".layer_norm."},
+    {".query.", ".q_proj."},
+    {".key.", ".k_proj."},
+    {".value.", ".v_proj."},
+    {".out.", ".out_proj."},
+    {".mlp.0.", ".fc1."},
+    {".mlp.2.", ".fc2."},
+    {".positional_embedding", ".embed_positions.weight"},
+    {".token_embedding.", ".embed_tokens."},
+};
+
 class DescribedTensors final : public Checkpoint {
  public:
   DescribedTensors(Description description, std::unique_ptr<checkpoint::Tensors> tensors)
@@ -26,6 +45,14 @@ class DescribedTensors final : public Checkpoint {
 };
 
 }  // namespace
+
+std::string from_openai_name(std::string name) {
+  for (const auto& [from, to] : renames) {
+    if (const size_t at = name.find(from); at != std::string::npos)
+      name.replace(at, from.size(), to);
+  }
+  return name;
+}
 
 std::unique_ptr<Checkpoint> described(Description description,
                                       std::unique_ptr<checkpoint::Tensors> tensors) {

@@ -9,6 +9,9 @@ namespace harken::whisper {
 using checkpoint::StoredTensor;
 using checkpoint::StoredTensors;
 
+// A tensor's name as Checkpoint has it.
+std::string from_openai_name(std::string name);
+
 std::unique_ptr<Checkpoint> described(Description description,
                                       std::unique_ptr<checkpoint::Tensors> tensors);
 
