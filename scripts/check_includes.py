@@ -17,7 +17,8 @@ CORE = [*KERNELS, "kernels/gpu", "kernels/core"]
 PUBLIC = [*KERNELS, "include"]
 FILES = [*PUBLIC, "src/checkpoint", "src/hub"]
 # All that the pipeline may know of models.
-RECOGNISER = [f"src/runtime/{name}.h" for name in ("recogniser", "heard", "work", "queue_share")]
+SEAMS = ["recogniser", "heard", "work", "queue_share", "voices"]
+RECOGNISER = [f"src/runtime/{name}.h" for name in SEAMS]
 # Each folder may include itself and what is listed for it. The first that matches applies, and a
 # folder of src/ that is not listed is an error.
 ALLOWED = {

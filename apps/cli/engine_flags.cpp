@@ -60,6 +60,15 @@ void add_engine_flags(Flags& flags, EngineOptions& options, std::vector<std::str
   }
 }
 
+void add_speaker_model_flags(Flags& flags, EngineOptions& options) {
+  const auto add = [&](const char* flag, const char* name, std::string& path) {
+    flags.value(flag, "FILE", std::string(find(options::table(options), name).help),
+                [&path](const std::string& typed) { path = base::path_text(typed_path(typed)); });
+  };
+  add("--speaker-model", "speaker_model", options.speaker_model);
+  add("--segmentation-model", "segmentation_model", options.segmentation_model);
+}
+
 Engine open_engine(EngineOptions options) {
   options.on_later_download = options.on_download = download_observer();
   Engine engine(options);

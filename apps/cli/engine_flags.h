@@ -14,6 +14,7 @@ void add_device_flags(Flags& flags, EngineOptions& options);
 // All of those, and resources.
 void add_engine_flags(Flags& flags, EngineOptions& options,
                       std::vector<std::string>* every_model = nullptr);
+void add_speaker_model_flags(Flags& flags, EngineOptions& options);
 
 // Downloads with a bar, and says which model and device were chosen.
 Engine open_engine(EngineOptions options);

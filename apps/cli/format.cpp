@@ -54,6 +54,7 @@ int run_format(Arguments arguments) {
       const fs::path path = typed_path(input);
       const Transcript transcript = read_transcript(path);
       if (inputs.size() == 1 && prints(settings)) {
+        settings.options.recording = base::path_text(path.stem());
         print(render(transcript, settings.formats.front(), settings.options));
       } else {
         saver.save(path, transcript);

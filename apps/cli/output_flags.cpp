@@ -70,7 +70,7 @@ void add_output_flags(Flags& flags, archive::Outputs& settings) {
   flags.heading("Output");
   flags.value("-f,--output-format", "LIST",
               "txt, srt, vtt, json, tsv, csv, lrc, all for those seven,\n"
-              "md, docx, or a comma list (" +
+              "md, docx, rttm, or a comma list (" +
                   std::string(format_name(settings.formats.front())) + ")",
               [&settings, chosen](const std::string& typed) {
                 if (!std::exchange(*chosen, true)) settings.formats.clear();

@@ -79,6 +79,7 @@ int serve(Arguments arguments, bool shows_page) {
               "Repeat -m to serve several models. The speech options are defaults for requests.");
   flags.heading("Models and device");
   add_engine_flags(flags, options.engine, &options.models);
+  add_speaker_model_flags(flags, options.engine);
   const options::Table defaults = options::table(options.defaults);
   add_speech_flags(flags, defaults);
   add_option(flags, find(defaults, "beam_size"));

@@ -4,6 +4,7 @@
 #include "engine_flags.h"
 #include "option_flags.h"
 #include "output_flags.h"
+#include "speaker_flags.h"
 #include "terminal.h"
 #include "values.h"
 
@@ -36,11 +37,7 @@ void add_other_flags(Flags& flags, TranscribeOptions& options, Fallback& fallbac
     flags.heading(std::string(option.heading));
     if (option.name != "condition_on_previous_text") add_option(flags, option);
   }
-  flags.heading("Audio");
-  flags.value("--diarize", "channels", "The same as --speakers-by-channel",
-              [&](const std::string& typed) {
-                options.speakers_by_channel = parse_choice(typed, {"channels", "none"}) == 0;
-              });
+  add_speaker_flags(flags, options);
   flags.heading("Search");
   flags.toggle("--condition-on-previous-text", "",
                [&](bool on) { options.condition_on_previous_text = context_asked = on; });
@@ -79,6 +76,7 @@ archive::Request parse_settings(Arguments arguments, const Purpose& purpose) {
   Flags flags(purpose.usage, purpose.about, purpose.footer);
   flags.heading("Model and device");
   add_engine_flags(flags, settings.engine);
+  add_speaker_model_flags(flags, settings.engine);
   add_speech_flags(flags, options::table(options));
   add_output_flags(flags, settings.outputs);
   add_other_flags(flags, options, fallback, context_asked);

@@ -30,7 +30,7 @@ void add_subtitle_flags(Flags& flags, OutputOptions& options) {
   least.name = "min_cue_duration";
   add_option(flags, least);
   for (const char* name :
-       {"max_reading_speed", "max_lead", "min_gap", "offset", "highlight_words"}) {
+       {"max_reading_speed", "max_lead", "min_gap", "offset", "highlight_words", "dialogue"}) {
     add_option(flags, find(rows, name));
   }
 }

@@ -1,5 +1,7 @@
 #include "server/audio_form.h"
 
+#include "server/speakers.h"
+
 namespace harken::server {
 namespace {
 
@@ -21,8 +23,8 @@ void take_output_options(FormFields& fields, OutputOptions& output) {
 }
 
 void take_response(FormFields& fields, AudioForm& form) {
-  form.response_format =
-      take_response_format(fields, {"json", "verbose_json", "text", "srt", "vtt", "md", "docx"});
+  form.response_format = take_response_format(fields, {"json", "verbose_json", "text", "srt", "vtt",
+                                                       "md", "docx", "diarized_json", "rttm"});
   take_option(fields, "stream", {.field = &form.stream});
   const auto granularities = take_all(fields, "timestamp_granularities");
   form.list_segments = granularities.empty();
@@ -45,6 +47,8 @@ void take_response(FormFields& fields, AudioForm& form) {
     form.file_format = parse_format(form.response_format);
     take_output_options(fields, form.output);
   }
+  if (form.response_format == "diarized_json" || form.file_format == Format::rttm)
+    form.job.options.speakers_by_voice = !form.job.options.speakers_by_channel;
   form.job.options.word_timestamps = form.list_words || form.file_format;
 }
 
@@ -72,6 +76,7 @@ OutputOptions parse_output_options(FormFields fields) {
 AudioForm parse_audio_form(FormFields fields, const TranscribeOptions& defaults) {
   AudioForm form{.job = {.options = defaults}};
   take_options(fields, form.job.options);
+  take_speakers(fields, form.job.options);
   take_task(fields, defaults.task, form.job);
   // To OpenAI's clients, 0 means the usual fallback.
   std::vector<double>& temperatures = form.job.options.search.temperatures;

@@ -10,6 +10,7 @@
 #include "harken/output.h"
 #include "server/audio_form.h"
 #include "server/joined_text.h"
+#include "server/speakers.h"
 
 namespace harken::server {
 namespace {
@@ -45,6 +46,8 @@ class WholeReply final : public JobClient {
   void add(const Segment& segment) override {
     if (writer_) return body_.append(writer_->add(segment));
     text_.add(segment.text);
+    if (format_ == "diarized_json")
+      append_item(segments_, diarized_segment(segment, form_.job.options));
     if (format_ != "verbose_json") return;
     Segment bare = segment;
     for (const Word& word : std::exchange(bare.words, {})) {
@@ -86,6 +89,9 @@ class WholeReply final : public JobClient {
                                summary.duration));
       if (form_.list_segments) append_list(body_, "segments", segments_);
       if (form_.list_words) append_list(body_, "words", words_);
+    } else if (format_ == "diarized_json") {
+      body_.append(fmt::format(R"(,"task":"transcribe","duration":{:.3f})", summary.duration));
+      append_list(body_, "segments", segments_);
     }
     body_.append("}");
   }
@@ -106,12 +112,15 @@ class WholeReply final : public JobClient {
 class StreamedReply final : public JobClient {
  public:
   StreamedReply(HttpConnection& connection, const AudioForm& form)
-      : connection_(connection), with_segments_(form.stream_segments) {}
+      : connection_(connection), form_(form), with_segments_(form.stream_segments) {}
 
   void add(const Segment& segment) override {
     const std::lock_guard lock(mutex_);
-    queue(fmt::format(R"({{"type":"transcript.text.delta","delta":{}}})",
-                      json_string(text_.add(segment.text))));
+    const bool diarized = form_.response_format == "diarized_json";
+    queue(fmt::format(R"({{"type":"transcript.text.delta","delta":{}{}}})",
+                      json_string(text_.add(segment.text)),
+                      diarized ? R"(,"segment_id":)" + json_string(diarized_id(segment)) : ""));
+    if (diarized) queue(diarized_segment(segment, form_.job.options));
     if (with_segments_) {
       queue(fmt::format(R"({{"type":"harken.segment","segment":{}}})", segment_json(segment)));
     }
@@ -170,6 +179,7 @@ class StreamedReply final : public JobClient {
   }
 
   HttpConnection& connection_;
+  const AudioForm& form_;
   bool with_segments_;
   Clock::time_point begin_by_ = Clock::now() + std::chrono::seconds(5);
   std::atomic<bool> has_text_ = false;
@@ -229,8 +239,13 @@ void serve(Service& service, HttpConnection& connection, const Request& request,
   Spool upload;
   TranscribeOptions defaults = service.options.defaults;
   defaults.task = task;
-  const AudioForm form =
-      parse_audio_form(read_form(service.options, connection, request, upload), defaults);
+  Gate::Pass room;
+  const auto make_room = [&] {
+    if (!room) room = service.references.try_enter();
+    if (!room) throw HttpError(429, "too many requests hold speakers' samples; try again shortly");
+  };
+  const AudioForm form = parse_audio_form(
+      read_form(service.options, connection, request, upload, make_room), defaults);
   if (form.script) return serve_script(service, connection, upload, form, *form.script);
   if (!form.stream) {
     WholeReply reply(connection, form);

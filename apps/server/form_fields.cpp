@@ -32,7 +32,8 @@ void warn_of_rest(FormFields& fields, Warnings& warnings) {
 }  // namespace
 
 FormFields read_form(const ServerOptions& server, HttpConnection& connection,
-                     const Request& request, Spool& upload) {
+                     const Request& request, Spool& upload,
+                     const std::function<void()>& make_room) {
   FormFields fields;
   std::string* field = nullptr;  // Null while the file is arriving.
   size_t text_bytes = 0;
@@ -40,6 +41,17 @@ FormFields read_form(const ServerOptions& server, HttpConnection& connection,
   const auto count_text = [&](size_t bytes) {
     text_bytes += bytes;
     if (text_bytes > max_form_text_bytes) throw HttpError(413, "the form's fields are too long");
+  };
+  bool is_reference = false;
+  size_t reference_bytes = 0;
+  const auto count_reference = [&](size_t bytes) {
+    reference_bytes += bytes;
+    if (reference_bytes > max_reference_bytes) {
+      throw HttpError(
+          413, fmt::format("the speakers' samples are over {} bytes together", max_reference_bytes),
+          references_field);
+    }
+    if (reference_bytes > max_form_text_bytes) make_room();
   };
   // Lists arrive as "name[]", or from some clients as plain repeats.
   const auto add = [&](const std::string& name) {
@@ -50,6 +62,7 @@ FormFields read_form(const ServerOptions& server, HttpConnection& connection,
                          {.begin_part =
                               [&](const std::string& name) {
                                 count_text(name.size());
+                                is_reference = make_room && name.starts_with(references_field);
                                 field = name == "file" ? nullptr : add(name);
                                 if (field == nullptr && ++files > 1) {
                                   throw HttpError(400, "a request takes one file", "file");
@@ -58,7 +71,8 @@ FormFields read_form(const ServerOptions& server, HttpConnection& connection,
                           .append =
                               [&](std::string_view bytes) {
                                 if (field == nullptr) return upload.append(bytes);
-                                count_text(bytes.size());
+                                is_reference ? count_reference(bytes.size())
+                                             : count_text(bytes.size());
                                 field->append(bytes);
                               }});
   connection.read_body(server.max_upload_bytes,

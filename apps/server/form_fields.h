@@ -13,9 +13,13 @@ namespace harken::server {
 
 using FormFields = std::multimap<std::string, std::string>;
 
-// Reads the request's body: the file into `upload`, the rest into the result.
+inline constexpr const char* references_field = "known_speaker_references";
+
+// Reads the request's body: the file into `upload`, the rest into the result. With
+// `make_room`, known speakers' samples may pass the limit on text, once that has been called.
 FormFields read_form(const ServerOptions& server, HttpConnection& connection,
-                     const Request& request, Spool& upload);
+                     const Request& request, Spool& upload,
+                     const std::function<void()>& make_room = {});
 
 // Without surrounding spaces. A blank value counts as none.
 std::vector<std::string> take_all(FormFields& fields, const std::string& name);

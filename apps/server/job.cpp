@@ -29,6 +29,11 @@ class Run {
         bytes_(upload.size()),
         file_(upload.close()) {
     options_.urgent_within = short_recording_seconds;
+    // Voices are told apart before there is any progress that could show a recording to be too
+    // long.
+    const double past_limit = std::max(service.options.max_seconds, options_.start) + 1;
+    if (options_.wants_voices())
+      options_.end = std::min(options_.end.value_or(past_limit), past_limit);
     for (const std::string& warning : job.warnings) warn(warning);
   }
 

@@ -9,7 +9,10 @@ namespace harken::server {
 inline constexpr size_t max_header_bytes = 32 << 10;
 inline constexpr int max_form_parts = 2000;
 inline constexpr size_t max_form_text_bytes = 1'000'000;  // All fields but the file, together.
-inline constexpr size_t max_message_bytes = 24'000'000;   // OpenAI allows 15 MiB, in base64.
+// Known speakers' samples in one request, in base64, and the requests that may hold any at once.
+inline constexpr size_t max_reference_bytes = 12'000'000;
+inline constexpr int max_requests_with_references = 16;
+inline constexpr size_t max_message_bytes = 24'000'000;  // OpenAI allows 15 MiB, in base64.
 inline constexpr size_t max_message_values = 100'000;
 // Of a prompt, of hotwords or of a name. It is many times what a model reads.
 inline constexpr size_t max_setting_bytes = 16 << 10;

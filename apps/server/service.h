@@ -27,6 +27,7 @@ struct Service {
   Gate large_formattings{max_formattings};
   Gate parsings{max_parsings};
   Gate decodings{max_decodings};
+  Gate references{max_requests_with_references};
   Shutdown shutdown;
 };
 

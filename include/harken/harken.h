@@ -78,6 +78,19 @@ typedef struct harken_segment {
   int32_t unspoken; /* Part of a script that was not heard. */
 } harken_segment;
 
+/* A stretch in which one person speaks. Turns overlap where people do. */
+typedef struct harken_turn {
+  const char* speaker;
+  double start;
+  double end;
+} harken_turn;
+
+typedef struct harken_known_speaker {
+  const char* name;
+  const void* sample; /* The bytes of a media file in which this person speaks the most. */
+  size_t sample_bytes;
+} harken_known_speaker;
+
 typedef struct harken_device {
   const char* id; /* For harken_engine_options.device. */
   const char* name;
@@ -112,6 +125,9 @@ typedef struct harken_engine_options {
   int32_t batch;       /* Windows in flight on each device; 0 suits the device. */
   uint64_t max_memory; /* Bytes on each device; 0 for most of what is free. */
   int64_t beam_size;   /* The usual one, to lay out memory for. 1 is greedy; 0 means 5. */
+  /* The files of the networks that tell voices apart; NULL downloads them when they are needed. */
+  const char* speaker_model;
+  const char* segmentation_model;
 } harken_engine_options;
 
 typedef struct harken_options {
@@ -142,6 +158,11 @@ typedef struct harken_options {
   int32_t speakers_by_channel;
   int32_t use_channel; /* Uses only `channel`, from 0, in place of a mix. */
   int32_t channel;
+  int64_t speakers_by_voice; /* Each of the fields below implies it. */
+  int32_t min_speakers;      /* 0 for no bound, like the next. */
+  int32_t max_speakers;
+  const harken_known_speaker* known_speakers;
+  size_t known_speaker_count;
 } harken_options;
 
 typedef struct harken_subtitle_options {
@@ -159,6 +180,7 @@ typedef struct harken_subtitle_options {
   double offset; /* Added to every time. */
   int64_t
       reshape; /* Applies the limits to cues that were read from subtitles, even the defaults. */
+  int64_t dialogue; /* Leaves names out, and shows a quick exchange as one cue with dashes. */
 } harken_subtitle_options;
 
 /* Each fills in `size`, which is the struct's sizeof, and the defaults. */
@@ -206,8 +228,9 @@ double harken_transcript_duration(const harken_transcript* transcript);
 /* Whether a whole recording that was joined into the input could not be read. */
 int32_t harken_transcript_incomplete(const harken_transcript* transcript);
 size_t harken_transcript_segment_count(const harken_transcript* transcript);
-/* These two return NULL past the last. */
+/* These three return NULL past the last. */
 const harken_segment* harken_transcript_segment(const harken_transcript* transcript, size_t index);
+const harken_turn* harken_transcript_turn(const harken_transcript* transcript, size_t index);
 const char* harken_transcript_warning(const harken_transcript* transcript, size_t index);
 void harken_transcript_free(harken_transcript* transcript);
 
@@ -221,7 +244,7 @@ harken_status harken_transcript_parse(const void* bytes, size_t count,
 harken_status harken_transcript_align(const harken_transcript* heard, const void* script,
                                       size_t count, harken_transcript** transcript);
 
-/* `format` is "txt", "srt", "vtt", "json", "tsv", "csv", "lrc" or "md". */
+/* `format` is "txt", "srt", "vtt", "json", "tsv", "csv", "lrc", "md" or "rttm". */
 harken_status harken_transcript_render(const harken_transcript* transcript, const char* format,
                                        const harken_subtitle_options* options, char** text);
 /* The same, also for "docx", which is not text. Of the callbacks it calls on_log, about cues that

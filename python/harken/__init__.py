@@ -27,7 +27,7 @@ from harken.live import LiveEvent, LiveSession
 from harken.model import Model, download_model, languages
 from harken.options import LiveOptions, Options
 from harken.progress import Progress
-from harken.transcript import Segment, Transcript, Word
+from harken.transcript import Segment, Transcript, Turn, Word
 
 __version__: str = _core.version
 
@@ -55,6 +55,7 @@ __all__ = [
     "Segment",
     "TooLargeError",
     "Transcript",
+    "Turn",
     "Word",
     "devices",
     "download_model",

@@ -46,6 +46,8 @@ def transcribe_folder(
     threads: int = 0,
     batch: int = 0,
     max_memory: int = 0,
+    speaker_model: str | os.PathLike[str] | None = None,
+    segmentation_model: str | os.PathLike[str] | None = None,
     progress: ProgressChoice = None,
     **options: Unpack[Options],
 ) -> list[FileResult]:
@@ -56,8 +58,8 @@ def transcribe_folder(
     Args:
         inputs: A folder, or several folders and recordings.
         output: The folder that mirrors them. Default: beside each recording.
-        model: As for `Model`, like `device`, `weights`, `threads`, `batch` and `max_memory`. It is
-            loaded only if there is work to do.
+        model: As for `Model`, like `device`, `weights`, `threads`, `batch`, `max_memory` and the
+            two other models. It is loaded only if there is work to do.
         formats: One or several of those of `Transcript.format`.
         subtitles: The options of `Transcript.format`. Subtitles of another shape are made again.
         overwrite: Redoes finished recordings, and replaces files that a person wrote or edited.
@@ -76,6 +78,8 @@ def transcribe_folder(
         "threads": threads,
         "batch": batch,
         "max_memory": max_memory,
+        "speaker_model": os.fspath(speaker_model or ""),
+        "segmentation_model": os.fspath(segmentation_model or ""),
     }
     with (
         Meter(progress, "Downloading", "B") as download,

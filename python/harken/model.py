@@ -82,6 +82,8 @@ class Model:
         batch: int = 0,
         beam_size: int = 5,
         max_memory: int = 0,
+        speaker_model: str | os.PathLike[str] | None = None,
+        segmentation_model: str | os.PathLike[str] | None = None,
         progress: ProgressChoice = None,
     ) -> None:
         """Loads a model, and downloads it first if need be.
@@ -97,6 +99,9 @@ class Model:
             batch: Windows of 30 seconds in flight on each device; 0 to suit the device.
             beam_size: The default for calls, which also sizes the caches.
             max_memory: Bytes on each device; 0 for most of what is free.
+            speaker_model: The file of the network that tells voices apart. Default: that which
+                HARKEN_SPEAKER_MODEL names, or else a download when a call first needs it.
+            segmentation_model: Likewise, that which finds where speakers change.
             progress: Of the download; see `transcribe`.
         """
         self._defaults: dict[str, Any] = {"task": task, "beam_size": beam_size}
@@ -108,6 +113,8 @@ class Model:
             "threads": threads,
             "batch": batch,
             "max_memory": max_memory,
+            "speaker_model": os.fspath(speaker_model or ""),
+            "segmentation_model": os.fspath(segmentation_model or ""),
             **self._defaults,
         }
         with Meter(progress, "Downloading", "B") as meter:

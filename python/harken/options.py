@@ -1,7 +1,11 @@
 """The keyword arguments that steer a transcription."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from pathlib import Path
+from typing import Any, Literal, SupportsIndex, TypedDict
+
+from harken.errors import FileError, MissingFileError
 
 Task = Literal["transcribe", "translate"]
 Weights = Literal["auto", "f32", "f16", "int8", "int4", "fp8"]
@@ -59,6 +63,16 @@ class Options(_Shared, total=False):
     """Uses one channel, from 0, in place of a mix."""
     speakers_by_channel: bool
     """Labels each segment with the channel that it is on."""
+    diarize: Literal["voices", "channels", "none"] | None
+    """Labels each segment with its speaker. "voices" also fills `Transcript.turns`."""
+    speakers: int | tuple[int, int] | str | None
+    """How many voices there are: a number, or the least and the most. Default: found."""
+    known_speakers: Mapping[str, str | os.PathLike[str] | bytes] | None
+    """Names, each with a media file, or its bytes, in which that person speaks the most."""
+    speakers_by_voice: bool
+    """The same as `diarize="voices"`. The two above and the two below imply it."""
+    min_speakers: int | None
+    max_speakers: int | None
     urgent: bool
     """Goes ahead of other threads' work."""
 
@@ -74,6 +88,16 @@ class LiveOptions(_Shared, total=False):
     """False leaves out "partial" events, and saves their work."""
 
 
+def _sample(source: object) -> object:
+    if not isinstance(source, str | os.PathLike):
+        return source
+    try:
+        return Path(source).expanduser().read_bytes()
+    except OSError as error:
+        kind = MissingFileError if isinstance(error, FileNotFoundError) else FileError
+        raise kind(f"{os.fspath(source)}: {error.strerror}") from None
+
+
 def for_engine(options: Mapping[str, Any]) -> dict[str, Any]:
     """Gives each option the one type that the engine takes for it."""
     plain = dict(options)
@@ -83,4 +107,10 @@ def for_engine(options: Mapping[str, Any]) -> dict[str, Any]:
         )
     if isinstance(hotwords := plain.get("hotwords"), list | tuple):
         plain["hotwords"] = ", ".join(hotwords)
+    if isinstance(speakers := plain.get("speakers"), list | tuple):
+        plain["speakers"] = "-".join(map(str, speakers))
+    elif isinstance(speakers, SupportsIndex):
+        plain["speakers"] = str(speakers)
+    if isinstance(known := plain.get("known_speakers"), Mapping):
+        plain["known_speakers"] = [(name, _sample(source)) for name, source in known.items()]
     return plain

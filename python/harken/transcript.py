@@ -37,7 +37,7 @@ class Segment:
     words: list[Word] = field(default_factory=list, repr=False)
     """Empty without `word_timestamps=True`."""
     speaker: str | None = None
-    """Set with `speakers_by_channel=True`."""
+    """Set with `diarize`."""
     language: str | None = None
     """Set with `language="multi"`."""
     id: int = field(default=0, repr=False)
@@ -55,13 +55,24 @@ class Segment:
     """Part of a script that was not heard."""
 
 
+@dataclass
+class Turn:
+    """A stretch in which one person speaks, whether or not its words were made out."""
+
+    start: float
+    end: float
+    speaker: str
+
+
 def segment_from(fields: dict[str, Any]) -> Segment:
     return Segment(**{**fields, "words": [Word(**word) for word in fields.get("words", ())]})
 
 
 def transcript_from(fields: dict[str, Any], segments: list[Segment]) -> Transcript:
     names = ("language", "language_probability", "duration", "warnings")
-    return Transcript(segments, **{name: fields[name] for name in names}, model=fields.get("model"))
+    plain = {name: fields[name] for name in names}
+    turns = [Turn(**turn) for turn in fields.get("turns", ())]
+    return Transcript(segments, **plain, model=fields.get("model"), turns=turns)
 
 
 class SubtitleOptions(TypedDict, total=False):
@@ -87,6 +98,8 @@ class SubtitleOptions(TypedDict, total=False):
     """Seconds between cues."""
     offset: float
     """Seconds that are added to every time, also in documents."""
+    dialogue: bool
+    """Leaves speakers' names out, and shows a quick exchange as one subtitle with dashes."""
 
 
 @dataclass
@@ -104,6 +117,8 @@ class Transcript:
     """A whole recording that was joined into the input could not be read."""
     model: str | None = None
     """The one that wrote the text, or both of a pair with "+" between them."""
+    turns: list[Turn] = field(default_factory=list, repr=False)
+    """With `diarize="voices"`. They overlap where people do."""
 
     _readers = Readers()  # Its recording's. Being no field, it is neither compared nor written.
 
@@ -120,7 +135,7 @@ class Transcript:
         return self.text
 
     def format(self, format: str, **options: Unpack[SubtitleOptions]) -> str:
-        """The file that `harken -f` writes for txt, srt, vtt, json, tsv, csv, lrc or md."""
+        """The file that `harken -f` writes for txt, srt, vtt, json, tsv, csv, lrc, md or rttm."""
         if format.strip(" .").lower() == "docx":
             raise InvalidArgumentError("docx is not text; use to_docx or save")
         return self._file(format, options).decode()

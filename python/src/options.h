@@ -20,4 +20,8 @@ Options from_keywords(const nb::dict& given) {
   return result;
 }
 
+// It also takes `diarize`, `speakers` and `known_speakers`, which are no rows of the table.
+template <>
+TranscribeOptions from_keywords(const nb::dict& given);
+
 }  // namespace harken::python

@@ -21,7 +21,10 @@ Request checked(Request request) {
   }
   // "German" and "de" are the same work.
   options::set(find(options::table(request.transcribe), "language"), request.transcribe.language);
-  request.outputs.options.speakers = request.transcribe.speakers_by_channel;
+  TranscribeOptions& heard = request.transcribe;
+  if (std::ranges::count(formats, Format::rttm) > 0 && !heard.speakers_by_channel)
+    heard.speakers_by_voice = true;
+  request.outputs.options.speakers = heard.speakers_by_channel || heard.wants_voices();
   return request;
 }
 

@@ -214,7 +214,9 @@ class Writing {
 
 Result Transcription::pass_on() const {
   const Outputs& outputs = request.outputs;
-  const std::unique_ptr<Writer> writer = make_writer(outputs.formats.front(), outputs.options);
+  OutputOptions shape = outputs.options;
+  shape.recording = stem_choice(source.file_name(), 0);
+  const std::unique_ptr<Writer> writer = make_writer(outputs.formats.front(), shape);
   meter.advance(source, {.position = request.transcribe.start});
   SoFar so_far;
   const Observer listener{.on_segment =

@@ -36,4 +36,5 @@ struct harken_transcript {
   harken::Transcript transcript;
   std::string text;
   std::deque<harken::c_api::SegmentView> segments;
+  std::vector<harken_turn> turns;
 };

@@ -49,7 +49,8 @@ std::optional<double> unless_nan(double value) {
   return std::isnan(value) ? std::nullopt : std::optional(value);
 }
 
-std::optional<double> unless_zero(double value) {
+template <class Number>
+std::optional<Number> unless_zero(Number value) {
   return value == 0 ? std::nullopt : std::optional(value);
 }
 
@@ -100,6 +101,17 @@ SearchOptions search_options(const harken_options& options) {
   return search;
 }
 
+std::vector<KnownSpeaker> known_speakers(const harken_options& options) {
+  std::vector<KnownSpeaker> all;
+  for (const harken_known_speaker& known :
+       array(options.known_speakers, options.known_speaker_count, "known_speakers")) {
+    const auto bytes = array(static_cast<const char*>(known.sample), known.sample_bytes, "sample");
+    all.push_back(
+        {text(known.name), std::make_shared<const std::string>(bytes.begin(), bytes.end())});
+  }
+  return all;
+}
+
 }  // namespace
 
 EngineOptions read(const harken_engine_options* given) {
@@ -121,7 +133,9 @@ EngineOptions read(const harken_engine_options* given) {
           .batch = options.batch,
           .beam_size = options.beam_size > 0 ? static_cast<int>(options.beam_size)
                                              : EngineOptions().beam_size,
-          .max_memory = static_cast<size_t>(options.max_memory)};
+          .max_memory = static_cast<size_t>(options.max_memory),
+          .speaker_model = text(options.speaker_model),
+          .segmentation_model = text(options.segmentation_model)};
 }
 
 TranscribeOptions read(const harken_options* given) {
@@ -140,7 +154,11 @@ TranscribeOptions read(const harken_options* given) {
           .end = unless_nan(options.end),
           .track = options.track == -1 ? std::nullopt : std::optional<int>(options.track),
           .channel = options.use_channel != 0 ? std::optional<int>(options.channel) : std::nullopt,
-          .speakers_by_channel = options.speakers_by_channel != 0};
+          .speakers_by_channel = options.speakers_by_channel != 0,
+          .speakers_by_voice = options.speakers_by_voice != 0,
+          .min_speakers = unless_zero(options.min_speakers),
+          .max_speakers = unless_zero(options.max_speakers),
+          .known_speakers = known_speakers(options)};
 }
 
 OutputOptions read(const harken_subtitle_options* given) {
@@ -156,7 +174,8 @@ OutputOptions read(const harken_subtitle_options* given) {
                         .max_lead = options.max_lead,
                         .min_gap = options.min_gap,
                         .offset = options.offset},
-          .highlight_words = options.highlight_words != 0};
+          .highlight_words = options.highlight_words != 0,
+          .dialogue = options.dialogue != 0};
 }
 
 harken_callbacks read(const harken_callbacks* given) {

@@ -50,6 +50,8 @@ using namespace harken::c_api;
 harken_transcript::harken_transcript(harken::Transcript result)
     : transcript(std::move(result)), text(transcript.text()) {
   for (const harken::Segment& segment : transcript.segments) segments.emplace_back(segment);
+  for (const harken::SpeakerTurn& turn : transcript.turns)
+    turns.push_back({turn.speaker.c_str(), turn.start, turn.end});
 }
 
 const char* harken_transcript_text(const harken_transcript* transcript) {
@@ -79,6 +81,11 @@ size_t harken_transcript_segment_count(const harken_transcript* transcript) {
 const harken_segment* harken_transcript_segment(const harken_transcript* transcript, size_t index) {
   if (index >= harken_transcript_segment_count(transcript)) return nullptr;
   return transcript->segments[index].get();
+}
+
+const harken_turn* harken_transcript_turn(const harken_transcript* transcript, size_t index) {
+  if (transcript == nullptr || index >= transcript->turns.size()) return nullptr;
+  return &transcript->turns[index];
 }
 
 const char* harken_transcript_warning(const harken_transcript* transcript, size_t index) {

@@ -4,6 +4,7 @@
 
 #include "engine/loaded.h"
 #include "engine/router.h"
+#include "engine/voices.h"
 #include "runtime/profile.h"
 
 namespace harken {
@@ -18,6 +19,7 @@ struct Engine::Core {
 
   EngineInfo info;
   runtime::Profile profile;
+  std::unique_ptr<engine::Voices> voices;
   std::unique_ptr<engine::Loaded> first;
   std::unique_ptr<engine::Standby> second;  // It holds a Loaded.
   std::unique_ptr<engine::Router> router;   // Present with `second`.

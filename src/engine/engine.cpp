@@ -10,6 +10,7 @@
 #include "models/silero/detector.h"
 #include "pipeline/options.h"
 #include "pipeline/transcribe.h"
+#include "pipeline/voices/transcribe.h"
 #include "runtime/placement.h"
 
 namespace harken {
@@ -96,6 +97,7 @@ Engine::Engine(const EngineOptions& options) : core_(std::make_unique<Core>()) {
   const Devices devices = runtime::open_devices(options);
   const engine::Choice choice(devices.front(), options);
   const engine::Opened model = choice.open_first(options.on_download);
+  core_->voices = std::make_unique<engine::Voices>(devices, options, core_->profile);
   core_->first = load(model, devices, options, core_->profile);
   core_->info = core_->first->info;
   if (!choice.second.empty() && model.warning.empty()) add_second(*core_, choice, devices, options);
@@ -112,8 +114,12 @@ void Engine::check(const TranscribeOptions& options) const { core_->check(option
 Transcript Engine::transcribe(const AudioInput& input, const TranscribeOptions& options,
                               const Observer& observer) const {
   check(options);
-  return pipeline::transcribe(core_->serving(options, observer.cancel), silero::make_detector,
-                              input, options, observer);
+  runtime::Recogniser& recogniser = core_->serving(options, observer.cancel);
+  if (!options.wants_voices())
+    return pipeline::transcribe(recogniser, silero::make_detector, input, options, observer);
+  core_->voices->load(observer.cancel);
+  return pipeline::transcribe_with_voices(recogniser, *core_->voices, silero::make_detector, input,
+                                          options, observer);
 }
 
 // A short file is one window, so it takes more files than a batch holds to keep that full.

@@ -1,9 +1,11 @@
 #include "harken/models.h"
 
 #include "base/files.h"
+#include "base/text.h"
 #include "checkpoint/bad_model.h"
 #include "engine/conversions.h"
 #include "engine/families.h"
+#include "engine/voices.h"
 #include "hub/hub_cache.h"
 #include "runtime/placement.h"
 
@@ -32,6 +34,8 @@ std::vector<ModelEntry> list_models() {
   for (const runtime::NamedModel& known : engine::catalogue()) {
     entries.push_back(entry_for(known.repository));
   }
+  if (ModelEntry voices = engine::voices_entry(); !voices.path.empty())
+    entries.push_back(std::move(voices));
   for (const std::string& repository : hub::cached_repositories()) {
     ModelEntry entry = entry_for(repository);
     if (entry.name == repository && !entry.path.empty() &&
@@ -43,6 +47,10 @@ std::vector<ModelEntry> list_models() {
 }
 
 ModelEntry pull_model(const std::string& model, const DownloadObserver& on_download) {
+  if (base::folded(model) == engine::voices_name) {
+    engine::pull_voices(on_download);
+    return engine::voices_entry();
+  }
   const auto [first, second] = engine::split_pair(model);
   if (!second.empty()) pull_model(second, on_download);
   const std::string repository = engine::hub_model(first).repository;
@@ -57,6 +65,7 @@ ModelEntry pull_model(const std::string& model, const DownloadObserver& on_downl
 }
 
 void remove_model(const std::string& model) {
+  if (base::folded(model) == engine::voices_name) return engine::remove_voices();
   const ModelEntry entry = entry_for(engine::hub_model(model).repository);
   const fs::path folder = hub::CachedRepository(entry.repository).folder();
   const bool known = entry.name != entry.repository;

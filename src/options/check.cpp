@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "base/messages.h"
+#include "base/text.h"
+#include "base/text_file.h"
 #include "harken/option_table.h"
 
 namespace harken::options {
@@ -53,6 +55,28 @@ void check_clips(const TranscribeOptions& options) {
           "the clip timestamps all lie outside the start and the end");
 }
 
+void check_voices(const TranscribeOptions& options) {
+  require(!(options.wants_voices() && options.speakers_by_channel),
+          "speakers are labelled by voice or by channel, and only voices can be counted or named; "
+          "leave out one of the two");
+  require(options.min_speakers.value_or(1) <= options.max_speakers.value_or(most_speakers),
+          "the least number of speakers is above the most");
+  require(options.known_speakers.size() <= most_speakers,
+          fmt::format("at most {} speakers' samples can be given", most_speakers));
+  for (const auto& [name, sample] : options.known_speakers) {
+    const bool plain = std::ranges::none_of(name, [](unsigned char c) { return c < ' '; }) &&
+                       base::whole_characters(name) == name;
+    require(plain && !base::without_margins(name).empty() && name.size() <= max_speaker_name_bytes,
+            fmt::format("a speaker's name must be one line of 1 to {} bytes of UTF-8",
+                        max_speaker_name_bytes));
+    require(sample && !sample->empty(), fmt::format("the sample of {} is empty", name));
+    require(sample->size() <= max_speaker_sample_bytes,
+            fmt::format("the sample of {} has more than {} bytes; a minute is enough", name,
+                        max_speaker_sample_bytes),
+            ErrorCode::too_large);
+  }
+}
+
 }  // namespace
 
 void check(TranscribeOptions options) {
@@ -61,6 +85,7 @@ void check(TranscribeOptions options) {
           fmt::format("the end, {} s, must come after the start, {} s", options.end.value_or(0),
                       options.start));
   check_clips(options);
+  check_voices(options);
   require(!(options.channel && options.speakers_by_channel),
           "speakers cannot be labelled by channel when one channel is chosen; leave out one of "
           "the two");

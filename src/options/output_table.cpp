@@ -31,6 +31,9 @@ Table table(OutputOptions& options) {
        .help = "Seconds between cues; 0.08 is two frames at 25 a second"},
       {.name = "offset", .field = &cues.offset, .least = -1e6, .most = 1e6, .form = Form::time,
        .help = "Add this to every time, as in -1.5 or 10:00:00"},
+      {.name = "dialogue", .field = &options.dialogue,
+       .help = "Leave speakers' names out, and show a quick exchange as one\n"
+               "subtitle with dashes"},
   };
   // clang-format on
 }

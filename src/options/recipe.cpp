@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/text.h"
 #include "harken/option_table.h"
 #include "harken/option_values.h"
 
@@ -39,6 +40,7 @@ std::string spelled(const Option& option) {
 }
 
 std::string recipe(Weights weights, TranscribeOptions options) {
+  options.speakers_by_voice = options.wants_voices();
   Table rows = table(options);
   std::string text = fmt::format(" {}", static_cast<int>(weights));
   for (const std::string& line : split(first_layout, '\n')) {
@@ -55,6 +57,10 @@ std::string recipe(Weights weights, TranscribeOptions options) {
     if (option.changes_transcript && value != spelled(find(table(defaults), option.name))) {
       text += fmt::format("\n{} {}", option.name, value);
     }
+  }
+  for (const auto& [name, sample] : options.known_speakers) {
+    text += fmt::format("\nspeaker {} {:016x}", json_string(name),
+                        sample ? base::fingerprint(*sample) : 0);
   }
   return text;
 }

@@ -202,6 +202,20 @@ std::vector<double> temperature_ladder(double first, double step) {
   return ladder;
 }
 
+void set_diarize(TranscribeOptions& options, std::string_view typed) {
+  const size_t choice = parse_choice(typed, {"voices", "channels", "none"});
+  options.speakers_by_voice = choice == 0;
+  options.speakers_by_channel = choice == 1;
+}
+
+void set_speakers(TranscribeOptions& options, std::string_view typed) {
+  const std::vector<std::string> ends = split(typed, '-');
+  if (ends.size() > 2 || ends.front().empty() || ends.back().empty())
+    refuse(fmt::format("'{}' is not a number of speakers; write 2 or 2-4", trimmed(typed)));
+  options.min_speakers = parse_whole<int>(ends.front(), 1, most_speakers);
+  options.max_speakers = parse_whole<int>(ends.back(), *options.min_speakers, most_speakers);
+}
+
 void set(const Option& option, const std::string& typed) {
   std::visit([&](auto* field) { store(option, typed, *field); }, option.field);
 }

@@ -12,9 +12,9 @@ namespace harken {
 namespace {
 
 constexpr std::array formats{Format::txt, Format::srt, Format::vtt, Format::json, Format::tsv,
-                             Format::csv, Format::lrc, Format::md,  Format::docx};
+                             Format::csv, Format::lrc, Format::md,  Format::docx, Format::rttm};
 constexpr std::array<std::string_view, formats.size()> names{"txt", "srt", "vtt", "json", "tsv",
-                                                             "csv", "lrc", "md",  "docx"};
+                                                             "csv", "lrc", "md",  "docx", "rttm"};
 constexpr size_t usual_count = 7;
 
 class TextWriter final : public Writer {
@@ -43,8 +43,9 @@ Format parse_format(std::string_view typed) {
   }
   throw Error(
       ErrorCode::invalid_argument,
-      fmt::format("unknown format '{}'; choose txt, srt, vtt, json, tsv, csv, lrc, md or docx",
-                  name));
+      fmt::format(
+          "unknown format '{}'; choose txt, srt, vtt, json, tsv, csv, lrc, md, docx or rttm",
+          name));
 }
 
 std::string_view media_type(Format format) {
@@ -64,6 +65,7 @@ std::unique_ptr<Writer> make_writer(Format format, const OutputOptions& options)
   if (is_subtitle(format)) return output::subtitle_writer(format, options);
   if (format == Format::md) return output::markdown_writer(options.subtitles.offset);
   if (format == Format::docx) return output::docx_writer(options.subtitles.offset);
+  if (format == Format::rttm) return output::rttm_writer(options.recording);
   if (format == Format::json) return output::json_writer();
   if (format == Format::txt) return std::make_unique<TextWriter>();
   return output::table_writer(format == Format::csv ? ',' : '\t', options.speakers);

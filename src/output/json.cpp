@@ -34,6 +34,11 @@ std::string word_json(const Word& word) {
                      number(word.probability));
 }
 
+std::string turn_json(const SpeakerTurn& turn) {
+  return fmt::format(R"({{"start": {}, "end": {}, "speaker": {}}})", seconds(turn.start),
+                     seconds(turn.end), json_string(turn.speaker));
+}
+
 // Segments come first, one a line, so that they can be written as they finish.
 class JsonWriter final : public Writer {
  public:
@@ -45,12 +50,13 @@ class JsonWriter final : public Writer {
   std::string finish(const Transcript& summary) override {
     return fmt::format(
         "{}],\n \"text\": {},\n \"language\": {}, \"language_probability\": {}, \"duration\": {}, "
-        "{}\"warnings\": {}}}\n",
+        "{}\"warnings\": {}{}}}\n",
         started_ ? "\n " : opening(), json_string(text_),
         summary.language.empty() ? "null" : json_string(summary.language),
         number(summary.language_probability), seconds(summary.duration),
         summary.model.empty() ? "" : R"("model": )" + json_string(summary.model) + ", ",
-        array(summary.warnings, json_string));
+        array(summary.warnings, json_string),
+        summary.turns.empty() ? "" : ",\n \"turns\": " + array(summary.turns, turn_json));
   }
 
  private:

@@ -119,7 +119,18 @@ class Fields {
 };
 
 // What the parser is inside of.
-enum class Part { transcript, segments, segment, words, word, tokens, warnings, unknown };
+enum class Part {
+  transcript,
+  segments,
+  segment,
+  words,
+  word,
+  tokens,
+  warnings,
+  turns,
+  turn,
+  unknown
+};
 
 class Reader {
  public:
@@ -178,11 +189,17 @@ class Reader {
           refuse("written by a newer release of Harken; upgrade to read it");
         }
         if (list && key_ == "segments") return Part::segments;
+        if (list && key_ == "turns") return Part::turns;
         return list && key_ == "warnings" ? Part::warnings : Part::unknown;
       case Part::segment:
         segment_fields_.set(key_, std::move(value));
         if (list && key_ == "words") return Part::words;
         return list && key_ == "tokens" ? Part::tokens : Part::unknown;
+      case Part::turn:
+        turn_fields_.set(key_, std::move(value));
+        break;
+      case Part::turns:
+        return begin(Part::turn, value);
       case Part::word:
         word_fields_.set(key_, std::move(value));
         break;
@@ -212,6 +229,8 @@ class Reader {
     };
     if (part == Part::transcript) {
       transcript_fields_ = fields_for("the transcript");
+    } else if (part == Part::turn) {
+      turn_fields_ = fields_for(fmt::format("turn {}", transcript_.turns.size() + 1));
     } else if (part == Part::word) {
       word_fields_ = fields_for(fmt::format("word {} of {}", ++words_, segment_fields_.place()));
     } else {
@@ -225,6 +244,7 @@ class Reader {
 
   bool leave() {
     if (parts_.back() == Part::word) end_word(word_fields_);
+    if (parts_.back() == Part::turn) end_turn(turn_fields_);
     if (parts_.back() == Part::segment) end_segment(segment_fields_);
     if (parts_.back() == Part::transcript) end_transcript(transcript_fields_);
     parts_.pop_back();
@@ -236,6 +256,11 @@ class Reader {
     Word word{.word = fields.take_text("word"), .probability = fields.number("probability")};
     fields.read_times(word);
     transcript_.segments.back().words.push_back(std::move(word));
+  }
+
+  void end_turn(Fields& fields) {
+    fields.read_times(transcript_.turns.emplace_back());
+    transcript_.turns.back().speaker = fields.take_optional_text("speaker");
   }
 
   void end_segment(Fields& fields) {
@@ -278,6 +303,7 @@ class Reader {
   Fields transcript_fields_;
   Fields segment_fields_;
   Fields word_fields_;
+  Fields turn_fields_;
   size_t words_ = 0;  // Of this segment, timed or not.
   Transcript transcript_;
 };

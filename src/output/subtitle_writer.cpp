@@ -9,6 +9,7 @@
 
 #include "base/subtitle_text.h"
 #include "harken/error.h"
+#include "output/dialogue.h"
 #include "output/direction.h"
 #include "output/markup.h"
 #include "output/shaper.h"
@@ -51,8 +52,12 @@ size_t place_of_label(std::string_view srt) {
 class CueWriter : public Writer {
  public:
   explicit CueWriter(const OutputOptions& options)
-      : shaper_(options.subtitles, [this](const Cue& cue) { write(cue); }),
-        on_warning_(options.on_warning) {}
+      : shaper_(options.subtitles,
+                [this](Cue cue) { dialogue_ ? dialogue_->add(std::move(cue)) : write(cue); }),
+        on_warning_(options.on_warning) {
+    if (options.dialogue)
+      dialogue_.emplace(options.subtitles, [this](const Cue& cue) { write(cue); });
+  }
 
   std::string add(const Segment& segment) final {
     shaper_.add(segment);
@@ -61,6 +66,7 @@ class CueWriter : public Writer {
 
   std::string finish(const Transcript& summary) final {
     shaper_.finish(summary.duration);
+    if (dialogue_) dialogue_->finish();
     close();
     if (on_warning_) std::ranges::for_each(shaper_.warnings(), on_warning_);
     return std::exchange(file_, {});
@@ -90,6 +96,7 @@ class CueWriter : public Writer {
   virtual void close() = 0;
 
   Shaper shaper_;
+  std::optional<Dialogue> dialogue_;
   std::function<void(const std::string&)> on_warning_;
   std::string file_;  // What has not been handed over yet.
   uint64_t room_ = std::numeric_limits<uint64_t>::max();

@@ -51,7 +51,8 @@ class Assembly {
                 .language_probability = heard.language_probability,
                 .duration = heard.duration,
                 .warnings = heard.warnings,
-                .incomplete = heard.incomplete} {
+                .incomplete = heard.incomplete,
+                .turns = heard.turns} {
     std::ranges::copy(source.warnings, std::back_inserter(result_.warnings));
   }
 

@@ -22,6 +22,7 @@ ELSEWHERE = {
     r"^sudo apt-get install": "scripts/full/debootstrap",
     r"^ray ": "scripts/full/ray, since Ray must start in a network namespace",
     r"harken live$": "tests/server/test_live.py, with a virtual microphone",
+    r"--diarize voices": "tests/speakers, with a stand-in hub",
     r"-m ggml-": "tests/whisper/ggml_test.cpp",
     r"-m openai/whisper-tiny\.en": "tests/hub, with a stand-in hub",
     r"^python3? (bench/|-m harken)": "a measurement, on recordings or peers that are not ours",

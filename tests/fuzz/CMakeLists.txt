@@ -49,7 +49,7 @@ sources(src/output *)
 sources(src/pipeline options turn_finder)
 sources(src/archive journal paths placement resume_log)
 sources(apps/server access audio_form form_fields gate job large_index metrics model_pool pcm
-        realtime* rota service warnings wyoming net/base64 net/http net/multipart net/spool)
+        realtime* rota service speakers warnings wyoming net/base64 net/http net/multipart net/spool)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc minizip icu-uc
                   libavformat libavcodec libavutil libswresample)

@@ -74,7 +74,7 @@ def test_translation(server, test_data):
 @pytest.mark.parametrize(
     ("fields", "param"),
     [
-        ({"response_format": "diarized_json"}, "response_format"),
+        ({"response_format": "braille"}, "response_format"),
         ({"language": "elvish"}, "language"),
         ({"temperature": 7}, "temperature"),
         ({"extra_body": {"beam_size": "wide"}}, "beam_size"),

@@ -28,6 +28,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--word-timestamps", action="store_true")
     add("--prompt", metavar="TEXT", help="context for the start of each recording")
     add("--hotwords", metavar="TEXT", help="names and terms to expect")
+    add("--diarize", choices=["voices", "channels"], help="how to label speakers")
+    add("--speakers", metavar="N", help="how many voices there are, as in 2 or 2-4")
+    add("--speaker", action="append", metavar="NAME=FILE", help="name whoever sounds like that")
     add("--threads", type=int, metavar="N", help="of each CPU worker; default: one a core")
     add("--workers", type=int, metavar="N", help="default: one for each GPU, else each node")
     add("--address", help="of the cluster; default: the one that is running here, else a new one")
@@ -41,6 +44,10 @@ def _run(arguments: dict[str, Any]) -> int:
         return 0
     if "output" not in arguments or "model" not in arguments:
         raise InvalidArgumentError("name the output and the model, as in '-o out -m turbo'")
+    if named := arguments.pop("speaker", None):
+        if not all("=" in typed for typed in named):
+            raise InvalidArgumentError("--speaker takes a name and a file, as in Ada=ada.wav")
+        arguments["known_speakers"] = dict(typed.split("=", 1) for typed in named)
     summary = transcribe(**arguments)
     print(
         f"Transcribed {summary.done} ({summary.audio_seconds / 3600:.2f} hours), "

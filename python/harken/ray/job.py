@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 import os
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import pyarrow as pa
 
 from harken.archive import Inputs
 from harken.errors import DeviceError, Error, InvalidArgumentError
-from harken.options import Options, Weights
+from harken.options import Options, Weights, for_engine
 from harken.progress import Meter, ProgressChoice
 from harken.ray.inputs import find_recordings
 from harken.ray.rows import Recording, Row, review
@@ -71,8 +72,16 @@ def transcribe(
     if workers is not None and workers < 1:
         raise InvalidArgumentError(f"there must be at least one worker, not {workers}")
     paths = find_recordings(inputs)
-    recipe = {"model": os.fspath(model), "weights": weights, **options}
-    with Store(output, {"format": format, **recipe}) as store:
+    recipe: dict[str, Any] = {"model": os.fspath(model), "weights": weights, **options}
+    settings = {"format": format, **recipe}
+    if options.get("known_speakers"):
+        # Workers get the samples themselves, and the folder remembers their hashes.
+        samples = dict(for_engine(options)["known_speakers"])
+        recipe["known_speakers"] = samples
+        settings["known_speakers"] = {
+            name: hashlib.sha256(sample).hexdigest() for name, sample in samples.items()
+        }
+    with Store(output, settings) as store:
         left = store.claim(paths, lambda known: _review(known, address))
         summary = Summary(skipped=len(paths) - len(left))
         if not left:

@@ -1,0 +1,1 @@
+harken_part(speakers)
