@@ -47,7 +47,9 @@ zlib_filefunc64_def reading(Stream& stream) {
 std::map<std::string, std::span<const std::byte>> stored_members(std::span<const std::byte> bytes,
                                                                  const std::string& source) {
   const auto check = [&](bool sound) {
-    if (!sound) bad_model("{} is truncated or damaged; download or copy it again", source);
+    if (!sound)
+      bad_model("{} is a truncated or damaged PyTorch checkpoint; download or copy it again",
+                source);
   };
   Stream stream{bytes};
   zlib_filefunc64_def calls = reading(stream);
