@@ -1,4 +1,6 @@
-// Launches of device/elementwise.cu.
+// Launches of device/elementwise.cu and device/depthwise.cu.
+#include <fmt/core.h>
+
 #include <limits>
 
 #include "cuda/lower.h"
@@ -38,11 +40,38 @@ bool lower_transposing(Plan& plan, const Tensor& from, const Tensor& to) {
   return true;
 }
 
+// The filters that device/depthwise.cu has, in which a thread keeps its taps for several rows.
+bool lower_depthwise(Plan& plan, const gpu::Launch& op) {
+  const Tensor &x = op.get("x"), &taps = op.get("taps"), &out = op.get("result");
+  const auto activation = op.get<Activation>("activation");
+  const auto stride = op.get<int64_t>("stride");
+  const bool shared = x.type == DType::f32 && x.strides[3] == 0;
+  const std::string name = fmt::format("depthwise_{}x{}_{}{}", op.get<int64_t>("tall"),
+                                       op.get<int64_t>("wide"), stride, shared ? "_shared" : "");
+  const auto halves = [](const Tensor& one) {
+    return one.type == DType::f16 && is_aligned(one, 4);
+  };
+  if ((name != "depthwise_9x1_1" && !name.starts_with("depthwise_3x3_2")) || stride > 2 ||
+      !(shared || halves(x)) || !halves(out) || out.columns() % 4 != 0 || taps.type != DType::f32 ||
+      !is_aligned(taps, 4) || (activation != Activation::none && activation != Activation::silu)) {
+    return false;
+  }
+  std::array shape = out.shape;
+  shape[1] = ceil_div(shape[1], depthwise_strip(narrow(stride)));
+  const Extent extent = extent_of(shape, 4);
+  plan.launch(Module::depthwise, name, one_thread_each(static_cast<int64_t>(extent.packets)),
+              DepthwiseParameters{extent, view_of(x), view_of(taps), view_of(out),
+                                  pointer<int32_t>(op.get("bounds")), narrow(x.shape[1]),
+                                  narrow(x.rows()), activation == Activation::silu});
+  return true;
+}
+
 }  // namespace
 
 void lower(Plan& plan, const gpu::Launch& op, const Tensor& workspace) {
   const std::string name = op.kernel;
   if (name == "copy" && lower_transposing(plan, op.get("from"), op.get("to"))) return;
+  if (name == "depthwise" && lower_depthwise(plan, op)) return;
   // As device/portable.cuh lays them out: the extent, then each argument on an 8-byte boundary.
   std::vector<std::byte> parameters;
   const auto pass = [&](const auto& value) {

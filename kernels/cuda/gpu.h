@@ -19,7 +19,7 @@ namespace harken::kernels::cuda {
 #define HARKEN_CUDA_MODULES(X)                                                               \
   X(attention_mma) X(attention_plain) X(attention_sm90) X(cross_attention) X(elementwise)    \
   X(folded_attention) X(layer_norm) X(matmul_few_rows) X(matmul_mma) X(matmul_nibbles)       \
-  X(matmul_plain) X(matmul_resident) X(matmul_sm90) X(pick) X(relative_attention)
+  X(matmul_plain) X(matmul_resident) X(matmul_sm90) X(pick) X(relative_attention) X(depthwise)
 // clang-format on
 
 #define HARKEN_NAME(name) name,

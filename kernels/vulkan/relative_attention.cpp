@@ -10,7 +10,7 @@ constexpr const char* on_units = "coopmat";
 constexpr uint32_t subgroups = 4, keys = 32, part_columns = 32;
 
 struct Tiling {
-  uint32_t threads, rows, band;
+  uint32_t threads, rows;
 };
 
 // Of relative_coopmat.comp, if it can run.
@@ -18,17 +18,15 @@ std::optional<Tiling> tiling_for(const Capabilities& can, const RelativeAttentio
   if (!can.units || op.qkv.type != DType::f16 || op.positions.type != DType::f16) return {};
   const MatrixUnits& unit = *can.units;
   const uint32_t rows = std::max(std::min(16U, unit.subgroup), unit.m);
-  const Tiling tiling{subgroups * unit.subgroup, rows,
-                      static_cast<uint32_t>(ceil_div(keys + rows - 1, unit.n) * unit.n)};
-  const int64_t octets = op.head() / 8;
-  const int64_t shared_bytes = 16 * ((int64_t{2} * keys * (octets + 1)) +
-                                     (int64_t{subgroups} * rows * (tiling.band / 4 + 1)));
+  const Tiling tiling{subgroups * unit.subgroup, rows};
+  const int64_t octets = op.head() / 8, queries = int64_t{subgroups} * rows;
+  const int64_t desks = std::max(queries * ((keys + rows) / 4 + 1), keys * (octets + 1));
+  const int64_t shared_bytes = 16 * (((queries + (int64_t{2} * keys)) * (octets + 1)) + desks);
   // Every lane needs whole octets of one row's scores, and of the keys to load.
   const bool divides = rows <= unit.subgroup && keys * rows % (8 * unit.subgroup) == 0 &&
                        keys * octets % tiling.threads == 0 && op.head() % part_columns == 0 &&
-                       std::max(unit.n, unit.k) <= keys;
-  const bool fits = tiling.threads <= can.threads && shared_bytes <= can.shared_bytes &&
-                    tiling.band <= op.positions.rows();
+                       unit.k <= keys && rows % unit.n == 0 && queries % keys == 0;
+  const bool fits = tiling.threads <= can.threads && shared_bytes <= can.shared_bytes;
   return divides && fits ? std::optional(tiling) : std::nullopt;
 }
 
@@ -53,7 +51,6 @@ Launches plan(const Capabilities& can, const RelativeAttention& op, const std::s
   return {launch.set({{"ROWS", tiling->rows},
                       {"KEYS", keys},
                       {"HEAD", op.head()},
-                      {"BAND", tiling->band},
                       {"total_rows", op.out.rows()},
                       {"width", op.out.columns()},
                       {"reach", op.reach()}})};

@@ -18,6 +18,7 @@ import pytest
 import soundfile
 
 import first_release as abi
+import random_parakeet
 from first_release import EngineOptions, Failure, Options, SubtitleOptions, callbacks
 from stand_in_hub import WEIGHTS, StandInHub, small_model
 
@@ -306,3 +307,17 @@ def test_it_describes_itself(harken, library, engine):
     assert library.version().decode() in harken("--version").out
     assert library.engine_model(engine) == b"tiny"
     assert library.engine_device(engine).startswith(b"cpu")
+
+
+def test_parakeet_gives_what_the_command_gives(harken, library, clip, tmp_path):
+    folder = random_parakeet.save("plain", tmp_path)
+    setup = library.options(EngineOptions, model=bytes(folder), device=b"cpu")
+    engine = library.make("engine_open", setup, None)
+    transcript = library.make("transcribe_file", engine, bytes(clip), None, None)
+    expected = json.loads(harken(clip, "-m", folder, "-d", "cpu", "-f", "json").out)
+    assert library.transcript_text(transcript).decode() == expected["text"] != ""
+    prompted = library.options(Options, prompt=b"Dear all,")
+    assert (
+        "prompt" in refusal(library.make, "transcribe_file", engine, bytes(clip), prompted, None)[1]
+    )
+    library.engine_close(engine)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import harken
+import random_parakeet
 from spoken import MORNING, RATE, WINDOW, pause, pcm, save, speak, words
 
 QUICK = {"language": "en", "beam_size": 1}
@@ -219,3 +220,13 @@ def test_bad_models_and_devices_get_typed_errors():
     with pytest.raises(harken.InvalidArgumentError, match="int4"):
         harken.Model("tiny", weights="int2")
     assert "cpu" in [device.id for device in harken.devices() if not device.problem]
+
+
+def test_parakeet_gives_what_the_command_gives(cli, talk, tmp_path):
+    folder = random_parakeet.save("plain", tmp_path)
+    expected = json.loads(cli(talk, "-m", folder, "-d", "cpu", "-f", "json").out)
+    with harken.Model(folder, device="cpu") as parakeet:
+        texts = [one.text for one in parakeet.transcribe_many([talk] * 3)]
+        with pytest.raises(ValueError, match="prompt"):
+            parakeet.transcribe(talk, prompt="Dear all,")
+    assert texts == [expected["text"]] * 3 and expected["text"]

@@ -224,6 +224,17 @@ struct AttentionParameters {
   int query_tiles;
 };
 
+// Output rows for each thread.
+constexpr int depthwise_strip(int stride) { return 8 / stride; }
+
+struct DepthwiseParameters {
+  Extent extent;  // Its planes are strips.
+  View x, taps, out;
+  const int32_t* bounds;
+  int rows, width;  // Of x.
+  bool silu;
+};
+
 inline constexpr int relative_tile = 64;  // Queries of a block, and keys of a step.
 
 struct RelativeAttentionParameters {

@@ -97,14 +97,14 @@ INLINE uint64_t interleaved_index() {
 #define FIELD(type, name, slot) alignas(8) type name;
 #define ASK(type, name, slot) ask_for(p.name, at);
 #define PASS(type, name, slot) , p.name
-#define SIGNATURE(kernel)         \
+#define SIGNATURE(kernel, bounds) \
   struct Parameters_##kernel {    \
     Extent extent;                \
     PARAMETERS_OF_##kernel(FIELD) \
   };                              \
-  KERNEL portable_##kernel(const __grid_constant__ Parameters_##kernel p)
+  KERNEL bounds portable_##kernel(const __grid_constant__ Parameters_##kernel p)
 #define ENTRY(kernel)                                                       \
-  SIGNATURE(kernel) {                                                       \
+  SIGNATURE(kernel, __launch_bounds__(plain_threads, 3)) {                  \
     begin_kernel();                                                         \
     const Place at = locate<portable_width>(p.extent, interleaved_index()); \
     if (at.count == 0) return;                                              \
@@ -143,7 +143,7 @@ struct Group {
     return value;                                                                          \
   }
 #define GROUP_ENTRY(kernel)                                                                      \
-  SIGNATURE(kernel) {                                                                            \
+  SIGNATURE(kernel, ) {                                                                          \
     begin_kernel();                                                                              \
     kernel(                                                                                      \
         Group{int(blockIdx.x), int(threadIdx.x), int(blockDim.x)} PARAMETERS_OF_##kernel(PASS)); \

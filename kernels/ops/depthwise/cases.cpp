@@ -25,15 +25,20 @@ void add_depthwise_cases(Table& table) {
       {.tall = 9, .activation = Activation::silu}, f16);
   add("halving", {7, -1, 8, 1}, {{9, 64}},
       {.tall = 3, .wide = 3, .stride = 2, .activation = Activation::relu}, f32);
+  add("halving_f16", {7, -1, 18, 1, -2, 4}, {{9, 64}, half}, {.tall = 3, .wide = 3, .stride = 2},
+      f16);
   add("odd_f32", {6, 3}, {{5, 21}, ragged}, {.tall = 3, .wide = 3, .activation = Activation::silu},
       f32);
   add("ragged", {5, 2}, {{4, 13}, half_ragged}, {.tall = 1, .wide = 5, .stride = 3}, f16);
-  table.add({"depthwise", "one_channel_for_all", [](Rig& rig) {
-               const auto [x, bounds] = sequences(rig, {5, -1, 4}, {8, 1}, {});
-               const Depthwise filter{rig.input({10, 16}), 3, 3, 2};
-               rig.expect_result(rig.program.depthwise(x.broadcast({10, 8, 16}), bounds, filter),
-                                 {2, 9});
-             }});
+  for (const DType type : {f32, f16})
+    table.add({"depthwise", type == f32 ? "one_channel_for_all" : "one_channel_for_halves",
+               [](Rig& rig) {
+                 const auto [x, bounds] = sequences(rig, {5, -1, 4}, {8, 1}, {});
+                 const Depthwise filter{rig.input({10, 16}), 3, 3, 2};
+                 rig.expect_result(rig.program.depthwise(x.broadcast({10, 8, 16}), bounds, filter),
+                                   {2, 9});
+               },
+               type});
   table.add_random("depthwise", [](Rig& rig) {
     Random& random = rig.random;
     convolve(rig, random_lengths(random, 20),

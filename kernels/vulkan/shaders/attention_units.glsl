@@ -6,6 +6,7 @@
 // The including file defines ROWS, key_count, and the functions that fetch and store, as
 // attention.glsl does.
 #define HEAD 64
+#define KEYS_ON_DESKS false
 #include "desk.glsl"
 
 const uint LOADS = KEYS * 8 / THREADS;

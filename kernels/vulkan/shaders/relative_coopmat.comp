@@ -3,8 +3,9 @@
 //
 // A work-group takes neighbouring rows of one head, ROWS for each subgroup, and serves the sequences
 // among them one after another. A step stages KEYS keys and their values in shared memory. A
-// subgroup also scores its queries against the BAND of distances between them and those keys,
-// straight from the table, and each lane picks those of its own row from the desk.
+// subgroup also scores its queries against the BAND of distances between them and those keys, and
+// each lane picks those of its own row from the desk. Positions wait in a ring, to which a step adds
+// KEYS. To fit in 48 KiB, the keys lie on the desks until they have been scored.
 #version 450
 #extension GL_KHR_shader_subgroup_shuffle : require
 #extension GL_KHR_shader_subgroup_vote : require
@@ -18,7 +19,6 @@ OUTPUT(result, 4)
 
 layout(constant_id = 13) const uint ROWS = 16;
 layout(constant_id = 15) const uint HEAD = 128;
-layout(constant_id = 16) const uint BAND = 48;  // Whole units, and no longer than the table.
 
 layout(push_constant) uniform Parameters {
   uint first_group;
@@ -27,23 +27,33 @@ layout(push_constant) uniform Parameters {
 };
 
 #define SCORE_SCALE (1.44269504 * inversesqrt(float(HEAD)))  // The kernel uses exp2.
+#define BAND (KEYS + ROWS)
 #define DESK_COLUMNS BAND
+#define KEYS_ON_DESKS true
 #include "desk.glsl"
 #include "desk_softmax.glsl"
 
 const uint OCTETS = HEAD / 8, PITCH = OCTETS + 1, LOADS = KEYS * OCTETS / THREADS;
 const uint PART_COLUMNS = 32;  // So many columns of queries or sums cross the desk at a time.
+const uint TILE = SUBGROUPS * ROWS, RING = TILE + KEYS;
 
-shared uvec4 keys[KEYS * PITCH];
+shared uvec4 ring[RING * PITCH];
 shared uvec4 values[KEYS * PITCH];
 
 LeftUnit queries[2][UNITS_M][HEAD / UNIT_K];  // With the bias for keys, and for positions.
-uvec4 next_keys[LOADS], next_values[LOADS];
-uint column, first_row, begin, end;
+uvec4 next_keys[LOADS], next_values[LOADS], next_positions[LOADS];
+uint column, first, first_row, begin, end;
 
 // Rows outside the sequence repeat the nearest one inside.
 uvec4 fetch(uint row, uint from) {
   return qkv_blocks[(qkv_matrix.offset + clamp(row, begin, end - 1) * qkv_matrix.row + from) / 8];
+}
+
+// Number `octet` of the positions, counted from that of the tile's last row and the first key.
+uvec4 fetch_position(uint octet) {
+  const uint entry = clamp(int(reach - TILE + begin - first + octet / OCTETS), 0, int(2 * reach - 2));
+  const uint at = positions_matrix.offset + entry * positions_matrix.row + column;
+  return positions_blocks[at / 8 + octet % OCTETS];
 }
 
 void fetch_keys(uint first_key) {
@@ -51,6 +61,7 @@ void fetch_keys(uint first_key) {
     const uint at = THREAD + i * THREADS;
     next_keys[i] = fetch(first_key + at / OCTETS, width + column + at % OCTETS * 8);
     next_values[i] = fetch(first_key + at / OCTETS, 2 * width + column + at % OCTETS * 8);
+    next_positions[i] = fetch_position((TILE + first_key - begin) * OCTETS + at);
   }
 }
 
@@ -74,18 +85,14 @@ void load_queries() {
   }
 }
 
-void score_positions(uint first_key, out vec4 run[RUN]) {
-  const int nearest = int(reach - 1 + first_key - first_row);  // The entry of the first pair.
-  const int start = clamp(nearest - int(ROWS - 1), 0, int(2 * reach - 1 - BAND));
-  share_desk();
+void score_positions(uint walked, out vec4 run[RUN]) {
   UNROLLED(j, BAND / UNIT_N) {
-    const uint at = positions_matrix.offset + (start + j * UNIT_N) * positions_matrix.row + column;
+    const uint at = (walked + TILE - (gl_SubgroupID + 1) * ROWS + j * UNIT_N) % RING * PITCH;
     SumUnit band[UNITS_M];
     UNROLLED(i, UNITS_M) band[i] = SumUnit(0.0);
     UNROLLED(d, HEAD / UNIT_K) {
       RightUnit position;
-      coopMatLoad(position, positions_blocks, (at + d * UNIT_K) / 8, positions_matrix.row / 8,
-                  BY_COLUMNS);
+      coopMatLoad(position, ring, at + d * UNIT_K / 8, PITCH, BY_COLUMNS);
       UNROLLED(i, UNITS_M) band[i] = coopMatMulAdd(queries[1][i][d], position, band[i]);
     }
     UNROLLED(i, UNITS_M) {
@@ -93,9 +100,8 @@ void score_positions(uint first_key, out vec4 run[RUN]) {
     }
   }
   share_desk();
-  const int own = nearest - start - int(ROW) + int(PART * RUN * 4);
   UNROLLED(j, RUN * 4) {
-    const uint at = uint(clamp(own + int(j), 0, int(BAND - 1)));
+    const uint at = ROWS - 1 - ROW + PART * RUN * 4 + j;
     run[j / 4][j % 4] = uintBitsToFloat(desks[desk(ROW) + at / 4][at % 4]);
   }
   share_desk();
@@ -105,11 +111,12 @@ void take_step(uint first_key) {
   UNROLLED(i, UNITS_M) UNROLLED(j, KEYS / UNIT_N) scores[i][j] = SumUnit(0.0);
   UNROLLED(d, HEAD / UNIT_K) UNROLLED(j, KEYS / UNIT_N) {
     RightUnit key;
-    coopMatLoad(key, keys, j * UNIT_N * PITCH + d * UNIT_K / 8, PITCH, BY_COLUMNS);
+    coopMatLoad(key, desks, j * UNIT_N * PITCH + d * UNIT_K / 8, PITCH, BY_COLUMNS);
     UNROLLED(i, UNITS_M) scores[i][j] = coopMatMulAdd(queries[0][i][d], key, scores[i][j]);
   }
+  barrier();
   vec4 relative[RUN], run[RUN];
-  score_positions(first_key, relative);
+  score_positions(first_key - begin, relative);
   read_scores(run);
   UNROLLED(j, RUN) run[j] += relative[j];
   weigh_run(run, end - first_key);
@@ -142,6 +149,11 @@ void store_rows() {
 }
 
 void attend() {
+  barrier();
+  UNROLLED(i, TILE * OCTETS / THREADS) {
+    const uint at = THREAD + i * THREADS;
+    ring[at / OCTETS * PITCH + at % OCTETS] = fetch_position(at);
+  }
   fetch_keys(begin);
   load_queries();
   start_softmax();
@@ -150,8 +162,9 @@ void attend() {
     barrier();
     UNROLLED(i, LOADS) {
       const uint at = THREAD + i * THREADS;
-      keys[at / OCTETS * PITCH + at % OCTETS] = next_keys[i];
+      desks[at / OCTETS * PITCH + at % OCTETS] = next_keys[i];
       values[at / OCTETS * PITCH + at % OCTETS] = next_values[i];
+      ring[(TILE + first_key - begin + at / OCTETS) % RING * PITCH + at % OCTETS] = next_positions[i];
     }
     barrier();
     fetch_keys(first_key + KEYS);
@@ -162,8 +175,8 @@ void attend() {
 }
 
 void main() {
-  const uint TILE = SUBGROUPS * ROWS, tiles = divide_up(total_rows, TILE);
-  const uint first = GROUP % tiles * TILE;
+  const uint tiles = divide_up(total_rows, TILE);
+  first = GROUP % tiles * TILE;
   column = GROUP / tiles * HEAD;
   first_row = first + gl_SubgroupID * ROWS;
   for (uint row = first; row < min(first + TILE, total_rows); row = max(row + 1, end)) {

@@ -71,8 +71,7 @@ void add_word(const std::u32string& word, Scores& scores) {
 
 std::vector<std::string> languages_of(const std::vector<std::string>& pieces) {
   std::array<size_t, 5> counts{};
-  for (const std::string& piece : pieces)
-    ++counts.at(static_cast<size_t>(script_of(base::code_points(piece))));
+  for (const std::string& piece : pieces) ++counts.at(static_cast<size_t>(script_of(piece)));
   if (counts[static_cast<size_t>(Script::other)] > pieces.size() / 2) return {"ja"};
   if (counts[static_cast<size_t>(Script::cyrillic)] == 0) return {"en"};
   return european_languages();

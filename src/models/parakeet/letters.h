@@ -3,6 +3,7 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <string_view>
@@ -42,8 +43,21 @@ inline Script script_of(char32_t c) {
 
 // That of its first letter.
 inline Script script_of(std::u32string_view text) {
-  for (const char32_t c : text) {
-    if (script_of(c) != Script::none) return script_of(c);
+  const auto letter =
+      std::ranges::find_if(text, [](char32_t c) { return script_of(c) != Script::none; });
+  return letter == text.end() ? Script::none : script_of(*letter);
+}
+
+// The same for UTF-8, without allocating.
+inline Script script_of(std::string_view text) {
+  utf8proc_int32_t c = 0;
+  while (!text.empty()) {
+    const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                         std::ssize(text), &c);
+    if (length <= 0) break;
+    if (const Script script = script_of(static_cast<char32_t>(c)); script != Script::none)
+      return script;
+    text.remove_prefix(length);
   }
   return Script::none;
 }

@@ -13,6 +13,14 @@ Tensor apply(Program& p, const Linear& layer, const Tensor& x,
   return p.linear(x, layer.weights, {.bias = layer.bias, .activation = activation});
 }
 
+// Tensor cores take only rows of the activation type.
+Tensor narrowed(Program& p, const Weights& w, const Tensor& x) {
+  if (x.type == w.activation) return x;
+  Tensor copy = p.scratch(w.activation, x.sizes());
+  p.copy(x, copy);
+  return copy;
+}
+
 void add_to(Program& p, const Tensor& stream, const Linear& layer, const Tensor& x) {
   p.linear(x, layer.weights, {.bias = layer.bias, .add = stream, .out = stream});
 }
@@ -29,14 +37,14 @@ Tensor subsample(Program& p, const Weights& w, const Tensor& mel, const Bounds& 
   // The first convolution's output is the network's largest tensor by far, so it is made and
   // halved again one band of channels at a time.
   constexpr int64_t band = 64;
+  const Tensor filters = narrowed(p, w, w.first_convolution.reshaped({patch_width, channels}));
   Tensor x = p.scratch(w.activation, {rows / 4, bins / 4, channels});
   for (int64_t first = 0; first < channels; first += band) {
     const auto of_band = [&](const Tensor& all) {
       return all.slice(-1, first, std::min(band, channels - first));
     };
     const Tensor wide = p.matmul(patches.reshaped({rows / 2 * bins / 2, patch_width}),
-                                 of_band(w.first_convolution.reshaped({patch_width, channels})),
-                                 {.activation = Activation::relu});
+                                 of_band(filters), {.activation = Activation::relu});
     kernels::Depthwise filter = halving(w.halvings[0].taps);
     filter.taps = of_band(filter.taps);
     p.depthwise(wide.reshaped({rows / 2, bins / 2, wide.columns()}), bounds[1], filter, of_band(x));
@@ -79,7 +87,7 @@ Tensor encode(Program& p, const Weights& w, const Tensor& mel, const Bounds& bou
     attend(p, block, x, bounds[3], positions[i], w.config.heads);
     convolve(p, block, x, bounds[3], w.config.taps);
     feed_forward(p, block.after, x);
-    x = p.layer_norm(x, block.norm, DType::f32);
+    x = p.layer_norm(x, block.norm, i + 1 < w.blocks.size() ? DType::f32 : w.activation);
   }
   return x;
 }
@@ -89,14 +97,14 @@ void predict(Program& p, const Weights& w, const Tensor& tokens, const Tensor& s
   const auto part = [&](size_t index) {
     return states.slice(1, static_cast<int64_t>(index) * width, width);
   };
-  Tensor x = p.gather(w.embedding, tokens);
+  Tensor x = narrowed(p, w, p.gather(w.embedding, tokens));
   for (size_t i = 0; i < w.lstm.size(); ++i) {
     const LstmLayer& layer = w.lstm[i];
     const Tensor gates =
         p.linear(x, layer.input.weights, {.bias = layer.input.bias, .type = DType::f32});
-    x = part(2 * i);
-    p.linear(x, layer.recurrent, {.add = gates, .out = gates});
-    p.lstm_cell(gates, part((2 * i) + 1), x);
+    p.linear(narrowed(p, w, part(2 * i)), layer.recurrent, {.add = gates, .out = gates});
+    p.lstm_cell(gates, part((2 * i) + 1), part(2 * i));
+    x = narrowed(p, w, part(2 * i));
   }
   p.linear(x, w.project_text, {.out = part(2 * w.lstm.size())});
 }
@@ -105,7 +113,7 @@ void join(Program& p, const Weights& w, const Tensor& audio, const Tensor& texts
           const Tensor& indices, const Tensor& logits) {
   const Tensor sum = p.gather(texts, indices);
   p.add_repeat(sum, audio, {.activation = Activation::relu});
-  p.linear(sum, w.joint.weights, {.bias = w.joint.bias, .out = logits});
+  p.linear(narrowed(p, w, sum), w.joint.weights, {.bias = w.joint.bias, .out = logits});
 }
 
 }  // namespace harken::parakeet

@@ -23,7 +23,7 @@ constexpr int frames_of(size_t samples) {
 // of the mel spectrum and then after each of the three halvings.
 using Bounds = std::array<kernels::Tensor, 4>;
 
-// From the standardised log-mel spectrum [8 * frames, bins] to the f32 states [frames, width].
+// From the standardised log-mel spectrum [8 * frames, bins] to the states [frames, width].
 // `positions` has each block's projected relative positions.
 kernels::Tensor encode(kernels::Program& p, const Weights& w, const kernels::Tensor& mel,
                        const Bounds& bounds, std::span<const kernels::Tensor> positions);

@@ -20,6 +20,11 @@ constexpr float token_reward = 0.4F;
 // Short phrases stray into another alphabet. Clear speech in another language still gets its own.
 constexpr float other_script_cost = 4;
 
+bool is_in_another(Script own, const std::string& piece) {
+  const Script script = piece == unknown_piece ? Script::none : script_of(piece);
+  return script != Script::none && script != own;
+}
+
 }  // namespace
 
 Search::Search(runtime::Request its_request, const Config& config)
@@ -67,15 +72,18 @@ bool Search::ask(StepInput& input, int most_rows) {
   return true;
 }
 
-void Search::extend(const Hypothesis& from, const Answer& answer, std::vector<Hypothesis>& into) {
+void Search::extend(const Hypothesis& from, const Answer& answer) {
   const bool greedy = request.search.beam_size == 1;
   // Otherwise a greedy search would begin a hotword in any pause, and could not take it back.
   const bool pausing = greedy && answer.tokens[0] == config_.blank();
   const size_t wanted = pausing ? 1 : answer.tokens.size();
+  int unbeatable = 0;
   for (size_t i = 0; i < wanted && answer.tokens[i] >= 0; ++i) {
     const int token = answer.tokens[i];
-    if (hotwords_.empty() && answer.logprob(i) < answer.logprob(0) - margin_ - other_script_cost)
-      break;
+    // Without hotwords, a less likely token gains on a likelier one only if that is a blank or in
+    // another alphabet.
+    const bool hopeless = answer.logprob(i) < answer.logprob(0) - margin_ - other_script_cost;
+    if (hotwords_.empty() && (hopeless || unbeatable == request.search.beam_size)) break;
     Hypothesis next = from;
     next.score += answer.logprob(i);
     int moved = answer.duration;
@@ -83,10 +91,9 @@ void Search::extend(const Hypothesis& from, const Answer& answer, std::vector<Hy
       moved = std::max(moved, 1);
     if (token != config_.blank()) {
       const std::string& piece = config_.pieces[token];
-      const Script script =
-          piece == unknown_piece ? Script::none : script_of(base::code_points(piece));
-      if (script_ != Script::none && script != Script::none && script != script_)
-        next.score -= other_script_cost;
+      const bool strays = script_ != Script::none && is_in_another(script_, piece);
+      next.score -= strays ? other_script_cost : 0;
+      unbeatable += strays ? 0 : 1;
       if (!greedy)
         next.score += hotwords_.empty() ? token_reward : std::min(token_reward, -answer.logprob(i));
       next.match = hotwords_.after(std::move(next.match), piece);
@@ -101,16 +108,17 @@ void Search::extend(const Hypothesis& from, const Answer& answer, std::vector<Hy
       next.frame = frames_;
       next.match = hotwords_.after(std::move(next.match), ".");
     }
-    into.push_back(std::move(next));
+    candidates_.push_back(std::move(next));
   }
 }
 
 // One that is further on has paid for more of the audio, so it may rule out one behind it, but not
 // the other way round. Paths to the same text and frame are one hypothesis.
-void Search::keep_best(std::vector<Hypothesis> candidates) {
-  std::ranges::stable_sort(candidates, std::greater(), &Hypothesis::rank);
+void Search::keep_best() {
+  if (candidates_.size() > 1)
+    std::ranges::stable_sort(candidates_, std::greater(), &Hypothesis::rank);
   beams_.clear();
-  for (Hypothesis& candidate : candidates) {
+  for (Hypothesis& candidate : candidates_) {
     const auto twin = std::ranges::find_if(beams_, [&](const Hypothesis& kept) {
       return kept.text == candidate.text && kept.frame == candidate.frame;
     });
@@ -128,10 +136,10 @@ void Search::keep_best(std::vector<Hypothesis> candidates) {
 
 void Search::advance(std::span<const Answer>& answers) {
   const int frame = earliest();
-  std::vector<Hypothesis> candidates;
+  candidates_.clear();
   for (const Hypothesis& beam : beams_) {
     if (beam.frame != frame) {
-      candidates.push_back(beam);
+      candidates_.push_back(beam);
       continue;
     }
     if (answers.front().tokens[0] < 0) {
@@ -139,11 +147,11 @@ void Search::advance(std::span<const Answer>& answers) {
           Error(ErrorCode::bad_model,
                 config_.name + " gave results that are not numbers; its weights may be damaged"));
     }
-    extend(beam, answers.front(), candidates);
+    extend(beam, answers.front());
     answers = answers.subspan(1);
   }
   ++steps_;
-  if (!error) keep_best(std::move(candidates));
+  if (!error) keep_best();
 }
 
 runtime::Heard Search::heard() const {

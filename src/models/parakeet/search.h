@@ -51,8 +51,8 @@ class Search final : public runtime::Work {
   };
 
   [[nodiscard]] int earliest() const;
-  void extend(const Hypothesis& from, const Answer& answer, std::vector<Hypothesis>& into);
-  void keep_best(std::vector<Hypothesis> candidates);
+  void extend(const Hypothesis& from, const Answer& answer);
+  void keep_best();
 
   const Config& config_;
   std::vector<int> hops_;  // Where in the window each hop that the encoder gets has come from.
@@ -63,6 +63,7 @@ class Search final : public runtime::Work {
   int steps_ = 0;
   std::vector<Emission> emissions_;
   std::vector<Hypothesis> beams_{1};
+  std::vector<Hypothesis> candidates_;  // For the next beams.
 };
 
 }  // namespace harken::parakeet

@@ -132,6 +132,13 @@ def test_the_workers_tell_other_audio_of_the_same_size(cluster, talk, tmp_path, 
     assert pq.read_table(tmp_path / "out/_replaced")["path"].to_pylist() == [str(paths[2])]
 
 
+def test_parakeet_gives_what_it_gives_in_one_process(cluster, talk, tmp_path):
+    harken.ray.transcribe([talk], tmp_path / "out", "synthetic:parakeet", workers=1)
+    with harken.Model("synthetic:parakeet", device="cpu") as model:
+        expected = model.transcribe(talk).text
+    assert pq.read_table(tmp_path / "out")["text"].to_pylist() == [expected] and expected
+
+
 def test_the_manuals_examples(cluster, recordings, monkeypatch, capsys):
     monkeypatch.chdir(recordings.parent)
     names = {}
