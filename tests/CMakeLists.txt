@@ -11,6 +11,7 @@ foreach(part base audio silero whisper parakeet pipeline output engine)
     add_test(NAME ${part} COMMAND ${part}_tests)
   endif()
 endforeach()
+target_link_libraries(audio_tests PRIVATE PkgConfig::libav)
 
 harken_add_parts(faults formats options toy_family)
 

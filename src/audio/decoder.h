@@ -1,6 +1,7 @@
 // Reads the recordings in an input one after another, however many were joined into it.
 #pragma once
 
+#include "audio/helpers.h"
 #include "audio/reader.h"
 #include "audio/track_decoder.h"
 #include "audio/tracks.h"
@@ -24,7 +25,7 @@ class AudioDecoder {
     for (bytes_.progress(); !clock_.take(block);) try {
         if (!track_ && bytes_.at(next_, 1).empty()) break;
         if (!track_) open();
-        if (!track_->advance()) close();
+        if (!track_->advance(options_.helpers.value_or(Helpers::count()))) close();
         if (!track_) next_ = skip_tags(bytes_, next_);
       } catch (const Error& error) {
         if (error.code() != ErrorCode::bad_input) throw;
@@ -41,7 +42,7 @@ class AudioDecoder {
                                                    : 0;
     if (left > 0 || (!track_ && next_ >= bytes_.size)) return now + left;
     if (!bytes_.size || !track_) return std::nullopt;
-    return now * std::max(1.0, 1.0 * *bytes_.size / container_->position());
+    return now * std::max(1.0, 1.0 * *bytes_.size / track_->position());
   }
 
   std::string failure;  // Why the first recording to be passed over was.

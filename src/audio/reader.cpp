@@ -151,14 +151,15 @@ struct AudioReader::Stages {
         options(std::move(its_options)),
         excerpt(input, name, options, stop),
         converter(make_detector),
-        blocks(2, [this] { return converter.next(decoded, options); }, bell) {}
+        blocks(2 + Helpers::count(), [this] { return converter.next(decoded, options); }, bell) {}
   ~Stages() { stop = true; }
 
+  Helpers claim;
   std::string name;
   ReadOptions options;
   std::atomic<bool> stop = false;
   Excerpt excerpt;
-  base::Producer<Decoded> decoded{4, [this] { return excerpt.next(); }};
+  base::Producer<Decoded> decoded{4 + size_t(Helpers::count()), [this] { return excerpt.next(); }};
   Converter converter;
   base::Producer<AudioBlock> blocks;
 };

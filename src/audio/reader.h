@@ -21,6 +21,7 @@ struct ReadOptions {
   bool separate_channels = false;  // Otherwise they are mixed into one.
   std::string language;            // A code, by which a track is chosen.
   double patience = 60;            // Seconds of reading without audio, after which it is given up.
+  std::optional<int> helpers;      // Threads that decode ahead. By default, as many as are spare.
 };
 
 // All blocks but the last have this many samples, a whole number of the detector's frames.

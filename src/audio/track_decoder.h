@@ -2,7 +2,7 @@
 #pragma once
 
 #include "audio/clock.h"
-#include "audio/container.h"
+#include "audio/lookahead.h"
 
 namespace harken::audio {
 
@@ -13,13 +13,16 @@ class TrackDecoder {
     clock.begin(origin_);
   }
 
-  // By a packet or a frame. False at the end.
-  bool advance() {
+  // By a packet or a frame, while so many other threads may decode ahead. False at the end.
+  bool advance(int helpers = 0) {
     const Complaints complaints{codec_.get()};
-    int status = codec_ ? avcodec_receive_frame(codec_.get(), frame_.get()) : AVERROR(EAGAIN);
+    int status = ahead_.take(*frame_) ? 0
+                 : codec_             ? avcodec_receive_frame(codec_.get(), frame_.get())
+                                      : AVERROR(EAGAIN);
+    if (status == 0) ahead_.note(*frame_);
     if (status == AVERROR_EOF && !unsent_) return false;
     if (status == AVERROR(EAGAIN) || status == AVERROR_EOF)
-      status = feed();
+      status = feed(helpers);
     else if (status == 0 && !muted_ && frame_->nb_samples > 0)
       deliver(flawed_ |= complaints.count > 0);
     if (complaints.count > 0 || (status < 0 && status != AVERROR_EOF)) flawed_ = troubled_ = true;
@@ -27,6 +30,9 @@ class TrackDecoder {
   }
 
   [[nodiscard]] bool gave_audio() const { return format_.rate > 0; }
+  [[nodiscard]] uint64_t position() const {
+    return ahead_.active() ? std::max<uint64_t>(current_.end, 1) : container_.position();
+  }
   // Where the last packet that was decoded well ends, and whether more than tags failed after it.
   [[nodiscard]] uint64_t sound_end() const { return sound_.end; }
   bool ends_in_trouble() {
@@ -42,21 +48,25 @@ class TrackDecoder {
   double skipped_start = 0;  // The timestamp that became time zero.
 
  private:
-  static constexpr double settling = 0.25;  // What a codec may need after a start in mid-stream.
+  static constexpr double settling = 0.25;    // What a codec may need after a start in mid-stream.
+  static constexpr double least_shared = 10;  // Seconds that are decoded without help.
 
-  int feed() {
+  int feed(int helpers) {
     if (!flawed_ && current_.seconds > 0) {
       sound_ = current_, sound_bytes_ += packet_.data->size, sound_seconds_ += current_.seconds;
     }
     current_.seconds = 0;
-    const bool ended = !std::exchange(unsent_, false) && !container_.read(packet_);
+    const bool long_enough = helpers > 0 && !clock_.live && bytes_.size &&
+                             sound_seconds_ > least_shared && clock_.now() > clock_.wanted_from;
+    const bool ended =
+        !std::exchange(unsent_, false) && !ahead_.read(packet_, codec_, long_enough ? helpers : 0);
     const AVCodecID id = container_.track().codecpar->codec_id;
     const bool changed = &container_.track() != track_ || id != id_;
     if (codec_ && (ended || changed) && !std::exchange(drained_, true)) {
       return unsent_ = !ended, avcodec_send_packet(codec_.get(), nullptr);
     }
     if (ended) return AVERROR_EOF;
-    if (changed) open_codec(id);
+    if (changed) renew_codec(id);
 
     const AVPacket& packet = *packet_.data;
     const uint64_t position = container_.extent.start + packet.pos;
@@ -80,18 +90,13 @@ class TrackDecoder {
                                                   (packet.data[0] == 0 || packet.size > 4096);
     flawed_ = (packet.flags & AV_PKT_FLAG_CORRUPT) != 0 || (unstamped_ && junk);
     troubled_ |= flawed_ || packet_.after_damage;
-    return is_only_counted(packet) ? 0 : avcodec_send_packet(codec_.get(), &packet);
+    return is_only_counted(packet) || ahead_.decoded() ? 0
+                                                       : avcodec_send_packet(codec_.get(), &packet);
   }
 
-  void open_codec(AVCodecID id) {
+  void renew_codec(AVCodecID id) {
     track_ = &container_.track(), id_ = id, drained_ = false;
-    const AVCodec* kind = avcodec_find_decoder(id);
-    codec_ = own(avcodec_alloc_context3(kind));
-    avcodec_parameters_to_context(codec_.get(), track_->codecpar);
-    codec_->pkt_timebase = track_->time_base, codec_->max_samples = 1 << 24;
-    // Some MP3 encoders wrote wrong checksums.
-    if (id != AV_CODEC_ID_MP3 && id != AV_CODEC_ID_MP2) codec_->err_recognition = AV_EF_CRCCHECK;
-    if (kind != nullptr && avcodec_open2(codec_.get(), kind, nullptr) == 0) return;
+    if (codec_ = open_codec(*track_); codec_) return;
     const AudioFormat stated = format_of(*track_->codecpar);
     if (stated.rate > 0 && stated.channels > 0) stated.check();
     refuse("its audio ({}) cannot be decoded; convert it to WAV or FLAC", avcodec_get_name(id));
@@ -176,6 +181,7 @@ class TrackDecoder {
   const AVStream* track_ = nullptr;
   AVCodecID id_ = AV_CODEC_ID_NONE;
   Owned<AVCodecContext> codec_;
+  Lookahead ahead_{container_};
   Container::Packet packet_;
   Owned<AVFrame> frame_ = own(av_frame_alloc());
   Owned<SwrContext> converter_;

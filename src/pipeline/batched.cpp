@@ -73,7 +73,7 @@ class Batched {
         submit(pieces_.emplace_back(std::move(piece)));
     } else if (source_.ended()) {
       exhausted_ = true;
-    } else if (job_.reader.ready()) {
+    } else if (source_.ready()) {
       source_.read();
     } else {
       return false;

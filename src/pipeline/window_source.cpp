@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "audio/helpers.h"
+
 namespace harken::pipeline {
 
 std::optional<SpokenWindow> WindowSource::take() {
@@ -30,17 +32,32 @@ void WindowSource::open_channels(size_t count) {
   }
 }
 
-void WindowSource::read() {
+void WindowSource::start_block(int helpers) {
   audio::AudioBlock block = job_.read();
-  ended_ = block.last;
   if (channels_.empty()) open_channels(block.channels.size());
   if (channels_.size() > 1) bleed_.apply(block.channels);
+  Block started{.channels = std::move(block.channels), .last = block.last};
+  for (size_t i = 0; job_.options.vad && i < channels_.size(); ++i)
+    started.speech.push_back(channels_[i].detector->start(started.channels[i], crew_, helpers));
+  pending_.push_back(std::move(started));
+}
+
+void WindowSource::read() {
+  // The detector's recurrence is a quarter of its work, and takes the blocks one at a time.
+  constexpr int most_helpers = 5;
+  const int helpers = frames_ > 0 ? std::min(audio::Helpers::count(), most_helpers) : 0;
+  while (pending_.empty() ||
+         (std::ssize(pending_) <= 2 * helpers && !pending_.back().last && job_.reader.ready())) {
+    start_block(helpers);
+  }
+  Block block = std::move(pending_.front());
+  pending_.pop_front();
+  ended_ = block.last;
   for (size_t i = 0; i < channels_.size(); ++i) {
-    auto& [detector, cutter] = channels_[i];
-    const std::vector<float>& samples = block.channels[i];
+    Cutter& cutter = channels_[i].cutter;
     const std::vector<float> speech =
-        job_.options.vad ? detector->run(samples) : std::vector<float>();
-    cutter.push(Window::from(samples, job_.options.start, frames_, speech), ended_);
+        job_.options.vad ? block.speech[i].get() : std::vector<float>();
+    cutter.push(Window::from(block.channels[i], job_.options.start, frames_, speech), ended_);
     for (const Span span : std::exchange(cutter.skipped, {})) {
       job_.reporter.warn("loud audio with no speech in it was skipped (--no-vad decodes it)", span);
     }

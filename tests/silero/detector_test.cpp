@@ -62,6 +62,21 @@ TEST(Silero, DoesNotDependOnHowTheAudioIsDivided) {
   EXPECT_EQ(join({first, rest}), silero::SileroVad().run(signal));
 }
 
+TEST(SpeechDetector, GivesTheSameAnswersWithHelpers) {
+  const Signal signal = join({sentence(), hiss(1, 0.1F), sentence()});
+  const auto alone = silero::make_detector(), helped = silero::make_detector();
+  base::Crew crew;
+  std::vector<Signal> expected;
+  std::vector<std::future<Signal>> found;
+  for (std::span rest = signal; !rest.empty();) {
+    const auto part = rest.first(std::min(rest.size(), 9 * audio::frame_samples));
+    rest = rest.subspan(part.size());
+    expected.push_back(alone->run(part));
+    found.push_back(helped->start(part, crew, found.size() % 5 == 4 ? 0 : 3));
+  }
+  for (size_t i = 0; i < found.size(); ++i) EXPECT_EQ(found[i].get(), expected[i]) << i;
+}
+
 TEST(SpeechDetector, HearsSpeechAtAnyLevelAndNotNoise) {
   for (const float gain : {1.0F, 0.01F, 0.002F, 32768.0F}) {
     EXPECT_GT(share_heard(mix({}, gain, sentence())), 0.85) << gain;

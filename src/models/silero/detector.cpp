@@ -1,6 +1,7 @@
 #include "models/silero/detector.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "audio/levels.h"
 #include "models/silero/network.h"
@@ -16,14 +17,33 @@ constexpr size_t look_ahead = 16;
 
 class Detector final : public audio::SpeechDetector {
  public:
-  std::vector<float> run(std::span<const float> samples) override;
+  std::vector<float> run(std::span<const float> samples) override {
+    return network_.run(levelled(samples));
+  }
+
+  // Only the recurrence waits for that of the samples before.
+  std::future<std::vector<float>> start(std::span<const float> samples, base::Crew& crew,
+                                        int helpers) override {
+    std::promise<void> done;
+    std::future<void> before = std::exchange(last_done_, done.get_future());
+    return crew.start(helpers, [this, framed = network_.frame(levelled(samples)),
+                                before = std::move(before), done = std::move(done)]() mutable {
+      const std::promise<void> ending = std::move(done);  // It is ready once this is destroyed.
+      const std::vector<float> gates = SileroVad::gates(std::exchange(framed, {}));
+      if (before.valid()) before.wait();
+      return network_.recur(gates);
+    });
+  }
 
  private:
+  std::vector<float> levelled(std::span<const float> samples);
+
+  std::future<void> last_done_;
   SileroVad network_;
   float envelope_ = 0;
 };
 
-std::vector<float> Detector::run(std::span<const float> samples) {
+std::vector<float> Detector::levelled(std::span<const float> samples) {
   const std::vector<float> level = audio::levels(samples, frame_samples);
   std::vector<float> scaled(samples.begin(), samples.end());
   for (size_t frame = 0; frame < level.size(); ++frame) {
@@ -33,7 +53,7 @@ std::vector<float> Detector::run(std::span<const float> samples) {
     const size_t end = std::min(scaled.size(), (frame + 1) * frame_samples);
     for (size_t i = frame * frame_samples; i < end; ++i) scaled[i] *= gain;
   }
-  return network_.run(scaled);
+  return scaled;
 }
 
 }  // namespace

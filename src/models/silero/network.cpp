@@ -60,6 +60,16 @@ void transpose(const float* samples, Row* rows) {
   }
 }
 
+void transpose_back(const Row* rows, size_t frames, float* gates) {
+  constexpr size_t line = 16;
+  for (size_t first = 0; first < 4 * width; first += line) {
+    for (size_t frame = 0; frame < frames; ++frame) {
+      float* to = gates + frame * 4 * width;
+      for (size_t i = first; i < first + line; ++i) to[i] = rows[i].lanes[frame];
+    }
+  }
+}
+
 // Tapers the samples from `offset` of each frame, reflected at its end, into bit-reversed order.
 void load_column(const SileroWeights& weights, const Row* samples, size_t offset, Row* rows) {
   for (size_t i = 0; i < fft_size; ++i) {
@@ -177,21 +187,32 @@ HWY_INLINE Vector tanh(Vector x) {
   return MulAdd(Set(tag, 2.0F), sigmoid(Add(x, x)), Set(tag, -1.0F));
 }
 
-float recur(const SileroWeights& weights, const Row* inputs, size_t frame,
-            SileroVad::State& state) {
-  alignas(64) float gates[4 * width];
-  for (size_t i = 0; i < 4 * width; ++i) gates[i] = inputs[i].lanes[frame];
-  for (size_t k = 0; k < width; k += 4) {
-    const GateRow* rows = &weights.recurrent[k];
-    const Vector a = Set(tag, state.hidden[k]), b = Set(tag, state.hidden[k + 1]);
-    const Vector c = Set(tag, state.hidden[k + 2]), d = Set(tag, state.hidden[k + 3]);
-    for (size_t i = 0; i < 4 * width; i += Lanes(tag)) {
-      Vector sum = MulAdd(a, Load(tag, rows[0].gates + i), Load(tag, gates + i));
-      sum = MulAdd(b, Load(tag, rows[1].gates + i), sum);
-      sum = MulAdd(c, Load(tag, rows[2].gates + i), sum);
-      Store(MulAdd(d, Load(tag, rows[3].gates + i), sum), tag, gates + i);
-    }
+// gates = inputs + recurrent weights * hidden, for eight vectors of gates.
+HWY_INLINE void add_recurrent(const SileroWeights& weights, const float* hidden, size_t first,
+                              const float* inputs, float* gates) {
+  const size_t lanes = Lanes(tag);
+  const auto input = [&](size_t i) { return inputs + first + i * lanes; };
+  Vector a = LoadU(tag, input(0)), b = LoadU(tag, input(1)), c = LoadU(tag, input(2));
+  Vector d = LoadU(tag, input(3)), e = LoadU(tag, input(4)), f = LoadU(tag, input(5));
+  Vector g = LoadU(tag, input(6)), h = LoadU(tag, input(7));
+  for (size_t k = 0; k < width; ++k) {
+    const float* row = weights.recurrent[first / width * width + k].gates + first % width;
+    const Vector x = Set(tag, hidden[k]);
+    a = MulAdd(x, Load(tag, row), a), b = MulAdd(x, Load(tag, row + lanes), b);
+    c = MulAdd(x, Load(tag, row + 2 * lanes), c), d = MulAdd(x, Load(tag, row + 3 * lanes), d);
+    e = MulAdd(x, Load(tag, row + 4 * lanes), e), f = MulAdd(x, Load(tag, row + 5 * lanes), f);
+    g = MulAdd(x, Load(tag, row + 6 * lanes), g), h = MulAdd(x, Load(tag, row + 7 * lanes), h);
   }
+  float* to = gates + first;
+  Store(a, tag, to), Store(b, tag, to + lanes), Store(c, tag, to + 2 * lanes);
+  Store(d, tag, to + 3 * lanes), Store(e, tag, to + 4 * lanes), Store(f, tag, to + 5 * lanes);
+  Store(g, tag, to + 6 * lanes), Store(h, tag, to + 7 * lanes);
+}
+
+float recur(const SileroWeights& weights, const float* inputs, SileroVad::State& state) {
+  alignas(64) float gates[4 * width];
+  for (size_t first = 0; first < 4 * width; first += 8 * Lanes(tag))
+    add_recurrent(weights, state.hidden.data(), first, inputs, gates);
   Vector logit = Zero(tag);
   for (size_t i = 0; i < width; i += Lanes(tag)) {
     const Vector fresh = Mul(sigmoid(Load(tag, gates + i)), tanh(Load(tag, gates + 2 * width + i)));
@@ -205,16 +226,19 @@ float recur(const SileroWeights& weights, const Row* inputs, size_t frame,
   return 1 / (1 + std::exp(-GetLane(SumOfLanes(tag, logit)) - weights.output.bias[0]));
 }
 
-void detect(std::span<const float> samples, SileroVad::State& state, std::vector<float>& out) {
+void recur_all(std::span<const float> gates, SileroVad::State& state, std::vector<float>& out) {
+  for (size_t i = 0; i < gates.size(); i += 4 * width)
+    out.push_back(recur(silero_weights(), &gates[i], state));
+}
+
+void find_gates(std::span<const float> framed, std::span<float> out) {
   const SileroWeights& weights = silero_weights();
   const std::unique_ptr<Scratch> scratch(new Scratch);
-  while (!samples.empty()) {
-    const auto part = samples.first(std::min(samples.size(), batch * frame_samples));
-    samples = samples.subspan(part.size());
-    const size_t frames = (part.size() + frame_samples - 1) / frame_samples;
-    float* next = std::copy(state.context.begin(), state.context.end(), scratch->samples);
-    std::fill(std::copy(part.begin(), part.end(), next), std::end(scratch->samples), 0.0F);
-    std::copy_n(scratch->samples + frames * frame_samples, context, state.context.begin());
+  for (size_t first = 0; first < out.size() / (4 * width); first += batch) {
+    const size_t frames = std::min(batch, out.size() / (4 * width) - first);
+    const auto part = framed.subspan(first * frame_samples, context + frames * frame_samples);
+    std::fill(std::copy(part.begin(), part.end(), scratch->samples), std::end(scratch->samples),
+              0.0F);
 
     spectra(weights, *scratch, scratch->first);
     convolve(weights.convolutions[0], scratch->first, 4, 1, scratch->second);
@@ -222,7 +246,7 @@ void detect(std::span<const float> samples, SileroVad::State& state, std::vector
     convolve(weights.convolutions[2], scratch->first, 2, 2, scratch->second);
     convolve(weights.convolutions[3], scratch->second, 1, 1, scratch->first);
     multiply(weights.gates, 0, width, scratch->first, -INFINITY, scratch->second);
-    for (size_t i = 0; i < frames; ++i) out.push_back(recur(weights, scratch->second, i, state));
+    transpose_back(scratch->second, frames, &out[first * 4 * width]);
   }
 }
 
@@ -233,11 +257,29 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace harken::silero {
 
-HWY_EXPORT(detect);
+HWY_EXPORT(find_gates);
+HWY_EXPORT(recur_all);
 
-std::vector<float> SileroVad::run(std::span<const float> samples) {
+std::vector<float> SileroVad::frame(std::span<const float> samples) {
+  const size_t frames = (samples.size() + frame_samples - 1) / frame_samples;
+  std::vector<float> framed;
+  framed.reserve(context_samples + frames * frame_samples);
+  framed.assign(context_.begin(), context_.end());
+  framed.insert(framed.end(), samples.begin(), samples.end());
+  framed.resize(context_samples + frames * frame_samples);
+  std::copy(framed.end() - context_samples, framed.end(), context_.begin());
+  return framed;
+}
+
+std::vector<float> SileroVad::gates(std::span<const float> framed) {
+  std::vector<float> all(framed.size() / frame_samples * 4 * width);
+  HWY_DYNAMIC_DISPATCH(find_gates)(framed, all);
+  return all;
+}
+
+std::vector<float> SileroVad::recur(std::span<const float> gates) {
   std::vector<float> probabilities;
-  HWY_DYNAMIC_DISPATCH(detect)(samples, state_, probabilities);
+  HWY_DYNAMIC_DISPATCH(recur_all)(gates, state_, probabilities);
   return probabilities;
 }
 

@@ -16,18 +16,24 @@ using audio::frame_samples;
 class SileroVad {
  public:
   // One probability a frame. A partial frame is filled with silence, so only the last call has one.
-  std::vector<float> run(std::span<const float> samples);
+  std::vector<float> run(std::span<const float> samples) { return recur(gates(frame(samples))); }
+
+  // The three stages of `run`. The first and the last take a recording's parts in order, and may
+  // run at the same time. The second is most of the work, and keeps no state.
+  std::vector<float> frame(std::span<const float> samples);  // After the context, in whole frames.
+  static std::vector<float> gates(std::span<const float> framed);  // [frames][4 * width]
+  std::vector<float> recur(std::span<const float> gates);
 
   static constexpr size_t context_samples = 64;
   static constexpr size_t width = 128;
 
   struct State {
-    std::array<float, context_samples> context{};
     std::array<float, width> hidden{};
     std::array<float, width> cell{};
   };
 
  private:
+  std::array<float, context_samples> context_{};
   State state_;
 };
 

@@ -53,9 +53,10 @@ SileroWeights load() {
   const std::vector<float> second_bias = file.at("lstm_cell.bias_hh").floats();
   for (size_t i = 0; i < second_bias.size(); ++i) weights.gates.bias[i] += second_bias[i];
   const std::vector<float> recurrent = file.at("lstm_cell.weight_hh").floats();
-  weights.recurrent.resize(width);
+  weights.recurrent.resize(4 * width);
   for (size_t i = 0; i < recurrent.size(); ++i) {
-    weights.recurrent[i % width].gates[i / width] = recurrent[i];
+    const size_t output = i / width;
+    weights.recurrent[output / width * width + i % width].gates[output % width] = recurrent[i];
   }
   weights.output = convolution(file, "final_conv");
   return weights;

@@ -15,7 +15,7 @@ struct SileroLayer {
 
 // Aligned, since a vector that straddles two cache lines takes twice as long to load.
 struct alignas(64) GateRow {
-  float gates[512];
+  float gates[128];
 };
 
 // The embedded weights, laid out for silero.cpp. The file's STFT is a Hann window times the
@@ -28,7 +28,7 @@ struct SileroWeights {
   std::vector<float> sines;
   SileroLayer convolutions[4];
   SileroLayer gates;               // The LSTM's input half, with both biases.
-  std::vector<GateRow> recurrent;  // Its other half, a row for each hidden value.
+  std::vector<GateRow> recurrent;  // Its other half, as [gate][hidden value].
   SileroLayer output;
 };
 
