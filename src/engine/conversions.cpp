@@ -32,7 +32,8 @@ class Kept final : public runtime::StoredModel {
 
   [[nodiscard]] std::unique_ptr<runtime::Model> load(
       const kernels::Device& device, const runtime::LoadOptions& options) const override {
-    const auto copy = options.format > format() ? open_copy(device, options.format) : nullptr;
+    const bool wanted = options.format > format() && model_->slow_to_convert(device.info());
+    const auto copy = wanted ? open_copy(device, options.format) : nullptr;
     return (copy ? copy : model_)->load(device, options);
   }
 
@@ -80,7 +81,6 @@ fs::path conversions_of(const std::string& repository) {
 std::unique_ptr<runtime::StoredModel> with_kept_conversion(
     std::unique_ptr<runtime::StoredModel> model, const runtime::Family& family,
     const std::string& repository, const fs::path& snapshot) {
-  if (!model->slow_to_convert()) return model;
   return std::make_unique<Kept>(std::move(model), family,
                                 conversions_of(repository) / snapshot.filename());
 }

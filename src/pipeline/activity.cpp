@@ -1,6 +1,7 @@
 #include "pipeline/activity.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "audio/levels.h"
 
@@ -22,17 +23,23 @@ bool detector_agrees(const Window& window, double time) {
   return std::any_of(first, last, [](const Frame& near) { return near.speech >= likely_speech; });
 }
 
-// The difference of neighbouring samples, which lifts consonants above rumble.
-std::vector<float> emphasised(const std::vector<float>& samples) {
-  std::vector<float> result(samples.size());
-  for (size_t i = 1; i < samples.size(); ++i) result[i] = samples[i] - 0.9F * samples[i - 1];
-  return result;
+// Of the difference of neighbouring samples, which lifts consonants above rumble.
+std::vector<float> emphasised_levels(const std::vector<float>& samples) {
+  std::vector<float> all, part(25 * hop);
+  for (size_t first = 0; first < samples.size(); first += part.size()) {
+    part.resize(std::min(part.size(), samples.size() - first));
+    const float* from = samples.data() + first;
+    for (size_t i = first == 0 ? 1 : 0; i < part.size(); ++i)
+      part[i] = from[i] - 0.9F * *(from + i - 1);
+    std::ranges::copy(audio::levels(part, hop), std::back_inserter(all));
+  }
+  return all;
 }
 
 }  // namespace
 
 Activity::Activity(const Window& window) {
-  const std::vector<float> level = audio::levels(emphasised(window.samples), hop);
+  const std::vector<float> level = emphasised_levels(window.samples);
   const float noise = audio::quantile(level, 0.05);
   float peak = 0;
   for (size_t i = 0; i < level.size(); ++i) {
@@ -87,17 +94,20 @@ Span Activity::trim_word(Span span) const {
     if (splice <= span.start || splice >= span.end) continue;
     const Span before{span.start, splice};
     const Span after{splice, span.end};
-    span = heard_seconds(before) > heard_seconds(after) ? before : after;
+    span = heard_seconds(before) >= heard_seconds(after) ? before : after;
   }
-  // The alignment gives a pause to the word after it, along with any breath and the last of the
-  // word before. So the word is the last sound that is not much shorter than the longest.
+  // A word's span runs until the next token starts, over any pause and breath. So the word is the
+  // first sound that is not much shorter than the longest. A brief silence at either end is part of
+  // it, such as the closure of a stop.
   constexpr double long_enough = 0.1;
-  constexpr double pause_between_words = 0.12;  // The closure of a stop is shorter.
-  const std::vector<Span> sounds = sounds_in(span, pause_between_words);
+  constexpr double pause_before = 0.1, pause_after = 0.2;
+  const std::vector<Span> sounds = sounds_in(span, pause_after);
   double longest = 0;
   for (const Span sound : sounds) longest = std::max(longest, heard_seconds(sound));
   for (const Span sound : sounds) {
-    if (heard_seconds(sound) >= std::min(0.5 * longest, long_enough)) span = sound;
+    if (heard_seconds(sound) < std::min(0.5 * longest, long_enough)) continue;
+    return {sound.start - span.start >= pause_before ? sound.start : span.start,
+            span.end - sound.end >= pause_after ? sound.end : span.end};
   }
   return span;
 }

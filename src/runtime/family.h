@@ -36,8 +36,8 @@ class StoredModel {
   [[nodiscard]] virtual kernels::WeightFormat narrowest_safe() const {
     return kernels::WeightFormat::int4;
   }
-  // Whether converting it takes so long that the result should be kept for the next start.
-  [[nodiscard]] virtual bool slow_to_convert() const { return false; }
+  // Whether converting it for this device takes so long that the result should be kept.
+  [[nodiscard]] virtual bool slow_to_convert(const kernels::DeviceInfo&) const { return false; }
   // About what the weights and one window take on a device.
   [[nodiscard]] virtual size_t least_bytes(kernels::WeightFormat format, int beam_size) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Model> load(const kernels::Device& device,

@@ -168,3 +168,20 @@ def test_nobody_has_to_name_a_language(harken, test_data, language, model):
     printed = harken(clip.path, "-d", "cpu", "-f", "json", "-o", "-", env={"HARKEN_MODEL": ""})
     result = json.loads(printed.out)
     assert (result["language"], result["model"]) == (language, model)
+
+
+@pytest.mark.full
+def test_a_large_whisper_is_converted_once_for_a_cpu(harken, test_data, tmp_path):
+    clip = test_data / "speech/longform/jfk.flac"
+
+    def transcript(model):
+        flags = ["-m", model, "-d", "cpu", "-l", "en", "--word-timestamps", "-f", "json", "-o", "-"]
+        return json.loads(harken(clip, *flags, env={"HARKEN_CACHE": str(tmp_path)}).out)["segments"]
+
+    first = transcript("small")
+    (kept,) = (tmp_path / "models").rglob("*.safetensors")
+    written = kept.stat().st_mtime_ns
+    assert transcript("small") == first
+    assert kept.stat().st_mtime_ns == written
+    harken("convert", "-m", "small", "--weights", "int8", "-o", tmp_path / "plain.safetensors")
+    assert transcript(tmp_path / "plain.safetensors") == first

@@ -46,11 +46,10 @@ inline whisper::WindowResult answer(const runtime::Request& request, const std::
   starts.push_back(lines.back().end < 0 ? length_of(request) : lines.back().end);
   result.alignment = {1, static_cast<int>(starts.size()),
                       std::vector<uint16_t>(starts.size() * 1500)};
-  starts.push_back(30);
-  for (size_t row = 0; row + 1 < starts.size(); ++row) {
-    for (long frame = std::lround(50 * starts[row]); frame < std::lround(50 * starts[row + 1]);) {
-      result.alignment.values[row * 1500 + frame++] = kernels::to_half(40);
-    }
+  const long last = std::lround(50 * length_of(request)) - 1;
+  for (size_t row = 0; row < starts.size(); ++row) {  // Each listens just after its token's start.
+    const long frame = std::min(std::lround(50 * (starts[row] + whisper::attention_lag)), last);
+    result.alignment.values[row * 1500 + frame] = kernels::to_half(160);
   }
   return result;
 }

@@ -334,12 +334,22 @@ TEST(Words, HoldWholeCharactersAndTheirPunctuation) {
   EXPECT_EQ(split(" ... ♪"), "");
 }
 
+TEST(Alignment, IgnoresAttentionThatIsOutOfOrder) {
+  const runtime::Request request{.samples = zeros(10), .align = true};
+  whisper::AttentionScores scores = answer(request, {{1, "abcd", 5}}).alignment;
+  scores.values[1500 + 450] = kernels::to_half(168);  // The second token is spoken again at 9 s.
+  const std::vector<double> starts = whisper::align_rows(scores, 10);
+  for (int row = 0; row < 5; ++row)
+    EXPECT_NEAR(starts.at(row) - whisper::attention_lag, 1 + row, 0.021);
+}
+
 TEST(Alignment, FollowsTheAttention) {
   const runtime::Request request{.samples = zeros(10), .align = true};
   const whisper::WindowResult result = answer(request, {{0, "a", 1}, {1, "bc", 7}, {7, "d", 7.5}});
   const std::vector<double> starts = whisper::align_rows(result.alignment, 10);
   const double expected[] = {0, 1, 4, 7, 7.5};
-  for (size_t row = 0; row < 5; ++row) EXPECT_NEAR(starts.at(row), expected[row], 0.021);
+  for (size_t row = 0; row < 5; ++row)
+    EXPECT_NEAR(starts.at(row) - whisper::attention_lag, expected[row], 0.021);
   EXPECT_EQ(whisper::align_rows(result.alignment, 0), std::vector<double>(5));
 }
 

@@ -2,10 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <numeric>
 
+#include "harken/kernels/half.h"
 #include "models/whisper/decode/capacity.h"
 #include "models/whisper/network/encoder.h"
 #include "whisper/open.h"
@@ -108,6 +110,27 @@ TEST(Decoder, APromptBatchedWithSingleRowsGivesTheLogitsOfSingleSteps) {
         << "position " << positions[i];
   }
   EXPECT_GT(largest_difference(expected[63], expected[64]), 20 * rounding);
+}
+
+TEST(Decoder, AlignsSeveralWindowsInAPassAsItDoesEachAlone) {
+  Rig rig(ToyCheckpoint(), WeightFormat::f32, 1);
+  const std::vector<int> cells = cells_from(0, 60);
+  const std::vector<AlignmentInput> windows{
+      {cells_from(7, 9), std::span(cells).first(9), 2, 3},
+      {cells_from(1, 40), std::span(cells).last(40), 0, 1},
+      {cells_from(7, 9), std::span(cells).subspan(9, 9), 1, 3}};
+  const auto widened = [](const std::vector<uint16_t>& halves) {
+    std::vector<float> values(halves.size());
+    std::ranges::transform(halves, values.begin(), kernels::from_half);
+    return values;
+  };
+  const auto together = rig.decoder.align(windows);
+  for (size_t i = 0; i < windows.size(); ++i) {
+    ASSERT_EQ(together[i].size(), (windows[i].tokens.size() - windows[i].first_row) * 1500);
+    const auto alone = rig.decoder.align({&windows[i], 1});
+    EXPECT_LT(largest_difference(widened(together[i]), widened(alone[0])), rounding) << i;
+  }
+  EXPECT_GT(largest_difference(widened(together[0]), widened(together[2])), 4 * rounding);
 }
 
 TEST(Encoder, ABatchFillsEachSlotAsSingleClipsDo) {

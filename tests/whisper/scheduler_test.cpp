@@ -98,7 +98,7 @@ TEST(Scheduler, AWindowDoesNotDependOnItsBatchMates) {
     EXPECT_EQ(result.language, expected.language);
     EXPECT_NEAR(result.quality.avg_logprob, expected.quality.avg_logprob, 1e-4);
     const auto text = std::ranges::count_if(result.tokens, [](int t) { return t < 256; });
-    ASSERT_EQ(std::ssize(result.alignment.values), i % 2 == 0 ? 2 * (text + 1) * 1500 : 0);
+    ASSERT_EQ(std::ssize(result.alignment.values), i % 2 == 0 ? (text + 1) * 1500 : 0);
     for (size_t j = 0; j < result.alignment.values.size(); j += 97) {
       ASSERT_NEAR(kernels::from_half(result.alignment.values[j]),
                   kernels::from_half(expected.alignment.values[j]), 1e-2);

@@ -21,7 +21,9 @@ class StoredParakeet final : public runtime::StoredModel {
   [[nodiscard]] kernels::WeightFormat narrowest_safe() const override {
     return kernels::WeightFormat::int8;
   }
-  [[nodiscard]] bool slow_to_convert() const override { return !checkpoint_.arranged; }
+  [[nodiscard]] bool slow_to_convert(const kernels::DeviceInfo& /*device*/) const override {
+    return !checkpoint_.arranged;
+  }
   [[nodiscard]] size_t least_bytes(kernels::WeightFormat format, int beam_size) const override;
   [[nodiscard]] std::unique_ptr<runtime::Model> load(
       const kernels::Device& device, const runtime::LoadOptions& options) const override;

@@ -56,19 +56,20 @@ class LoadedWhisper final : public runtime::Model {
   }
 
   bool step(std::span<runtime::Work* const> windows) override {
-    std::vector<WindowJob*> jobs, stepping;
+    std::vector<WindowJob*> jobs, stepping, aligning;
     for (runtime::Work* window : windows) jobs.push_back(static_cast<WindowJob*>(window));
     lend_cells(jobs);
 
     input_.clear();
     for (WindowJob* job : jobs) {
       if (job->over()) continue;
-      job->aligning() ? job->align(decoder_) : stepping.push_back(job);
+      (job->aligning() ? aligning : stepping).push_back(job);
     }
     std::ranges::stable_partition(stepping, [](const WindowJob* job) {
       return job->request.urgent || !job->reading_context();
     });
     for (WindowJob* job : stepping) job->add_rows(input_, capacity_.decoder);
+    align(aligning, input_.rows() == 0);
     if (input_.rows() > 0) advance(stepping, decoder_.step(input_));
 
     for (WindowJob* job : jobs) {
@@ -105,6 +106,29 @@ class LoadedWhisper final : public runtime::Model {
     }
   }
 
+  // While other windows are being stepped, ordinary ones wait a few steps to fill a pass.
+  void align(std::span<WindowJob* const> jobs, bool idle) {
+    constexpr int longest_wait = 12;
+    steps_waited_ = jobs.empty() ? 0 : steps_waited_ + 1;
+    while (!jobs.empty()) {
+      std::vector<AlignmentInput> inputs;
+      int rows = 0;
+      for (const WindowJob* job : jobs) {
+        AlignmentInput input = job->alignment_input();
+        rows = std::max(rows, static_cast<int>(input.tokens.size()));
+        if (std::ssize(inputs) >= decoder_.alignment_batch(rows)) break;
+        inputs.push_back(std::move(input));
+      }
+      const bool full = std::ssize(inputs) >= decoder_.alignment_batch(rows);
+      if (!full && !idle && !jobs[0]->request.urgent && steps_waited_ <= longest_wait) return;
+      for (std::vector<uint16_t>& scores : decoder_.align(inputs)) {
+        jobs.front()->end_alignment(decoder_.alignment_heads(), std::move(scores));
+        jobs = jobs.subspan(1);
+      }
+      steps_waited_ = 0;
+    }
+  }
+
   static void advance(std::span<WindowJob* const> jobs, const StepOutput& output) {
     for (WindowJob* job : jobs) {
       try {
@@ -123,20 +147,19 @@ class LoadedWhisper final : public runtime::Model {
   Decoder decoder_;
   std::vector<int> free_cells_;
   StepInput input_;
+  int steps_waited_ = 0;  // By windows that are ready to be aligned.
 };
 
 }  // namespace
 
 runtime::Traits traits_of(const ModelConfig& config) {
-  runtime::Traits traits{
-      .name = config.name,
-      .longest_window = static_cast<double>(clip_samples) / sample_rate,
-      .translates = config.multilingual && config.translates,
-      .context_tokens = max_prompt_tokens,
-      .vocabulary = config.vocabulary,
-      // Attention moves to a token a little before it is spoken. Tuned on English, with base.
-      .token_lead = 0.04,
-      .suppresses = true};
+  runtime::Traits traits{.name = config.name,
+                         .longest_window = static_cast<double>(clip_samples) / sample_rate,
+                         .translates = config.multilingual && config.translates,
+                         .context_tokens = max_prompt_tokens,
+                         .vocabulary = config.vocabulary,
+                         .token_lead = -attention_lag,
+                         .suppresses = true};
   const size_t known = languages().size() - (config.vocabulary < v3_vocabulary ? 1 : 0);
   for (const Language& language : languages().first(config.multilingual ? known : 1)) {
     traits.languages.emplace_back(language.code);
@@ -152,6 +175,12 @@ ModelShape StoredWhisper::shape() const {
           .decoder_layers = config.decoder_layers,
           .mel_bins = config.mel_bins,
           .vocabulary = config.vocabulary};
+}
+
+// Models below `small` take a tenth of a second. A GPU may round the original weights its own way.
+bool StoredWhisper::slow_to_convert(const kernels::DeviceInfo& device) const {
+  constexpr int width_of_small = 768;
+  return device.kind == kernels::DeviceKind::cpu && checkpoint->config().width >= width_of_small;
 }
 
 size_t StoredWhisper::least_bytes(kernels::WeightFormat format, int beam_size) const {
@@ -184,6 +213,12 @@ void StoredWhisper::convert(kernels::WeightFormat format,
                             const std::filesystem::path& output) const {
   checkpoint::converting(checkpoint->config().name,
                          [&] { write_converted(*checkpoint, format, output); });
+}
+
+void StoredWhisper::convert_for(const kernels::Device& device, kernels::WeightFormat format,
+                                const std::filesystem::path& output) const {
+  checkpoint::converting(checkpoint->config().name,
+                         [&] { write_converted(*checkpoint, format, output, &device); });
 }
 
 }  // namespace harken::whisper

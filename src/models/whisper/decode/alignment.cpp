@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 #include <numbers>
+#include <numeric>
 #include <span>
 
 #include "harken/kernels/half.h"
@@ -24,7 +25,10 @@ namespace {
 
 constexpr size_t stored_frames = 1500;
 constexpr float score_scale = 0.125F;  // One over the root of a head's width.
-constexpr size_t median_reach = 3;
+// Tuned on half of TIMIT's sample, with base, small and turbo.
+constexpr size_t reach = 8;  // Frames beyond a row's own in which its attention counts.
+constexpr float share_before =
+    0.4F;  // Of that attention, which lies before the moment that is taken.
 
 struct Matrix {
   Matrix(size_t row_count, size_t column_count)
@@ -60,12 +64,12 @@ float fold(std::span<const float> values, float start, Join join) {
   return start;
 }
 
-void softmax(const uint16_t* scores, std::span<float> out) {
+void softmax(const uint16_t* scores, float factor, std::span<float> out) {
   for (size_t i = 0; i < out.size(); ++i) out[i] = kernels::from_half(scores[i]);
   const float peak = fold(out, out[0], [](float a, float b) { return b > a ? b : a; });
-  // The bound keeps squares clear of denormals, and stands in for anything that is not a number.
+  // The bound keeps the result clear of denormals, and stands in for anything that is not a number.
   for (float& value : out) {
-    const float below = (value - peak) * score_scale;
+    const float below = (value - peak) * factor;
     value = below > -30 ? below : -30;
   }
   for (float& value : out) value = rough_exp(value);
@@ -73,87 +77,52 @@ void softmax(const uint16_t* scores, std::span<float> out) {
   for (float& value : out) value *= scale;
 }
 
-// Gives each frame a mean of zero and a deviation of one, over the rows.
-void standardise(Matrix& weights) {
-  std::vector<float> mean(weights.columns);
-  std::vector<float> scale(weights.columns);
-  const auto count = static_cast<float>(weights.rows);
-  for (size_t row = 0; row < weights.rows; ++row) {
-    const auto values = weights[row];
-    for (size_t i = 0; i < values.size(); ++i) mean[i] += values[i];
+// Dynamic time warping: deals the frames out to the rows, in order, so that each gets as much of
+// its own attention as it can. Gives each row's first frame, and then the number of frames.
+std::vector<size_t> deal_frames(Matrix& attention) {
+  Matrix best(attention.rows, attention.columns + 1);  // For the rows and frames so far.
+  std::partial_sum(attention[0].begin(), attention[0].end(), best[0].begin() + 1);
+  for (size_t row = 1; row < attention.rows; ++row) {
+    const auto own = attention[row], above = best[row - 1], here = best[row];
+    float total = 0;
+    for (size_t i = 0; i < own.size(); ++i)
+      here[i + 1] = total = std::max(total + own[i], above[i + 1]);
   }
-  for (float& value : mean) value /= count;
-  for (size_t row = 0; row < weights.rows; ++row) {
-    const auto values = weights[row];
-    for (size_t i = 0; i < values.size(); ++i) {
-      values[i] -= mean[i];
-      scale[i] += values[i] * values[i];
-    }
+  std::vector<size_t> firsts(attention.rows + 1);
+  size_t frame = firsts.back() = attention.columns;
+  for (size_t row = attention.rows - 1; row > 0; --row) {
+    while (frame > 0 && best[row][frame] > best[row - 1][frame]) --frame;
+    firsts[row] = frame;
   }
-  for (float& value : scale) value = 1 / std::sqrt(value / count + 1e-30F);
-  for (size_t row = 0; row < weights.rows; ++row) {
-    const auto values = weights[row];
-    for (size_t i = 0; i < values.size(); ++i) values[i] *= scale[i];
-  }
+  return firsts;
 }
 
-float median_of_seven(const float* v) {
-  float a = v[0], b = v[1], c = v[2], d = v[3], e = v[4], f = v[5], g = v[6];
-  const auto order = [](float& low, float& high) {
-    const float least = low < high ? low : high;
-    high = high > low ? high : low;
-    low = least;
-  };
-  order(a, f), order(a, d), order(b, g), order(c, e), order(a, b), order(d, f), order(c, g);
-  order(c, d), order(d, g), order(e, f), order(b, e), order(b, d), order(d, e);
-  return d;
-}
-
-void add_smoothed(std::span<const float> row, std::vector<float>& padded, std::span<float> sum) {
-  padded.assign(median_reach, row.front());
-  padded.insert(padded.end(), row.begin(), row.end());
-  padded.insert(padded.end(), median_reach, row.back());
-  const float* values = padded.data();
-  for (size_t i = 0; i < row.size(); ++i) sum[i] += median_of_seven(values + i);
-}
-
-// Dynamic time warping. Turns `gain` into the best total up to each cell, then walks back.
-std::vector<double> best_path(Matrix& gain) {
-  for (size_t i = 1; i < gain.columns; ++i) gain[0][i] += gain[0][i - 1];
-  for (size_t row = 1; row < gain.rows; ++row) {
-    const auto above = gain[row - 1];
-    const auto here = gain[row];
-    here[0] += above[0];
-    for (size_t i = 1; i < here.size(); ++i) {
-      here[i] += std::max(std::max(above[i - 1], above[i]), here[i - 1]);
-    }
-  }
-  std::vector<double> starts(gain.rows);
-  size_t frame = gain.columns - 1;
-  for (size_t row = gain.rows - 1; row > 0; --row) {
-    const auto above = gain[row - 1];
-    while (frame > 0 && gain[row][frame - 1] >= std::max(above[frame - 1], above[frame])) --frame;
-    starts[row] = static_cast<double>(frame) * timestamp_seconds;
-    if (frame > 0 && above[frame - 1] > above[frame]) --frame;
-  }
-  return starts;
+// In frames from the middle of the first.
+double quantile_of(std::span<const float> weights, float share) {
+  float left = share * std::accumulate(weights.begin(), weights.end(), 0.0F);
+  size_t frame = 0;
+  while (frame + 1 < weights.size() && left > weights[frame]) left -= weights[frame++];
+  return static_cast<double>(frame) + std::min(left / weights[frame], 1.0F) - 0.5;
 }
 
 std::vector<double> align(const AttentionScores& scores, double seconds) {
-  const size_t rows = scores.rows;
   const auto frames =
       std::clamp<size_t>(std::lround(seconds / timestamp_seconds), 1, stored_frames);
-  std::vector<float> padded;
-  Matrix weights(rows, frames);
-  Matrix sum(rows, frames);
-  for (int head = 0; head < scores.heads; ++head) {
-    for (size_t row = 0; row < rows; ++row) {
-      softmax(&scores.values[(head * rows + row) * stored_frames], weights[row]);
-    }
-    standardise(weights);
-    for (size_t row = 0; row < rows; ++row) add_smoothed(weights[row], padded, sum[row]);
+  Matrix attention(scores.rows, frames);
+  for (size_t row = 0; row < attention.rows; ++row) {
+    softmax(&scores.values[row * stored_frames], score_scale / static_cast<float>(scores.heads),
+            attention[row]);
   }
-  return best_path(sum);
+  const std::vector<size_t> firsts = deal_frames(attention);
+  std::vector<double> starts;
+  for (size_t row = 0; row < attention.rows; ++row) {
+    const size_t first = firsts[row] - std::min(firsts[row], reach);
+    const size_t end = std::min(firsts[row + 1] + reach + 1, frames);
+    const double frame = static_cast<double>(first) +
+                         quantile_of(attention[row].subspan(first, end - first), share_before);
+    starts.push_back(std::max(frame * timestamp_seconds, row > 0 ? starts.back() : 0));
+  }
+  return starts;
 }
 
 }  // namespace

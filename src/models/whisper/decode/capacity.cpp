@@ -56,8 +56,11 @@ size_t working_bytes(const ModelConfig& config, const Capacity& capacity, size_t
   const size_t encoder_window =
       4 * (hidden_bytes(config, activation) + (clip_samples * sizeof(float)));
   const size_t row = (size_t{8} * config.hidden * activation) + (text_positions * sizeof(int32_t));
-  const size_t alignment = std::min(config.alignment_heads.size(), max_alignment_heads) *
-                           max_alignment_rows * audio_frames * sizeof(float);
+  // The scores of one layer's alignment heads, their sum, and the sum as it is read.
+  const size_t alignment =
+      (std::min<size_t>(config.alignment_heads.size(), config.width / kernels::head_width) + 2) *
+      std::min(capacity.decoder.rows, max_alignment_batch * max_alignment_rows) * audio_frames *
+      sizeof(float);
   return (capacity.decoder.cells * cell) + (capacity.decoder.picks * logit_row_bytes(config)) +
          (capacity.encoder_batch * encoder_window) + (capacity.decoder.rows * row) + alignment;
 }

@@ -227,17 +227,18 @@ void WindowJob::end_search() {
   enter(request.align && has_text ? Phase::align : Phase::done);
 }
 
-void WindowJob::align(Decoder& decoder) {
+AlignmentInput WindowJob::alignment_input() const {
   std::vector<int> tokens = start_tokens(false);
   const int first_row = static_cast<int>(tokens.size()) - 1;
   for (const int token : result_.tokens) {
     if (token < tokenizer_.special().end) tokens.push_back(token);
   }
-  StepInput input;
-  input.add_rows(tokens, std::span(cells_).first(tokens.size()), slot);
-  result_.alignment = {.heads = decoder.alignment_heads(),
-                       .rows = input.rows() - first_row,
-                       .values = decoder.align(input, first_row)};
+  return {tokens, std::span(cells_).first(tokens.size()), slot, first_row};
+}
+
+void WindowJob::end_alignment(int heads, std::vector<uint16_t> scores) {
+  const auto rows = static_cast<int>(scores.size() / audio_frames);
+  result_.alignment = {heads, rows, std::move(scores)};
   enter(Phase::done);
 }
 

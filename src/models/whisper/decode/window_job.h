@@ -28,7 +28,8 @@ class WindowJob final : public runtime::Work {
 
   // Alignment is a pass of its own rather than part of a step.
   [[nodiscard]] bool aligning() const { return begun_ && phase_ == Phase::align; }
-  void align(Decoder& decoder);
+  [[nodiscard]] AlignmentInput alignment_input() const;
+  void end_alignment(int heads, std::vector<uint16_t> scores);
 
   [[nodiscard]] bool done() const override { return phase_ == Phase::done; }
   [[nodiscard]] runtime::Heard heard() const override {

@@ -31,6 +31,14 @@ void add_tokens(checkpoint::SafetensorsWriter& writer, const ModelConfig& config
   checkpoint::add_pieces(writer, pieces);
 }
 
+// Other matrices are stacked or rearranged as they load. The decoder's are read at every step, and
+// so are worth copying to huge pages.
+bool is_used_in_place(const std::string& name) {
+  return name.starts_with("encoder.layers.") &&
+         (name.ends_with("fc1.weight") || name.ends_with("fc2.weight") ||
+          name.ends_with("out_proj.weight"));
+}
+
 }  // namespace
 
 bool is_converted(const checkpoint::Safetensors& contents) {
@@ -60,7 +68,7 @@ std::unique_ptr<Checkpoint> open_converted(const std::shared_ptr<const base::Map
 }
 
 void write_converted(const Checkpoint& checkpoint, WeightFormat format,
-                     const std::filesystem::path& output) {
+                     const std::filesystem::path& output, const kernels::Device* device) {
   const ModelConfig& config = checkpoint.config();
   const std::vector<TensorShape> shapes = tensor_shapes(config);
   checkpoint::SafetensorsWriter writer(output, shapes.size() * checkpoint::header_bytes_per_tensor);
@@ -68,8 +76,10 @@ void write_converted(const Checkpoint& checkpoint, WeightFormat format,
     if (rows == 0) {
       writer.add(name, list_view<float>("F32", checkpoint.floats(name, columns)));
     } else {
-      add_matrix(writer, name,
-                 convert(checkpoint.matrix(name, rows, columns), format_for(name, format)));
+      const kernels::HostMatrix matrix =
+          convert(checkpoint.matrix(name, rows, columns), format_for(name, format));
+      const bool in_place = device != nullptr && is_used_in_place(name);
+      add_matrix(writer, name, in_place ? device->reorder(matrix) : matrix);
     }
   }
   const std::shared_ptr<const Tokenizer> tokenizer = checkpoint.tokenizer();

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "checkpoint/safetensors.h"
+#include "harken/kernels/device.h"
 #include "models/whisper/files/checkpoint.h"
 
 namespace harken::whisper {
@@ -16,7 +17,8 @@ std::unique_ptr<Checkpoint> open_converted(const std::shared_ptr<const base::Map
                                            const checkpoint::Safetensors& contents,
                                            const std::string& name);
 
+// With a device, the file suits only those of its `weight_order`.
 void write_converted(const Checkpoint& checkpoint, kernels::WeightFormat format,
-                     const std::filesystem::path& output);
+                     const std::filesystem::path& output, const kernels::Device* device = nullptr);
 
 }  // namespace harken::whisper

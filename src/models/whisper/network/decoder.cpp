@@ -13,6 +13,7 @@ using kernels::pick_rule_words;
 using kernels::Tensor;
 
 constexpr size_t max_programs = 512;
+constexpr int longest_run = 16;  // Of the rows that share a pass over a window.
 
 // The input buffer is five vectors by row, one by pick, the rules, and the table of cells.
 constexpr int vectors_by_row = 5;
@@ -92,7 +93,7 @@ Decoder::Bucket Decoder::bucket_for(const StepInput& input) const {
   int windows = 1;
   for (int i = 1; i < input.rows(); ++i) windows += input.slots[i] != input.slots[i - 1] ? 1 : 0;
   const int run = (input.rows() + (windows / 2)) / windows;
-  bucket.run = run == 1 ? 1 : run <= 8 ? usual_beam : 16;
+  bucket.run = run == 1 ? 1 : run <= 8 ? usual_beam : longest_run;
   return bucket;
 }
 
@@ -100,6 +101,7 @@ bool Decoder::choose_memory(const StepInput& input, bool aligning) {
   if (!audio_.folded) return false;
   std::vector<int32_t> slots = input.slots;
   slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
+  std::erase(slots, -1);
   const bool able =
       std::ranges::all_of(slots, [&](int32_t slot) { return audio_.slots[slot].folded; });
   if (able && (aligning || std::ssize(slots) >= audio_.fewest_folded)) return true;
@@ -186,17 +188,8 @@ kernels::Program Decoder::record(const Bucket& bucket) const {
 
   const DecoderState state{bucket.folded ? audio_.folded : audio_.usual, text_};
   kernels::Program p(weights_.activation);
-  if (bucket.alignment) {
-    int64_t done = 0;
-    decode(p, weights_, state, rows, [&](int layer, const Tensor& queries) {
-      if (const auto found = heads_by_layer_.find(layer); found != heads_by_layer_.end()) {
-        const std::vector<int>& heads = found->second;
-        p.attention_map(queries, state.audio, layer, rows.slots.slice(0, 0, 1), heads,
-                        scores_.slice(0, done, std::ssize(heads)).slice(1, 0, bucket.rows));
-        done += std::ssize(heads);
-      }
-      return done < heads_;
-    });
+  if (bucket.aligned > 0) {
+    record_alignment(p, state, rows, bucket.aligned);
   } else if (const Tensor hidden = decode(p, weights_, state, rows); bucket.picks > 0) {
     const Tensor logits = logits_.slice(0, 0, bucket.picks);
     score(p, weights_, bucket.picks == bucket.rows ? hidden : p.gather(hidden, picked), logits);
@@ -228,22 +221,70 @@ std::vector<float> Decoder::logits(int pick) {
   return values;
 }
 
-std::vector<uint16_t> Decoder::align(const StepInput& input, int first_row) {
-  if (!scores_) scores_ = device_.allocate(DType::f16, {heads_, max_alignment_rows, audio_frames});
-  Bucket bucket = bucket_for(input);
-  bucket.alignment = true;
-  bucket.folded = choose_memory(input, true);
+void Decoder::record_alignment(kernels::Program& p, const DecoderState& state,
+                               const TokenRows& rows, int windows) const {
+  const int64_t count = rows.tokens.elements(), each = count / windows;
+  Tensor sum;
+  decode(p, weights_, state, rows, [&](int layer, const Tensor& queries) {
+    const auto found = heads_by_layer_.find(layer);
+    if (found == heads_by_layer_.end()) return true;
+    const std::vector<int>& heads = found->second;
+    const Tensor maps = p.scratch(DType::f32, {std::ssize(heads), count, audio_frames});
+    for (int64_t first = 0; first < count; first += each) {
+      p.attention_map(queries.slice(0, first, each), state.audio, layer,
+                      rows.slots.slice(0, first, 1), heads, maps.slice(1, first, each));
+    }
+    for (int64_t i = 0; i < std::ssize(heads); ++i) {
+      if (sum) {
+        p.add_repeat(sum, maps.select(0, i));
+      } else {
+        p.copy(maps.select(0, i), sum = p.scratch(DType::f32, {count, audio_frames}));
+      }
+    }
+    return layer < heads_by_layer_.rbegin()->first;
+  });
+  p.copy(sum, scores_.slice(0, 0, count));
+}
+
+// Coarser than a step's sizes, since each size is another program for each number of windows.
+int Decoder::padded_for_alignment(int rows) const {
+  constexpr int unit = 32;
+  return device_.info().kind == kernels::DeviceKind::cpu ? rows : (rows + unit - 1) / unit * unit;
+}
+
+int Decoder::alignment_batch(int rows) const {
+  if (device_.info().kind == kernels::DeviceKind::cpu) return 1;
+  return std::min(limits_.rows / padded_for_alignment(rows), max_alignment_batch);
+}
+
+std::vector<std::vector<uint16_t>> Decoder::align(std::span<const AlignmentInput> windows) {
+  if (!scores_) {
+    const int most = std::min(limits_.rows, max_alignment_batch * max_alignment_rows);
+    scores_ = device_.allocate(DType::f16, {most, audio_frames});
+  }
+  int each = 0;
+  for (const AlignmentInput& window : windows)
+    each = std::max(each, padded_for_alignment(static_cast<int>(window.tokens.size())));
+  StepInput input;
+  for (const AlignmentInput& window : windows) {
+    input.add_rows(window.tokens, window.cells, window.slot);
+    input.add_padding(each - static_cast<int>(window.tokens.size()));
+  }
+  const Bucket bucket{.rows = input.rows(),
+                      .run = longest_run,
+                      .aligned = static_cast<int>(windows.size()),
+                      .folded = choose_memory(input, true)};
   upload(input, bucket);
   runtime::run_stage(queue_, program(bucket), profile_, "align");
 
-  const int rows = input.rows() - first_row;
-  const size_t per_head = static_cast<size_t>(rows) * audio_frames;
-  std::vector<uint16_t> values(heads_ * per_head);
-  for (int head = 0; head < heads_; ++head) {
-    queue_.read(scores_.select(0, head).slice(0, first_row, rows),
-                std::as_writable_bytes(std::span(values).subspan(head * per_head, per_head)));
+  std::vector<std::vector<uint16_t>> all;
+  for (const AlignmentInput& window : windows) {
+    const int64_t first = std::ssize(all) * each + window.first_row;
+    const int64_t rows = std::ssize(window.tokens) - window.first_row;
+    queue_.read(scores_.slice(0, first, rows),
+                std::as_writable_bytes(std::span(all.emplace_back(rows * audio_frames))));
   }
-  return values;
+  return all;
 }
 
 }  // namespace harken::whisper

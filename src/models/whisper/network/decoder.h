@@ -18,6 +18,14 @@ struct DecoderLimits {
   int cells = 0;
 };
 
+// The whole text of one window.
+struct AlignmentInput {
+  std::vector<int> tokens;
+  std::span<const int> cells;  // One for each token.
+  int slot = 0;
+  int first_row = 0;  // Of those whose scores are wanted.
+};
+
 // Runs decoder steps, with one recorded program for each bucket of sizes, made on first use.
 class Decoder {
  public:
@@ -34,8 +42,10 @@ class Decoder {
   [[nodiscard]] kernels::Program record_step(int windows, int beams) const;
 
   [[nodiscard]] int alignment_heads() const { return heads_; }
-  // The alignment heads' f16 scores [heads, rows, 1500] for one window's rows from `first_row` on.
-  std::vector<uint16_t> align(const StepInput& input, int first_row);
+  // How many windows of up to so many rows one pass of `align` takes.
+  [[nodiscard]] int alignment_batch(int rows) const;
+  // For each window, the alignment heads' scores summed, as f16 [rows from `first_row` on, 1500].
+  std::vector<std::vector<uint16_t>> align(std::span<const AlignmentInput> windows);
 
  private:
   // All that tells recorded programs apart.
@@ -44,7 +54,7 @@ class Decoder {
     int picks = 0;  // When it equals `rows`, each row is scored in its own place.
     int choices = 0;
     int run = 1;
-    bool alignment = false;
+    int aligned = 0;      // Windows, each with an equal part of the rows. Zero for a step.
     bool folded = false;  // It reads AudioMemory::folded.
     auto operator<=>(const Bucket&) const = default;
   };
@@ -54,8 +64,11 @@ class Decoder {
   // Whether the rows can and should read the folded memory. If not, the usual one is made ready.
   bool choose_memory(const StepInput& input, bool aligning);
   void unfold(int32_t slot);
+  [[nodiscard]] int padded_for_alignment(int rows) const;
   void upload(const StepInput& input, const Bucket& bucket);
   [[nodiscard]] kernels::Program record(const Bucket& bucket) const;
+  void record_alignment(kernels::Program& p, const DecoderState& state, const TokenRows& rows,
+                        int windows) const;
   const kernels::Executable& program(const Bucket& bucket);
 
   kernels::Device device_;
@@ -75,11 +88,13 @@ class Decoder {
   kernels::Queue queue_;
 };
 
-// The most rows that `align` takes: a window's tokens and those that start it.
+// The most rows of one window that `align` takes: its tokens and those that start it.
 inline constexpr int max_alignment_rows = 256;
+// A GPU takes little longer for this many windows than for one.
+inline constexpr int max_alignment_batch = 4;
 
-// A checkpoint that names no alignment heads gets half of all heads, which would be hundreds of
-// megabytes a window. An even sample of them averages to much the same.
+// A checkpoint that names no alignment heads gets half of all heads, which would be slow. An even
+// sample of them averages to much the same.
 inline constexpr size_t max_alignment_heads = 32;
 
 // Rows of logits are padded to whole cache lines.

@@ -39,6 +39,12 @@ struct StepInput {
     table.insert(table.end(), history.begin(), history.end());
   }
 
+  // Rows that read and write nothing.
+  void add_padding(int count) {
+    for (auto* list : {&tokens, &positions}) list->insert(list->end(), count, 0);
+    for (auto* list : {&cells, &starts, &slots}) list->insert(list->end(), count, -1);
+  }
+
   // Returns the pick's number.
   int add_pick(int row, const kernels::PickRule& rule, int wanted) {
     picked.push_back(row);
