@@ -2,7 +2,7 @@
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  set(tiers ssse3 avx2 avx_vnni avx512 avx512_vnni)
+  set(tiers ssse3 avx2 avx_vnni avx512 avx512_vnni amx)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   set(tiers neon neon_dot)
   if(NOT APPLE)

@@ -24,18 +24,22 @@ class Head {
     return run_at(tensor_, offset_ + index * tensor_.strides[2]);
   }
 
-  // Rows are too far apart for the processor to see a stream, so the next block is asked for.
-  void load_block(int64_t first, int count, float* to) const {
+  // Rows are too far apart for the processor to see a stream, so they are asked for.
+  void fetch(int64_t first, int64_t count) const {
+    for (int64_t i = first; i < std::min(first + count, tensor_.rows()); ++i) {
+      for (size_t byte = 0; byte < head_width * size_of(tensor_.type); byte += line_bytes)
+        __builtin_prefetch(row(i).start + byte, 0, 2);
+    }
+  }
+
+  // `size` rows, with zeros past the end.
+  void load_block(int64_t first, int size, float* to) const {
+    const int64_t count = std::min<int64_t>(size, tensor_.rows() - first);
     for (int i = 0; i < count; ++i) {
-      if (first + i + key_block < tensor_.rows()) {
-        const std::byte* next = row(first + i + key_block).start;
-        for (size_t byte = 0; byte < head_width * size_of(tensor_.type); byte += line_bytes) {
-          __builtin_prefetch(next + byte, 0, 2);
-        }
-      }
+      fetch(first + i + size, 1);
       context_.load(row(first + i), head_width, to + i * head_width);
     }
-    std::fill(to + count * head_width, to + key_block * head_width, 0.0F);
+    std::fill(to + count * head_width, to + size * head_width, 0.0F);
   }
 
  private:
@@ -95,9 +99,48 @@ int64_t tasks_per_head(int64_t heads, int64_t panels, int64_t fewest, int64_t th
   return best;
 }
 
+// With AMX the products take little longer than fetching keys does. So a thread packs one head's
+// keys and values whole, and then takes that head's panels of queries.
+void attend_on_tiles(const Context& context, const Attention& attention) {
+  constexpr int64_t panels_worth_packing = 4;
+  const int width = context.floats.panel;
+  const int64_t rows = attention.q.rows(), key_count = attention.k.rows();
+  const int64_t heads = attention.q.columns() / head_width;
+  const int64_t panels = ceil_div(rows, width);
+
+  ScratchPlan plan;
+  const auto keys = plan.add<float>(amx_keys * head_width);
+  const auto values = plan.add<float>(amx_keys * head_width);
+  const auto packed = plan.add<float>(ceil_div(key_count, amx_keys) * amx_run_words);
+  const auto state = plan.add<float>(QueryRows::count * width);
+
+  const auto attend = [&](int64_t head, int64_t panel, Worker& worker) {
+    std::byte* scratch = worker.scratch;
+    const auto head_of = [&](const Tensor& tensor) {
+      return Head(context, tensor, head / heads, head % heads);
+    };
+    for (int64_t key = 0; worker.prepared != head && key < key_count; key += amx_keys) {
+      head_of(attention.k).load_block(key, amx_keys, keys.in(scratch));
+      head_of(attention.v).load_block(key, amx_keys, values.in(scratch));
+      context.amx->pack_keys(keys.in(scratch), values.in(scratch),
+                             packed.in(scratch) + key / amx_keys * amx_run_words);
+    }
+    worker.prepared = head;
+    const int64_t first = panel * width;
+    const Queries queries{state.in(scratch), first, std::min<int64_t>(width, rows - first), width};
+    queries.begin(context, head_of(attention.q));
+    head_of(attention.q).fetch(first + width, width);
+    head_of(attention.out).fetch(first, width);
+    context.amx->attend(packed.in(scratch), key_count, queries.state);
+    queries.end(context, head_of(attention.out));
+  };
+  context.for_groups(attention.q.shape[1] * heads, panels, panels_worth_packing, plan, attend);
+}
+
 }  // namespace
 
 void execute(const Context& context, const Attention& attention, Arithmetic arithmetic) {
+  if (arithmetic == Arithmetic::bf16) return attend_on_tiles(context, attention);
   const auto attend =
       arithmetic == Arithmetic::int16 ? context.integers.attend : context.floats.attend;
   const int width = context.floats.panel;
@@ -130,8 +173,8 @@ void execute(const Context& context, const Attention& attention, Arithmetic arit
     for (int64_t key = 0; key < attention.k.rows(); key += key_block) {
       block.count = static_cast<int>(std::min<int64_t>(key_block, attention.k.rows() - key));
       block.first = key == 0;
-      head_of(attention.k).load_block(key, block.count, block.keys);
-      head_of(attention.v).load_block(key, block.count, block.values);
+      head_of(attention.k).load_block(key, key_block, block.keys);
+      head_of(attention.v).load_block(key, key_block, block.values);
       attend(block);
     }
     queries.end(context, head_of(attention.out));

@@ -35,7 +35,7 @@ DeviceInfo describe(int threads) {
 
 struct Processor {
   Processor(const Tier& tier, int threads)
-      : team(threads), context{tier.floats, tier.integers, team} {}
+      : team(threads), context{tier.floats, tier.integers, tier.amx, team} {}
 
   Team team;
   Turns turns;
@@ -113,11 +113,11 @@ class HostBackend : public Backend {
   }
 
   [[nodiscard]] std::vector<Variant> variants(const Operation& operation) const override {
-    return variants_of(operation, tier_.integers);
+    return variants_of(operation, tier_);
   }
 
   std::unique_ptr<Replay> compile(std::span<const Step> steps) override {
-    return std::make_unique<TaskList>(steps, tier_.integers);
+    return std::make_unique<TaskList>(steps, tier_);
   }
 
   std::unique_ptr<Stream> stream(Priority priority) override {

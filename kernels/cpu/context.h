@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
+#include <vector>
 
 #include "core/operations.h"
 #include "cpu/storage.h"
@@ -33,6 +35,7 @@ Run row_of(const Tensor& tensor, int64_t row);
 struct Context {
   const FloatKernels& floats;
   const IntegerKernels& integers;
+  const AmxKernels* amx;  // Null on other tiers.
   Team& team;
 
   void load(const Run& from, int64_t count, float* to) const;
@@ -47,10 +50,38 @@ struct Context {
       for (int64_t row = index * batch; row < end; ++row) task(row, worker);
     });
   }
+
+  // Calls task(group, part, worker) for every part of every group. A thread must prepare for a
+  // group, so it keeps to one. When none is left to begin, it joins the one that is furthest
+  // behind, if that has `worthwhile` parts to go. So a slow core holds up little.
+  template <class Task>
+  void for_groups(int64_t groups, int64_t parts, int64_t worthwhile, const ScratchPlan& plan,
+                  const Task& task) const {
+    struct alignas(line_bytes) Counter {
+      std::atomic<int64_t> taken = 0;
+    };
+    std::vector<Counter> counters(groups);
+    const auto work_on = [&](int64_t group, Worker& worker) {
+      for (int64_t part = 0; (part = counters[group].taken++) < parts;) task(group, part, worker);
+    };
+    team.run(groups + team.threads(), plan, [&](int64_t index, Worker& worker) {
+      if (index < groups) return work_on(index, worker);
+      for (;;) {
+        int64_t behind = 0, most = 0;
+        // Threads that arrive together start their search at different groups.
+        for (int64_t i = index; i < index + groups; ++i) {
+          const int64_t left = parts - counters[i % groups].taken;
+          if (left > most) most = left, behind = i % groups;
+        }
+        if (most < worthwhile) return;
+        work_on(behind, worker);
+      }
+    });
+  }
 };
 
 // What the operands of a product are rounded to.
-enum class Arithmetic { floats, int16, int8 };
+enum class Arithmetic { floats, int16, bf16, int8 };
 
 // `norm`, when given, is the operation that would have produced `matmul.a`.
 void execute(const Context& context, const Matmul& matmul, Arithmetic arithmetic,

@@ -17,12 +17,15 @@ constexpr int64_t max_block_rows = 96;
 constexpr int64_t max_block_bytes = 384 << 10;
 constexpr int64_t tasks_per_thread = 6;
 constexpr int64_t min_task_products = 32 << 10;
+constexpr int64_t min_amx_rows = 8;
+constexpr int64_t runs_worth_preparing = 4;  // Of two panels each, on AMX.
 
 // The part of one matrix of the batch that a task is working on.
 struct Place {
   int64_t batch;
   int64_t row;
   int rows;
+  int laid_rows;  // With the rows of zeros that fill AMX's last tile.
   int64_t panel;
 };
 
@@ -45,7 +48,7 @@ class Product {
         chunk_(chunk_words(width_)),
         panels_(ceil_div(matmul.out.columns(), width_)) {
     if (arithmetic != Arithmetic::floats) choose_integers();
-    split();
+    tiled_ ? split_for_tiles() : split();
     row_ = plan_.add<float>(round_up(depth_, max_group));
     block_ = plan_.add<float>(ceil_div(depth_, chunk_) * chunk_words(width_) * block_rows_);
     groups_ = plan_.add<Group>(integer_ != nullptr ? depth_ / group_ * block_rows_ : 0);
@@ -56,11 +59,10 @@ class Product {
   }
 
   void run() const {
-    context_.team.run(batches() * blocks_ * runs_, plan_, [this](int64_t task, Worker& worker) {
-      const int64_t block = task / runs_;
-      const int64_t run = task % runs_;
+    const auto task = [this](int64_t block, int64_t run, Worker& worker) {
       Place place{.batch = block / blocks_, .row = block % blocks_ * block_rows_};
       place.rows = static_cast<int>(std::min(block_rows_, op_.out.rows() - place.row));
+      place.laid_rows = tiled_ ? static_cast<int>(round_up(place.rows, amx_rows)) : place.rows;
       if (worker.prepared != block) prepare(place, worker.scratch);
       worker.prepared = block;
       const int64_t end = panels_ * (run + 1) / runs_;
@@ -68,6 +70,11 @@ class Product {
         multiply(place, worker.scratch);
         finish(place, worker.scratch);
       }
+    };
+    if (tiled_ && blocks_ > 1)
+      return context_.for_groups(batches() * blocks_, runs_, runs_worth_preparing, plan_, task);
+    context_.team.run(batches() * blocks_ * runs_, plan_, [&](int64_t index, Worker& worker) {
+      task(index / runs_, index % runs_, worker);
     });
   }
 
@@ -82,6 +89,8 @@ class Product {
     if (format.group != 0) group_ = std::min(group_, format.group);
     depth_ = weights_->depth();
     chunk_ *= 4;
+    tiled_ =
+        context_.amx != nullptr && !nibbles && format.group == 0 && op_.out.rows() >= min_amx_rows;
   }
 
   void split() {
@@ -102,6 +111,16 @@ class Product {
     runs_ = std::clamp<int64_t>(std::min(wanted, worthwhile), 1, panels_);
   }
 
+  // Tiles take so little time that fetching weights and preparing rows count for more. So blocks
+  // are as tall as they can be, and a thread mostly keeps to one.
+  void split_for_tiles() {
+    const int64_t rows = op_.out.rows();
+    block_rows_ = round_up(ceil_div(rows, ceil_div(rows, max_block_rows)), amx_rows);
+    blocks_ = ceil_div(rows, block_rows_);
+    runs_ = blocks_ > 1 ? ceil_div(panels_, 2)
+                        : std::min(panels_, context_.team.threads() * tasks_per_thread);
+  }
+
   // The run of `tensor` that starts at a row and a column of the place's matrix.
   [[nodiscard]] Run at(const Tensor& tensor, const Place& place, int64_t row,
                        int64_t column) const {
@@ -116,7 +135,9 @@ class Product {
   // One row of `a` as dense f32, padded to the depth: where it lies, or else in `staged`.
   const float* input_row(const Place& place, int64_t row, float* staged) const {
     const int64_t columns = op_.a.columns();
-    if (norm_ != nullptr) {
+    if (row >= op_.out.rows()) {
+      std::fill_n(staged, columns, 0.0F);
+    } else if (norm_ != nullptr) {
       normalise(context_, *norm_, row, staged);
     } else if (columns > 0) {
       const Run run = at(op_.a, place, row, 0);
@@ -129,12 +150,13 @@ class Product {
     return staged;
   }
 
-  // Lays the block's rows out as [chunk][row][chunk_words].
+  // Lays the block's rows out as [chunk][row][chunk_words], or for AMX as [group][row][byte_group].
   void prepare(const Place& place, std::byte* scratch) const {
-    for (int row = 0; row < place.rows; ++row) {
+    for (int row = 0; row < place.laid_rows; ++row) {
       const float* values = input_row(place, place.row + row, row_.in(scratch));
       for (int64_t k = 0; k < depth_; k += chunk_) {
-        float* to = chunk_of(place, k, scratch) + row * chunk_words(width_);
+        float* to =
+            chunk_of(place, k, scratch) + row * (tiled_ ? byte_group / 4 : chunk_words(width_));
         const auto count = static_cast<int>(std::min(chunk_, depth_ - k));
         if (integer_ == nullptr) {
           std::copy_n(values + k, count, to);
@@ -143,7 +165,8 @@ class Product {
         context_.integers.quantise({.values = values + k,
                                     .bytes = reinterpret_cast<int8_t*>(to),
                                     .groups = groups_of(place, k, scratch) + row,
-                                    .group_stride = place.rows,
+                                    .group_stride = place.laid_rows,
+                                    .bytes_stride = tiled_ ? place.laid_rows * group_ : group_,
                                     .count = count,
                                     .group = group_,
                                     .bias = weights_->weights(0, 0).bias});
@@ -163,16 +186,27 @@ class Product {
   }
 
   [[nodiscard]] float* chunk_of(const Place& place, int64_t k, std::byte* scratch) const {
-    return block_.in(scratch) + (integer_ != nullptr ? k / 4 : k) * place.rows;
+    return block_.in(scratch) + (integer_ != nullptr ? k / 4 : k) * place.laid_rows;
   }
 
   [[nodiscard]] Group* groups_of(const Place& place, int64_t k, std::byte* scratch) const {
-    return groups_.in(scratch) + static_cast<uint32_t>(k) / group_ * place.rows;
+    return groups_.in(scratch) + static_cast<uint32_t>(k) / group_ * place.laid_rows;
   }
 
   void multiply(const Place& place, std::byte* scratch) const {
     float* sums = sums_.in(scratch);
-    std::fill_n(sums, place.rows * width_, 0.0F);
+    std::fill_n(sums, place.laid_rows * width_, 0.0F);
+    if (tiled_) {
+      const Operand out = direct(op_.out, place);
+      return context_.amx->multiply({.a = reinterpret_cast<const int8_t*>(block_.in(scratch)),
+                                     .groups = groups_.in(scratch),
+                                     .codes = weights_->weights(place.panel, 0).codes,
+                                     .sums = sums,
+                                     .out = out.start,
+                                     .out_stride = out.stride,
+                                     .rows = place.laid_rows,
+                                     .depth = static_cast<int>(depth_)});
+    }
     for (int64_t k = 0; k < depth_; k += chunk_) {
       const auto count = static_cast<int>(std::min(chunk_, depth_ - k));
       const float* a = chunk_of(place, k, scratch);
@@ -272,6 +306,7 @@ class Product {
   const LayerNorm* norm_;
   const HostPanels* weights_;
   void (*integer_)(const IntegerBlock&) = nullptr;  // Null for products in f32.
+  bool tiled_ = false;                              // They run on AMX.
   int width_;
   int group_ = 1;  // Activations that share a scale.
   int64_t depth_;

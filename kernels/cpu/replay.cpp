@@ -16,10 +16,11 @@ bool has_quantised_weights(const Operation& operation) {
   return matmul != nullptr && matmul->weights && host(*matmul->weights).quantised();
 }
 
-Arithmetic arithmetic_of(const std::string& variant, bool prefers_int16) {
+Arithmetic arithmetic_of(const std::string& variant, Arithmetic like_weights) {
   if (variant == "int8") return Arithmetic::int8;
-  if (variant == "int16" || (variant == "like_weights" && prefers_int16)) return Arithmetic::int16;
-  return Arithmetic::floats;
+  if (variant == "int16") return Arithmetic::int16;
+  if (variant == "bf16") return Arithmetic::bf16;
+  return variant == "like_weights" ? like_weights : Arithmetic::floats;
 }
 
 // A product can normalise its own input as it prepares it, unless it also overwrites that.
@@ -41,15 +42,17 @@ void hint_pages(const Operation& operation) {
 
 }  // namespace
 
-std::vector<Variant> variants_of(const Operation& operation, const IntegerKernels& integers) {
+std::vector<Variant> variants_of(const Operation& operation, const Tier& tier) {
   const Variant floats{"float", Precision::f32};
   if (has_quantised_weights(operation) && !masked("int8")) {
     return {{"int8", Precision::int8}, floats};
   }
-  if (std::holds_alternative<Attention>(operation) && integers.attend != nullptr &&
+  if (std::holds_alternative<Attention>(operation) && tier.integers.attend != nullptr &&
       !masked("int16")) {
     // The first is float, except in a program that already rounds its products to int8.
-    return {{"like_weights", Precision::f32}, floats, {"int16", Precision::f16}};
+    std::vector<Variant> all{{"like_weights", Precision::f32}, floats, {"int16", Precision::f16}};
+    if (tier.amx != nullptr) all.push_back({"bf16", Precision::int8});
+    return all;
   }
   return {floats};
 }
@@ -68,15 +71,15 @@ void Task::run(const Context& context) const {
       operation);
 }
 
-TaskList::TaskList(std::span<const Step> steps, const IntegerKernels& integers) {
-  const bool prefers_int16 = integers.attend != nullptr &&
-                             std::any_of(steps.begin(), steps.end(),
-                                         [](const Step& step) { return step.variant == "int8"; });
+TaskList::TaskList(std::span<const Step> steps, const Tier& tier) {
+  const bool rounds = std::ranges::count(steps, "int8", &Step::variant) > 0;
+  const Arithmetic narrow = tier.amx != nullptr ? Arithmetic::bf16 : Arithmetic::int16;
+  const Arithmetic like_weights = rounds ? narrow : Arithmetic::floats;
   for (size_t i = 0; i < steps.size(); ++i) {
     std::optional<LayerNorm> norm;
     if (can_fuse(steps.subspan(i))) norm = std::get<LayerNorm>(steps[i++].operation);
     hint_pages(steps[i].operation);
-    tasks.push_back({steps[i].operation, arithmetic_of(steps[i].variant, prefers_int16), norm, i});
+    tasks.push_back({steps[i].operation, arithmetic_of(steps[i].variant, like_weights), norm, i});
   }
 }
 

@@ -10,7 +10,7 @@
 
 namespace harken::kernels::cpu {
 
-std::vector<Variant> variants_of(const Operation& operation, const IntegerKernels& integers);
+std::vector<Variant> variants_of(const Operation& operation, const Tier& tier);
 
 struct Task {
   Operation operation;
@@ -22,7 +22,7 @@ struct Task {
 };
 
 struct TaskList : Replay {
-  TaskList(std::span<const Step> steps, const IntegerKernels& integers);
+  TaskList(std::span<const Step> steps, const Tier& tier);
 
   std::vector<Task> tasks;
 };

@@ -20,6 +20,14 @@ bool has_avx_vnni() {
   return __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused) != 0 && (eax & (1U << 4)) != 0;
 }
 
+bool has_amx() {
+  constexpr unsigned bf16_tiles_and_int8 = 1U << 22 | 1U << 24 | 1U << 25;
+  unsigned edx = 0;
+  unsigned unused = 0;
+  return __get_cpuid_count(7, 0, &unused, &unused, &unused, &edx) != 0 &&
+         (edx & bf16_tiles_and_int8) == bf16_tiles_and_int8 && may_use_tile_registers();
+}
+
 }  // namespace
 
 std::optional<Tier> best_tier() {
@@ -31,6 +39,8 @@ std::optional<Tier> best_tier() {
                       !masked("avx512");
   const bool vnni = !masked("vnni");
   if (avx512 && vnni && __builtin_cpu_supports("avx512vnni")) {
+    if (!masked("amx") && has_amx())
+      return Tier{"amx", avx512_floats, avx512_vnni_integers, &amx_kernels};
     return Tier{"avx512-vnni", avx512_floats, avx512_vnni_integers};
   }
   if (avx512) return Tier{"avx512", avx512_floats, avx512_integers};

@@ -65,12 +65,31 @@ struct IntegerBlock {
   int group;
 };
 
+inline constexpr int amx_rows = 16;  // Of a tile register.
+inline constexpr int amx_keys = 32;  // Keys and values are packed for AMX in runs of this many.
+inline constexpr int amx_run_words = amx_keys * head_width;
+
+// An IntegerBlock of any depth for AMX, in groups of byte_group, against int8 weights that have no
+// group scales. `a` is [depth / byte_group][rows][byte_group], and `rows` is a multiple of
+// amx_rows.
+struct AmxBlock {
+  const int8_t* a;
+  const Group* groups;
+  const uint8_t* codes;
+  float* sums;
+  const float* out;  // Where the results will go, or null. It is only fetched into the cache.
+  int64_t out_stride;
+  int rows;
+  int depth;
+};
+
 struct QuantiseRow {
   const float* values;
   int8_t* bytes;
   Group* groups;
   int64_t group_stride;
-  int count;  // A multiple of `group`.
+  int64_t bytes_stride;  // From one group's bytes to the next's.
+  int count;             // A multiple of `group`.
   int group;
   int bias;  // Of the weights that the row will meet.
 };
@@ -182,10 +201,19 @@ struct IntegerKernels {
   void (*attend)(const AttentionBlock&);  // With 16-bit products; null where they gain nothing.
 };
 
+struct AmxKernels {
+  void (*multiply)(const AmxBlock&);
+  // Keys and values [amx_keys][64] become amx_run_words.
+  void (*pack_keys)(const float* keys, const float* values, float* packed);
+  // One panel of queries, with the state of QueryRows, against all keys.
+  void (*attend)(const float* packed, int64_t keys, float* state);
+};
+
 struct Tier {
   const char* name;
   const FloatKernels& floats;
   const IntegerKernels& integers;
+  const AmxKernels* amx = nullptr;
 };
 
 // The best tier that this processor runs and HARKEN_MASK leaves.

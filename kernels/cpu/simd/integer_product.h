@@ -27,15 +27,17 @@ inline void quantise_row(const QuantiseRow& given) {
   const hn::Rebind<int8_t, decltype(ints)> bytes;
   const bool pairs = !has_dot_instruction && row.bias != 0;
   Group* group = row.groups;
+  int8_t* to = row.bytes;
   for (int begin = 0; begin < row.count; begin += row.group, group += row.group_stride) {
     const Floats size = full_scale(row.values + begin, row.group, pairs);
     const Floats factor = hn::Div(splat(127), size);
     Ints sums = hn::Zero(ints);
     for (int i = begin; i < begin + row.group; i += lanes) {
       const Ints q = rounded_product(load(row.values + i), factor);
-      hn::StoreU(hn::DemoteTo(bytes, q), bytes, row.bytes + i);
+      hn::StoreU(hn::DemoteTo(bytes, q), bytes, to + (i - begin));
       sums = hn::Add(sums, q);
     }
+    to += row.bytes_stride;
     // Short, because a row with NaN gives any sum at all.
     const auto sum = static_cast<int16_t>(hn::GetLane(hn::SumOfLanes(ints, sums)));
     const float scale = hn::GetLane(size) * (1.0F / 127);

@@ -45,9 +45,11 @@ HWY_INLINE Ints splat_word(const void* from) {
   return hn::Set(ints, word);
 }
 
-// The address need not be inside an allocation.
+// The address need not be inside an allocation. A locality of 2 means the second-level cache.
+template <int Locality = 3>
 HWY_INLINE void prefetch(const void* base, int64_t bytes) {
-  __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<uintptr_t>(base) + bytes));
+  __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<uintptr_t>(base) + bytes), 0,
+                     Locality);
 }
 
 // Highway's own half conversions neither round to nearest nor keep infinities on every target.

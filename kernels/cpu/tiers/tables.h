@@ -19,5 +19,6 @@ namespace harken::kernels::cpu {
 extern const FloatKernels ssse3_floats, avx2_floats, avx512_floats, neon_floats;
 extern const IntegerKernels ssse3_integers, avx2_integers, avx_vnni_integers, avx512_integers,
     avx512_vnni_integers, neon_integers, neon_dot_integers;
+extern const AmxKernels amx_kernels;
 
 }  // namespace harken::kernels::cpu
