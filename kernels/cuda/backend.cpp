@@ -52,6 +52,8 @@ DeviceInfo describe(int index, Tier tier) {
   info.kind = attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0 ? DeviceKind::integrated_gpu
                                                                      : DeviceKind::discrete_gpu;
   info.free_bytes = info.max_buffer_bytes = info.memory_bytes;
+  if (!masked("int8")) info.roundings.push_back(Rounding::int8);
+  if (features.hopper) info.roundings.push_back(Rounding::fp8);
   if (features.capability < oldest_capability) {
     info.problem =
         "the CUDA kernels need a Turing GPU (GeForce 16 or 20 series) or later; use vulkan";
@@ -80,6 +82,18 @@ class CudaBackend final : public Backend {
     return std::make_shared<DevicePanels>(gpu_, matrix);
   }
 
+  std::shared_ptr<Panels> pack_rounded(const HostMatrix& matrix, Rounding rounding) override {
+    if (!can_round(matrix.columns) || std::ranges::count(info_.roundings, rounding) == 0)
+      return nullptr;
+    narrow(matrix.rows);
+    const DevicePanels given(gpu_, matrix);
+    auto panels = std::make_shared<RoundedPanels>(gpu_, matrix, rounding);
+    Plan plan(workspace());
+    round_weights(plan, given, *panels);
+    run_now(plan, "round weights");
+    return panels;
+  }
+
   [[nodiscard]] bool can_fold(const MemorySpec& spec) const override {
     return cuda::can_fold(gpu_->features(), spec);
   }
@@ -94,10 +108,11 @@ class CudaBackend final : public Backend {
     const Current current(*gpu_);
     Plan plan(workspace());
     auto folding = cuda::fold(plan, layer);
-    for (const Launch& launch : plan.launches()) launch.queue(CU_STREAM_PER_THREAD, false);
-    check(api().cuStreamSynchronize(CU_STREAM_PER_THREAD), "fold a layer's projections");
+    run_now(plan, "fold a layer's projections");
     return folding;
   }
+
+  [[nodiscard]] bool rounds_memory() const override { return !masked("memory8"); }
 
   [[nodiscard]] std::vector<Variant> variants(const Operation& operation) const override {
     std::vector<Variant> all = variants_of(gpu_->features(), operation);
@@ -115,6 +130,12 @@ class CudaBackend final : public Backend {
 
  private:
   std::shared_ptr<Workspace> workspace() { return std::make_shared<Workspace>(gpu_, use_); }
+
+  void run_now(const Plan& plan, const char* purpose) const {
+    const Current current(*gpu_);
+    for (const Launch& launch : plan.launches()) launch.queue(CU_STREAM_PER_THREAD, false);
+    check(api().cuStreamSynchronize(CU_STREAM_PER_THREAD), purpose);
+  }
 
   std::shared_ptr<Gpu> gpu_;
   DeviceInfo info_;

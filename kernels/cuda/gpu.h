@@ -17,9 +17,10 @@ namespace harken::kernels::cuda {
 // One for each file under device/.
 // clang-format off
 #define HARKEN_CUDA_MODULES(X)                                                               \
-  X(attention_mma) X(attention_plain) X(attention_sm90) X(cross_attention) X(elementwise)    \
-  X(folded_attention) X(layer_norm) X(matmul_few_rows) X(matmul_mma) X(matmul_nibbles)       \
-  X(matmul_plain) X(matmul_resident) X(matmul_sm90) X(pick) X(relative_attention) X(depthwise)
+  X(attention_mma) X(attention_plain) X(attention_sm90) X(cross_attention) X(depthwise)      \
+  X(elementwise) X(folded_attention) X(layer_norm) X(matmul_few_rows) X(matmul_mma)          \
+  X(matmul_nibbles) X(matmul_plain) X(matmul_resident) X(matmul_sm90) X(pick)                \
+  X(relative_attention) X(rounding)
 // clang-format on
 
 #define HARKEN_NAME(name) name,

@@ -32,11 +32,20 @@ size_t lower_first(Plan& plan, Steps steps, const LayerNorm& op) {
   if (reader != nullptr && can_run_resident(plan.features(), *reader, {.norm = &op})) {
     return 1 + lower_few_rows_with(plan, steps.subspan(1), {.norm = &op});
   }
+  if (const Matmul* next = sole_reader(steps, op.out);
+      next != nullptr && rounding_of(*next) != Rounding::none && can_round(op)) {
+    lower_rounded(plan, *next, steps[1].variant, &op);
+    return 2;
+  }
   lower(plan, op);
   return 1;
 }
 
 size_t lower_first(Plan& plan, Steps steps, const Matmul& op) {
+  if (rounding_of(op) != Rounding::none) {
+    lower_rounded(plan, op, steps[0].variant, nullptr);
+    return 1;
+  }
   if (steps[0].variant == few_rows_variant || steps[0].variant == resident_variant) {
     return lower_few_rows_with(plan, steps, {});
   }
@@ -81,8 +90,8 @@ std::vector<Variant> variants_of(const Features& features, const Operation& oper
 void lower(Plan& plan, std::span<const Step> steps) {
   for (size_t done = 0; done < steps.size();) {
     const Steps upcoming = steps.subspan(done, plan.features().fusion ? std::dynamic_extent : 1);
-    const size_t count = visit_unrounded(
-        [&](const auto& op) { return lower_first(plan, upcoming, op); }, steps[done].operation);
+    const size_t count = std::visit([&](const auto& op) { return lower_first(plan, upcoming, op); },
+                                    steps[done].operation);
     for (const Step& step : steps.subspan(done, count)) {
       for (const Tensor& tensor : footprint(step.operation).writes) plan.note_write(*tensor.buffer);
     }

@@ -36,9 +36,20 @@ std::vector<Variant> product_variants(const Features& features, const Matmul& op
 // `next`, when given, is lowered too.
 void lower(Plan& plan, const Matmul& op, const std::string& variant,
            const LayerNorm* next = nullptr);
+// With RoundedPanels. `norm`, when given, makes the input on the way.
+void lower_rounded(Plan& plan, const Matmul& op, const std::string& variant, const LayerNorm* norm);
 // The epilogue in the form that tensor-core kernels take, if it has that form.
 bool has_simple_ending(const Matmul& op);
 Ending ending_of(const Matmul& op);
+
+// rounding.cpp
+bool can_round(int64_t columns);
+bool can_round(const LayerNorm& op);
+// These two leave their results in the workspace.
+RoundedRows rounded(Plan& plan, const Tensor& x, Rounding rounding);
+RoundedRows rounded(Plan& plan, const LayerNorm& op, Rounding rounding);
+void round_weights(Plan& plan, const DevicePanels& from, const RoundedPanels& to);
+void lower(Plan& plan, const Recode& op);
 
 // matmul_few_rows.cpp
 inline constexpr const char* few_rows_variant = "few_rows_mma";

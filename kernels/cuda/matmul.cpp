@@ -23,8 +23,23 @@ ProductShape shape_of(const Matmul& op) {
 }
 
 std::vector<Tiling> tilings_for(const Features& features, const Matmul& op) {
-  return tilings(features, shape_of(op), static_cast<bool>(op.add));
+  ProductShape shape = shape_of(op);
+  const bool rounded = rounding_of(op) != Rounding::none;
+  if (rounded) shape.depth = narrow(rounded_pairs(shape.depth));
+  return tilings(features, shape, static_cast<bool>(op.add), rounded);
 }
+
+// Of the kernel and of the variant.
+std::string name_of(const Tile& tile, Rounding rounding) {
+  constexpr std::array suffixes{"", "_int8", "_fp8"};
+  return std::string(tile.name) + suffixes.at(static_cast<size_t>(rounding));
+}
+
+// What goes with operands that are levels.
+struct Scales {
+  Rounding rounding = Rounding::none;
+  Tensor a, b;
+};
 
 // Tiled kernels handle sums in pairs, and store f16 in eights.
 bool suits_tiles(const Matmul& op) {
@@ -42,7 +57,7 @@ Tensor as_operand(Plan& plan, const Tensor& tensor) {
 }
 
 // `op.b` is [.., N, K] here, and the operands and the epilogue suit the kernel.
-void launch_tiled(Plan& plan, const Matmul& op, const Tiling& tiling) {
+void launch_tiled(Plan& plan, const Matmul& op, const Tiling& tiling, const Scales& scales) {
   const Tile& tile = tiling.tile;
   const ProductShape shape = shape_of(op);
   TiledProductParameters parameters{
@@ -55,7 +70,9 @@ void launch_tiled(Plan& plan, const Matmul& op, const Tiling& tiling) {
       .stages = tiling.stages,
       .cluster = tiling.cluster,
       .box_rows = std::min<int>(tile.rows, round_up(shape.rows, 8)),
-      .rows_first = shape.rows < shape.columns};
+      .rows_first = shape.rows < shape.columns,
+      .a_scales = view_of(scales.a),
+      .b_scales = pointer<float>(scales.b)};
   Grid grid{.blocks = narrow(int64_t{parameters.row_tiles} * parameters.column_tiles *
                              shape.batches * tiling.cluster),
             .threads = tile.threads,
@@ -70,7 +87,8 @@ void launch_tiled(Plan& plan, const Matmul& op, const Tiling& tiling) {
         grid.blocks, resident * (plan.features().processors / tiling.cluster * tiling.cluster));
   }
   plan.reads_early(*op.b.buffer);
-  plan.launch(tile.hopper ? Module::matmul_sm90 : Module::matmul_mma, tile.name, grid, parameters);
+  plan.launch(tile.hopper ? Module::matmul_sm90 : Module::matmul_mma,
+              name_of(tile, scales.rounding), grid, parameters);
 }
 
 // A matrix as a batch of `splits` bands of its columns.
@@ -78,9 +96,10 @@ Tensor split_depth(const Tensor& matrix, int64_t splits) {
   return matrix.reshaped({matrix.rows(), splits, matrix.columns() / splits}).transposed(0, 1);
 }
 
-void lower_tiled(Plan& plan, const Matmul& op, const Tiling& tiling, const LayerNorm* next) {
+void lower_tiled(Plan& plan, const Matmul& op, const Tiling& tiling, const LayerNorm* next,
+                 const Scales& scales = {}) {
   if (tiling.splits == 1 && suits_tiles(op)) {
-    launch_tiled(plan, op, tiling);
+    launch_tiled(plan, op, tiling, scales);
     if (next != nullptr) lower(plan, *next);
     return;
   }
@@ -88,12 +107,12 @@ void lower_tiled(Plan& plan, const Matmul& op, const Tiling& tiling, const Layer
   const Tensor sums =
       plan.scratch(DType::f32, {shape[0], shape[1] * tiling.splits, shape[2], shape[3]});
   if (tiling.splits == 1) {
-    launch_tiled(plan, {.a = op.a, .b = op.b, .out = sums}, tiling);
+    launch_tiled(plan, {.a = op.a, .b = op.b, .out = sums}, tiling, scales);
   } else {
     launch_tiled(
         plan,
         {.a = split_depth(op.a, tiling.splits), .b = split_depth(op.b, tiling.splits), .out = sums},
-        tiling);
+        tiling, scales);
   }
   if (next != nullptr) return lower_absorbing(plan, *next, op, sums, tiling.splits);
   finish_product(plan, op, sums.slice(1, 0, shape[1]), tiling.splits);
@@ -157,6 +176,15 @@ Ending ending_of(const Matmul& op) {
 
 std::vector<Variant> product_variants(const Features& features, const Matmul& op) {
   const ProductShape shape = shape_of(op);
+  if (const Rounding to = rounding_of(op); to != Rounding::none) {
+    std::vector<Variant> variants;
+    for (const Tiling& tiling : tilings_for(features, op)) {
+      if (to == Rounding::fp8 && !tiling.tile.hopper) continue;
+      variants.push_back(
+          {name_of(tiling.tile, to), to == Rounding::fp8 ? Precision::fp8 : Precision::int8});
+    }
+    return variants;
+  }
   std::vector<Variant> exact{{tiled_f32}};
   if (shape.depth == 0) return exact;
   if (op.weights && shape.batches == 1 && shape.rows <= max_streamed_rows && shape.depth % 8 == 0) {
@@ -181,6 +209,21 @@ std::vector<Variant> product_variants(const Features& features, const Matmul& op
   rounding.insert(op.a.type == DType::f32 || wide_b ? rounding.begin() : rounding.end(),
                   exact.begin(), exact.end());
   return rounding;
+}
+
+void lower_rounded(Plan& plan, const Matmul& op, const std::string& variant,
+                   const LayerNorm* norm) {
+  const Rounding rounding = rounding_of(op);
+  const RoundedRows a =
+      norm != nullptr ? rounded(plan, *norm, rounding) : rounded(plan, op.a, rounding);
+  const RoundedRows& b = static_cast<const RoundedPanels&>(*op.weights).rows();
+  Matmul ready = op;
+  ready.a = a.levels;
+  ready.b = b.levels;
+  for (const Tiling& tiling : tilings_for(plan.features(), op)) {
+    if (variant == name_of(tiling.tile, rounding))
+      lower_tiled(plan, ready, tiling, nullptr, {rounding, a.scales, b.scales});
+  }
 }
 
 void lower(Plan& plan, const Matmul& op, const std::string& variant, const LayerNorm* next) {

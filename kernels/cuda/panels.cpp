@@ -81,6 +81,21 @@ DevicePanels::DevicePanels(const std::shared_ptr<Gpu>& gpu, const HostMatrix& ma
   check(api().cuStreamSynchronize(stream), "upload weights");
 }
 
+RoundedPanels::RoundedPanels(const std::shared_ptr<Gpu>& gpu, const HostMatrix& matrix,
+                             Rounding rounding)
+    : Panels(Format{.format = WeightFormat::int8,
+                    .rows = matrix.rows,
+                    .columns = matrix.columns,
+                    .rounding = rounding}) {
+  const int64_t pairs = rounded_pairs(matrix.columns);
+  // Kernels read the scales two at a time.
+  const auto buffer = std::make_shared<DeviceBuffer>(
+      gpu, padded_bytes((2 * matrix.rows * pairs) + (sizeof(float) * (matrix.rows + 1))));
+  rows_ = {.levels = Tensor::over(buffer, DType::f16, {matrix.rows, pairs}),
+           .scales = Tensor::over(buffer, DType::f32, {matrix.rows, 1})};
+  rows_.scales.offset = matrix.rows * pairs / 2;
+}
+
 Tensor DevicePanels::tiles() const {
   const auto padded_columns = static_cast<int64_t>(weights_.pitch / size_of(type()));
   return Tensor::over(buffer_, type(), {1, 1, weights_.rows, padded_columns})

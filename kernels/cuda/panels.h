@@ -28,6 +28,33 @@ inline const DevicePanels& on_device(const Panels& panels) {
   return static_cast<const DevicePanels&>(panels);
 }
 
+// An operand of an 8-bit product, as device/rounding.cu leaves it.
+struct RoundedRows {
+  Tensor levels;  // [.., rows, n]: two to an f16 element, and padded to whole runs.
+  Tensor scales;  // f32 [.., rows, 1]
+};
+
+// What Backend::pack_rounded gives. Only tiled products read it.
+class RoundedPanels final : public Panels {
+ public:
+  // Leaves its memory to be filled.
+  RoundedPanels(const std::shared_ptr<Gpu>& gpu, const HostMatrix& matrix, Rounding rounding);
+
+  [[nodiscard]] size_t bytes() const override { return rows_.levels.buffer->bytes(); }
+  [[nodiscard]] Tensor tiles() const override { return {}; }
+  [[nodiscard]] const RoundedRows& rows() const { return rows_; }
+
+ private:
+  RoundedRows rows_;
+};
+
+inline Rounding rounding_of(const Matmul& op) {
+  return op.weights ? op.weights->format().rounding : Rounding::none;
+}
+
+// How many f16 elements hold the levels of a row.
+inline int64_t rounded_pairs(int64_t columns) { return round_up(columns, rotated_run) / 2; }
+
 // The projections of a layer in the folded form, as f16 [width, width].
 struct DeviceFolding final : Folding {
   Tensor keys;    // Transposed.

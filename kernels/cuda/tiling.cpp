@@ -6,15 +6,19 @@
 namespace harken::kernels::cuda {
 namespace {
 
-// Name, rows, columns, threads, whether for Hopper, and blocks for each multiprocessor. Hopper's
-// threads are one or two warpgroups of 128 that multiply, and a warp or a warpgroup that loads.
+// Hopper's threads are one or two warpgroups of 128 that multiply, and a warp or a warpgroup that
+// loads.
 constexpr std::array tiles{
-    Tile{"wgmma_128x192", 128, 192, 384, true, 1}, Tile{"wgmma_128x160", 128, 160, 384, true, 1},
-    Tile{"wgmma_128x128", 128, 128, 384, true, 1},
+    Tile{"wgmma_128x192", 128, 192, 384, true, 1, true},
+    Tile{"wgmma_128x160", 128, 160, 384, true, 1, true},
+    Tile{"wgmma_128x128", 128, 128, 384, true, 1, true},
 
-    Tile{"wgmma_128x64", 128, 64, 288, true, 2},   Tile{"wgmma_64x128", 64, 128, 160, true, 2},
-    Tile{"wgmma_64x64", 64, 64, 160, true, 3},     Tile{"wgmma_64x32", 64, 32, 160, true, 3},
-    Tile{"mma_128x128", 128, 128, 128, false, 2},  Tile{"mma_64x64", 64, 64, 128, false, 4},
+    Tile{"wgmma_128x64", 128, 64, 288, true, 2},
+    Tile{"wgmma_64x128", 64, 128, 160, true, 2},
+    Tile{"wgmma_64x64", 64, 64, 160, true, 3, true},
+    Tile{"wgmma_64x32", 64, 32, 160, true, 3},
+    Tile{"mma_128x128", 128, 128, 128, false, 2, true},
+    Tile{"mma_64x64", 64, 64, 128, false, 4, true},
 };
 
 constexpr int max_splits = 10;
@@ -46,11 +50,13 @@ double estimate(const Features& features, const ProductShape& shape, const Tilin
   return products + ending;
 }
 
-Tiling arranged(const Features& features, const ProductShape& shape, const Tile& tile, int splits) {
+Tiling arranged(const Features& features, const ProductShape& shape, const Tile& tile, int splits,
+                bool rounded) {
   Tiling tiling{.tile = tile, .splits = splits};
   const int stage_bytes = (tile.rows + tile.columns) * row_bytes;
   if (tile.hopper) {
-    constexpr int spare_bytes = 1024 + 256;  // Alignment and barriers.
+    // Alignment, barriers, and each multiplying warp's copy of the columns' scales and biases.
+    const int spare_bytes = 1024 + 256 + (rounded ? tile.rows / 16 * tile.columns * 8 : 0);
     // A ring takes all the shared memory, unless two blocks have to share a multiprocessor.
     const int64_t count = ceil_div(shape.rows, tile.rows) * ceil_div(shape.columns, tile.columns) *
                           shape.batches * splits;
@@ -72,14 +78,15 @@ Tiling arranged(const Features& features, const ProductShape& shape, const Tile&
 
 }  // namespace
 
-std::vector<Tiling> tilings(const Features& features, const ProductShape& shape, bool may_split) {
+std::vector<Tiling> tilings(const Features& features, const ProductShape& shape, bool may_split,
+                            bool rounded) {
   std::vector<Tiling> all;
   for (const Tile& tile : tiles) {
-    if (tile.hopper && !features.hopper) continue;
-    Tiling best = arranged(features, shape, tile, 1);
+    if ((tile.hopper && !features.hopper) || (rounded && !tile.rounds)) continue;
+    Tiling best = arranged(features, shape, tile, 1, rounded);
     for (int splits = 2; splits <= max_splits && may_split && shape.batches == 1; ++splits) {
       if (shape.depth % (splits * tile_depth) != 0) continue;
-      const Tiling split = arranged(features, shape, tile, splits);
+      const Tiling split = arranged(features, shape, tile, splits, rounded);
       if (split.cycles < best.cycles) best = split;
     }
     all.push_back(best);

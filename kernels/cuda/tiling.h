@@ -13,7 +13,8 @@ struct Tile {
   const char* name;  // Of the kernel and of the variant.
   int rows, columns, threads;
   bool hopper;
-  int resident;  // The most blocks on one multiprocessor, as registers allow.
+  int resident;         // The most blocks on one multiprocessor, as registers allow.
+  bool rounds = false;  // It has kernels for rounded operands too.
 };
 
 struct Tiling {
@@ -27,6 +28,8 @@ struct Tiling {
 
 // The best way to use each tile that the device has, the quickest first. `may_split` says that the
 // product has a residual, and so is likely to end in a norm, which adds splits for nothing.
-std::vector<Tiling> tilings(const Features& features, const ProductShape& shape, bool may_split);
+// The depth of `rounded` operands is counted in pairs.
+std::vector<Tiling> tilings(const Features& features, const ProductShape& shape, bool may_split,
+                            bool rounded);
 
 }  // namespace harken::kernels::cuda

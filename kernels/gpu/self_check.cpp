@@ -28,6 +28,11 @@ Program probes(const Device& device) {
                      {.bias = program.scratch(DType::f32, {format.rows})});
     }
   }
+  for (const Rounding rounding : device.info().roundings) {
+    const HostMatrix weights = random_matrix({WeightFormat::f16, 136, 96}, 1, 0);
+    program.linear(program.scratch(type, {133, weights.columns}),
+                   device.pack_rounded(weights, rounding));
+  }
   const auto heads = [&] { return program.scratch(type, {1, 75, 2 * head_width}); };
   program.attention(heads(), heads(), heads());
   return program;

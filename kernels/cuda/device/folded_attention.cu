@@ -1,10 +1,17 @@
 // Attention straight on a remembered sequence X [frames, width]: for each head h of a row,
 // result[h] = softmax(query[h] X^T / 8) X, where query[h] already holds the key projection.
 //
-// A block takes one row and one part of the frames, 16 at a time, and reads X once for all heads.
-// The frames pass through a ring in shared memory. Each warp takes 128 of their columns, with the
-// heads as the narrow operand of `mma`. The warps' partial scores meet in shared memory, where each
-// thread weighs one score.
+// A block takes one row and one part of the frames, 16 or 32 at a time, and reads X once for all
+// heads. The frames pass through a ring in shared memory. Each warp takes 128 of their columns,
+// with the heads as the narrow operand of `mma`. The warps' partial scores meet in shared memory,
+// where each thread weighs one score of each 16 frames.
+//
+// Where X is 8-bit levels, with a peak for each warp's columns of a frame, a warp rounds its
+// queries too and scores in integers. For the second product it widens the levels, and scales the
+// weights.
+#include <type_traits>
+
+#include "cuda/device/levels.cuh"
 #include "cuda/device/softmax.cuh"
 
 namespace harken::kernels::cuda {
@@ -13,13 +20,18 @@ namespace {
 constexpr int slices = folded_columns / 16;
 // Weights may reach 2^8 before the peak is moved, so that the sums are seldom rescaled.
 constexpr float headroom = 8;
+// Peaks are divided by this power of two, so that scaled weights stay within f16.
+constexpr float level_unit = 128;
 
-template <int MaxHeads>
+template <int MaxHeads, bool Rounded = false, int Slabs = 1>
 class Folded {
  public:
   static constexpr int head_tiles = (MaxHeads + 7) / 8, padded_heads = head_tiles * 8,
                        max_warps = MaxHeads / 2;
-  static constexpr int warp_scores = folded_frames * folded_max_heads;
+  static constexpr int frames = Slabs * folded_slab, weight_pitch = folded_weight_pitch(frames);
+  static constexpr int warp_scores = frames * folded_max_heads;
+  static constexpr int element = Rounded ? 1 : 2, warp_bytes = folded_columns * element;
+  static constexpr int steps = warp_bytes / 32;  // Of `mma` along a warp's columns.
 
   INLINE explicit Folded(const FoldedParameters& p)
       : p_(p),
@@ -27,23 +39,23 @@ class Folded {
         lane_(__shfl_sync(all_lanes, lane_index(), lane_index())),
         warp_(warp_index()),
         width_(p.heads * head_size),
-        row_bytes_(folded_row_bytes(width_)),
+        row_bytes_(folded_row_bytes(width_, Rounded)),
         scores_(reinterpret_cast<float*>(dynamic_shared())),
         factors_(scores_ + max_warps * warp_scores),
         weights_(reinterpret_cast<__half*>(factors_ + padded_heads)),
-        ring_(reinterpret_cast<uint8_t*>(weights_ + padded_heads * folded_weight_pitch)) {}
+        ring_(reinterpret_cast<uint8_t*>(weights_ + padded_heads * weight_pitch)) {}
 
   INLINE void run() {
     release_next_kernel();
     const int slot = p_.slots[blockIdx.x];
     const int begin = blockIdx.y * p_.part_frames;
     const int end = slot < 0 ? 0 : min(p_.frames, begin + p_.part_frames);
-    const uint16_t* sequence = p_.sequences + int64_t{slot} * p_.frames * width_;
+    const uint8_t* sequence = p_.sequences + int64_t{slot} * p_.frames * width_ * element;
     const int ahead = p_.stages - 1;
 
-    for (int i = 0; i < ahead; ++i) fetch(sequence, begin + i * folded_frames, end, i);
-    for (int i = threadIdx.x; i < padded_heads * folded_weight_pitch; i += blockDim.x)
-      weights_[i] = 0;
+    for (int i = 0; i < ahead; ++i) fetch(sequence, begin + i * frames, end, i);
+    uint16_t next_peak = peak_of(slot, begin, end);
+    for (int i = threadIdx.x; i < padded_heads * weight_pitch; i += blockDim.x) weights_[i] = 0;
     for (int i = warp_count() * warp_scores + threadIdx.x; i < max_warps * warp_scores;
          i += blockDim.x)
       scores_[i] = 0;
@@ -55,15 +67,19 @@ class Folded {
           slot < 0 || p_.bias == nullptr ? 0 : p_.bias[c];
     }
 
-    for (int first = begin, stage = 0; first < end; first += folded_frames) {
-      const uint32_t tile = stage_start(stage) + warp_ * folded_columns * 2;
+    for (int first = begin, stage = 0; first < end; first += frames) {
+      const uint32_t tile = stage_start(stage) + warp_ * warp_bytes;
+      const __half peak = __ushort_as_half(next_peak);
+      next_peak = peak_of(slot, first + frames, end);
       wait_for_copies(ahead - 1);
       __syncwarp();
-      score(tile);
+#pragma unroll
+      for (int slab = 0; slab < Slabs; ++slab) score(tile, slab, peak);
       __syncthreads();
-      fetch(sequence, first + ahead * folded_frames, end, stage == 0 ? ahead : stage - 1);
+      fetch(sequence, first + ahead * frames, end, stage == 0 ? ahead : stage - 1);
       if (__syncthreads_or(weigh(end - first))) rescale();
-      accumulate(tile);
+#pragma unroll
+      for (int slab = 0; slab < Slabs; ++slab) accumulate(tile, slab, peak);
       stage = stage == ahead ? 0 : stage + 1;
     }
     finish();
@@ -71,73 +87,122 @@ class Folded {
 
  private:
   INLINE uint32_t stage_start(int stage) const {
-    return shared_address(ring_) + stage * folded_frames * row_bytes_;
+    return shared_address(ring_) + stage * frames * row_bytes_;
   }
 
   // A warp copies the columns that it reads. Frames past the end repeat the last.
-  INLINE void fetch(const uint16_t* sequence, int first, int end, int stage) const {
-    const int column = warp_ * folded_columns + lane_ % 16 * 8;
+  INLINE void fetch(const uint8_t* sequence, int first, int end, int stage) const {
+    constexpr int pieces = warp_bytes / 16;
+    const int byte = warp_ * warp_bytes + lane_ % pieces * 16;
 #pragma unroll 2
-    for (int row = lane_ / 16; row < folded_frames && first < end; row += 2) {
-      copy_async_with(stage_start(stage) + row * row_bytes_ + column * 2,
-                      sequence + min(first + row, end - 1) * width_ + column,
+    for (int row = lane_ / pieces; row < frames && first < end; row += warp_size / pieces) {
+      copy_async_with(stage_start(stage) + row * row_bytes_ + byte,
+                      sequence + min(first + row, end - 1) * width_ * element + byte,
                       cache_policy(p_.streaming));
     }
     commit_copies();
+  }
+
+  // Of this warp's columns, in frame `first` + lane.
+  INLINE uint16_t peak_of(int slot, int first, int end) const {
+    if (!Rounded || first >= end) return 0;
+    const int64_t frame = int64_t{slot} * p_.frames + min(first + lane_ % frames, end - 1);
+    return __ldg(p_.peaks + frame * warp_count() + warp_);
   }
 
   INLINE void load_queries() {
 #pragma unroll
     for (int n = 0; n < head_tiles; ++n) {
       const int64_t item = int64_t{blockIdx.x} * p_.heads + min(n * 8 + lane_ / 4, p_.heads - 1);
-      const auto* pairs =
-          reinterpret_cast<const uint32_t*>(p_.queries + item * width_ + warp_ * folded_columns);
+      const uint16_t* own = p_.queries + item * width_ + warp_ * folded_columns;
+      if constexpr (Rounded) {
+        round_queries(reinterpret_cast<const __half*>(own), n);
+      } else {
+        const auto* pairs = reinterpret_cast<const uint32_t*>(own);
 #pragma unroll
-      for (int i = 0; i < 2 * slices; ++i) queries_[i / 2][n][i % 2] = pairs[i * 4 + lane_ % 4];
+        for (int i = 0; i < 2 * steps; ++i) queries_[i / 2][n][i % 2] = pairs[i * 4 + lane_ % 4];
+      }
     }
+  }
+
+  INLINE void round_queries(const __half* own, int n) {
+    float values[2 * steps][4], peak = 0;
+#pragma unroll
+    for (int i = 0; i < 2 * steps; ++i) {
+      load_packet(own + i * 16 + lane_ % 4 * 4, values[i]);
+#pragma unroll
+      for (const float value : values[i]) peak = fmaxf(peak, fabsf(value));
+    }
+    peak = lane_max<4>(peak);
+#pragma unroll
+    for (int i = 0; i < 2 * steps; ++i)
+      queries_[i / 2][n][i % 2] = pack_levels(values[i], factor_for(peak));
+#pragma unroll
+    for (int i = 0; i < 2; ++i)
+      query_steps_[n][i] =
+          __shfl_sync(all_lanes, peak, head_of(0, i) * 4) * (1 / (top_level * top_level));
   }
 
   // The head of sum i in tile n: each of four neighbouring lanes holds two of its 8 heads.
   INLINE int head_of(int n, int i) const { return n * 8 + lane_ % 4 * 2 + i % 2; }
 
   // Partial scores are [warps, frames, heads].
-  INLINE void score(uint32_t tile) const {
-    float scores[head_tiles][4] = {};
+  INLINE void score(uint32_t tile, int slab, __half peak) const {
+    std::conditional_t<Rounded, int, float> sums[head_tiles][4] = {};
 #pragma unroll
-    for (int k = 0; k < slices; ++k) {
+    for (int k = 0; k < steps; ++k) {
       uint32_t x[4];
-      load_matrices(x, tile + lane_ % 16 * row_bytes_ + lane_ / 16 * 16 + k * 32);
+      load_matrices(
+          x, tile + (slab * folded_slab + lane_ % 16) * row_bytes_ + lane_ / 16 * 16 + k * 32);
 #pragma unroll
-      for (int n = 0; n < head_tiles; ++n) mma(scores[n], x, queries_[k][n][0], queries_[k][n][1]);
+      for (int n = 0; n < head_tiles; ++n) mma(sums[n], x, queries_[k][n][0], queries_[k][n][1]);
     }
 #pragma unroll
-    for (int i = 0; i < head_tiles * 2; ++i) {
-      const int n = i / 2, lower = i % 2;
-      float* to = scores_ + warp_ * warp_scores + (lane_ / 4 + lower * 8) * folded_max_heads +
-                  head_of(n, 0);
-      if (n * 8 + 8 <= MaxHeads || head_of(n, 0) < MaxHeads)
-        store_packet(to, {scores[n][2 * lower], scores[n][2 * lower + 1]});
+    for (int lower = 0; lower < 2; ++lower) {
+      const int frame = slab * folded_slab + lane_ / 4 + lower * 8;
+      const float size = Rounded ? __shfl_sync(all_lanes, __half2float(peak), frame) : 1;
+#pragma unroll
+      for (int n = 0; n < head_tiles; ++n) {
+        const auto scaled = [&](int i) {
+          const auto sum = static_cast<float>(sums[n][2 * lower + i]);
+          return Rounded ? sum * size * query_steps_[n][i] : sum;
+        };
+        float* to = scores_ + warp_ * warp_scores + frame * folded_max_heads + head_of(n, 0);
+        if (n * 8 + 8 <= MaxHeads || head_of(n, 0) < MaxHeads)
+          store_packet(to, {scaled(0), scaled(1)});
+      }
     }
   }
 
   // Returns whether this thread's head moved its peak.
-  INLINE bool weigh(int frames) {
-    const int head = warp_ * 2 + lane_ / folded_frames, frame = lane_ % folded_frames;
-    float sums[2] = {};
+  INLINE bool weigh(int count) {
+    const int head = warp_ * 2 + lane_ / folded_slab;
+    float scores[Slabs];
 #pragma unroll
-    for (int w = 0; w < max_warps; ++w)
-      sums[w % 2] += scores_[w * warp_scores + frame * folded_max_heads + head];
-    const float score = frame < frames ? (sums[0] + sums[1]) * score_scale : -INFINITY;
+    for (int slab = 0; slab < Slabs; ++slab) {
+      const int frame = slab * folded_slab + lane_ % folded_slab;
+      float sums[2] = {};
+#pragma unroll
+      for (int w = 0; w < max_warps; ++w)
+        sums[w % 2] += scores_[w * warp_scores + frame * folded_max_heads + head];
+      scores[slab] = frame < count ? (sums[0] + sums[1]) * score_scale : -INFINITY;
+    }
+    const float best = fmaxf(scores[0], scores[Slabs - 1]);
     float factor = 1;
-    if (__any_sync(all_lanes, score > peak_ + headroom)) {
-      const float top = fmaxf(peak_, lane_max<folded_frames>(score));
+    if (__any_sync(all_lanes, best > peak_ + headroom)) {
+      const float top = fmaxf(peak_, lane_max<folded_slab>(best));
       factor = fast_exp2(peak_ - top);
       peak_ = top;
     }
-    const float weight = fast_exp2(score - peak_);
-    total_ = total_ * factor + weight;
-    weights_[head * folded_weight_pitch + frame] = __float2half_rn(weight);
-    if (frame == 0) factors_[head] = factor;
+    total_ *= factor;
+#pragma unroll
+    for (int slab = 0; slab < Slabs; ++slab) {
+      const float weight = fast_exp2(scores[slab] - peak_);
+      total_ += weight;
+      weights_[head * weight_pitch + slab * folded_slab + lane_ % folded_slab] =
+          __float2half_rn(weight);
+    }
+    if (lane_ % folded_slab == 0) factors_[head] = factor;
     return factor != 1;
   }
 
@@ -150,20 +215,43 @@ class Folded {
     }
   }
 
-  INLINE void accumulate(uint32_t tile) {
+  // Levels are transposed in pairs, so of a slice's 16 columns the even ones come first.
+  INLINE void accumulate(uint32_t tile, int slab, __half peak) {
     uint32_t weights[head_tiles][2];
 #pragma unroll
     for (int i = 0; i < head_tiles * 2; ++i) {
-      const __half* row = weights_ + (i / 2 * 8 + lane_ / 4) * folded_weight_pitch;
+      const __half* row = weights_ + (i / 2 * 8 + lane_ / 4) * weight_pitch + slab * folded_slab;
       weights[i / 2][i % 2] = reinterpret_cast<const uint32_t*>(row)[i % 2 * 4 + lane_ % 4];
     }
+    if constexpr (Rounded) {
+      const uint32_t sizes = with_next_lane(__half_as_ushort(__hmul(peak, __half{1 / level_unit})));
 #pragma unroll
-    for (int k = 0; k < slices; ++k) {
+      for (int h = 0; h < 2; ++h) {
+        const uint32_t pair =
+            __shfl_sync(all_lanes, sizes, slab * folded_slab + h * 8 + lane_ % 4 * 2);
+#pragma unroll
+        for (auto& both : weights) both[h] = multiply_halves(both[h], pair);
+      }
+    }
+    const auto add = [&](int slice, const uint32_t(&x)[4]) {
+#pragma unroll
+      for (int n = 0; n < head_tiles; ++n) mma(sums_[slice][n], x, weights[n][0], weights[n][1]);
+    };
+#pragma unroll
+    for (int k = 0; k < steps; ++k) {
       uint32_t x[4];
       load_matrices_transposed(
-          x, tile + (lane_ / 16 * 8 + lane_ % 8) * row_bytes_ + lane_ / 8 % 2 * 16 + k * 32);
+          x, tile + (slab * folded_slab + lane_ / 16 * 8 + lane_ % 8) * row_bytes_ +
+                 lane_ / 8 % 2 * 16 + k * 32);
+      if constexpr (Rounded) {
 #pragma unroll
-      for (int n = 0; n < head_tiles; ++n) mma(sums_[k][n], x, weights[n][0], weights[n][1]);
+        for (int i = 0; i < 2; ++i) {
+          add(2 * k + i,
+              {even_levels(x[i]), odd_levels(x[i]), even_levels(x[i + 2]), odd_levels(x[i + 2])});
+        }
+      } else {
+        add(k, x);
+      }
     }
   }
 
@@ -171,11 +259,11 @@ class Folded {
   INLINE void finish() {
     const int64_t first_item =
         int64_t{blockIdx.y} * p_.parts.items + int64_t{blockIdx.x} * p_.heads;
-    const float total = lane_sum<folded_frames>(total_);
+    const float total = lane_sum<folded_slab>(total_);
     __syncthreads();
-    if (threadIdx.x % folded_frames == 0) {
-      const int head = threadIdx.x / folded_frames;
-      factors_[head] = total == 0 ? 0 : __fdividef(1, total);
+    if (threadIdx.x % folded_slab == 0) {
+      const int head = threadIdx.x / folded_slab;
+      factors_[head] = total == 0 ? 0 : __fdividef(Rounded ? level_unit / top_level : 1, total);
       p_.parts.log_sums[first_item + head] = total == 0 ? 0 : peak_ + __log2f(total);
     }
     __syncthreads();
@@ -186,8 +274,8 @@ class Folded {
     for (int i = 0; i < slices * head_tiles * 4; ++i) {
       // Of a lane's four sums, the first two lie in row lane / 4 and the others 8 rows down.
       const int k = i / 4 / head_tiles, n = i / 4 % head_tiles;
-      turned[head_of(n, i) * pitch + k * 16 + lane_ / 4 + i % 4 / 2 * 8] =
-          __float2half_rn(sums_[k][n][i % 4]);
+      const int column = Rounded ? lane_ / 4 * 2 + i % 4 / 2 : lane_ / 4 + i % 4 / 2 * 8;
+      turned[head_of(n, i) * pitch + k * 16 + column] = __float2half_rn(sums_[k][n][i % 4]);
     }
     __syncwarp();
     for (int head = lane_ / 16; head < p_.heads; head += 2) {
@@ -203,22 +291,27 @@ class Folded {
   float *scores_, *factors_;
   __half* weights_;
   uint8_t* ring_;
-  uint32_t queries_[slices][head_tiles][2];
+  uint32_t queries_[steps][head_tiles][2];
+  float query_steps_[head_tiles][2];  // What turns a sum of levels into a score, but for X's peak.
   float sums_[slices][head_tiles][4] = {};
   float peak_ = no_score, total_ = 0;
 };
 
 }  // namespace
 
-// Each is named for the most heads that it takes.
-KERNEL __launch_bounds__(128) folded_attention_8(const __grid_constant__ FoldedParameters p) {
-  Folded<8>(p).run();
-}
-KERNEL __launch_bounds__(256) folded_attention_16(const __grid_constant__ FoldedParameters p) {
-  Folded<16>(p).run();
-}
-KERNEL __launch_bounds__(320) folded_attention_20(const __grid_constant__ FoldedParameters p) {
-  Folded<20>(p).run();
-}
+#define FOLDED(name, heads, ...)                                                          \
+  KERNEL __launch_bounds__(heads * 16) name(const __grid_constant__ FoldedParameters p) { \
+    Folded<heads, __VA_ARGS__>(p).run();                                                  \
+  }
+
+// Each is named for the most heads that it takes, and with levels for the frames of a stage.
+#define FOLDED_KERNELS(heads)                                \
+  FOLDED(folded_attention_##heads, heads, false, 1)          \
+  FOLDED(folded_attention_##heads##_int8_16, heads, true, 1) \
+  FOLDED(folded_attention_##heads##_int8_32, heads, true, 2)
+
+FOLDED_KERNELS(8)
+FOLDED_KERNELS(16)
+FOLDED_KERNELS(20)
 
 }  // namespace harken::kernels::cuda

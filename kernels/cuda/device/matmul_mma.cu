@@ -3,7 +3,8 @@
 // a [M, K] and b [N, K] are f16 and contiguous along K. A block makes one tile of the output.
 // Slices of both operands, 64 deep, pass through a ring of swizzled stages in shared memory. Its
 // 2 by 2 warps each keep a quarter of the tile in registers, as slabs of 16 rows by tiles of 8
-// columns. ptx.cuh explains the lanes' addresses at load_matrices.
+// columns. ptx.cuh explains the lanes' addresses at load_matrices. Rounded operands move in just
+// the same way, 128 to a slice.
 #include "cuda/device/tiles.cuh"
 
 namespace harken::kernels::cuda {
@@ -39,7 +40,7 @@ class SliceLoader {
   int last_row_, depth_;
 };
 
-template <int Rows, int Columns, int RowWarps, int ColumnWarps>
+template <int Rows, int Columns, int RowWarps, int ColumnWarps, Rounding Operands = Rounding::none>
 INLINE void multiply(const TiledProductParameters& p) {
   constexpr int threads = RowWarps * ColumnWarps * warp_size;
   constexpr int slabs = Rows / RowWarps / 16, tiles = Columns / ColumnWarps / 8;
@@ -67,6 +68,8 @@ INLINE void multiply(const TiledProductParameters& p) {
   }
 
   WarpSums<slabs, tiles, 16> sums = {};
+  int integers[slabs][tiles][4] = {};
+  auto& raw = sums.template or_integers<Operands>(integers);
   for (int step = 0, stage = 0, vacant = ahead; step < steps; ++step) {
     wait_for_copies(ahead - 1);
     __syncthreads();
@@ -91,15 +94,28 @@ INLINE void multiply(const TiledProductParameters& p) {
 #pragma unroll
       for (int i = 0; i < slabs * tiles; ++i) {
         const int s = i / tiles, t = i % tiles;
-        mma(sums.values[s][t], a_parts[s], b_parts[t / 2][t % 2 * 2],
-            b_parts[t / 2][t % 2 * 2 + 1]);
+        mma(raw[s][t], a_parts[s], b_parts[t / 2][t % 2 * 2], b_parts[t / 2][t % 2 * 2 + 1]);
       }
     }
     commit_copies();
     vacant = stage;
     stage = stage == ahead ? 0 : stage + 1;
   }
-  sums.finish(p, tile, tile.row * Rows + row, tile.column * Columns + column);
+  const int first_row = tile.row * Rows + row, first_column = tile.column * Columns + column;
+  if constexpr (Operands != Rounding::none) {
+    const float* bias = bias_of(p, tile);
+    sums.take(raw, {p, tile, first_row}, [&](int t) {
+      const int mine = first_column + t * 8 + lane % 4 * 2;
+      const auto pair = [&](const float* from) {
+        return from != nullptr && mine < shape.columns
+                   ? *reinterpret_cast<const float2*>(from + mine)
+                   : float2{};
+      };
+      const float2 scales = pair(p.b_scales), biases = pair(bias);
+      return float4{scales.x, scales.y, biases.x, biases.y};
+    });
+  }
+  sums.template finish<Operands != Rounding::none>(p, tile, first_row, first_column);
 }
 
 }  // namespace
@@ -110,6 +126,14 @@ KERNEL __launch_bounds__(128) mma_128x128(const __grid_constant__ TiledProductPa
 
 KERNEL __launch_bounds__(128) mma_64x64(const __grid_constant__ TiledProductParameters p) {
   multiply<64, 64, 2, 2>(p);
+}
+
+KERNEL __launch_bounds__(128) mma_128x128_int8(const __grid_constant__ TiledProductParameters p) {
+  multiply<128, 128, 2, 2, Rounding::int8>(p);
+}
+
+KERNEL __launch_bounds__(128) mma_64x64_int8(const __grid_constant__ TiledProductParameters p) {
+  multiply<64, 64, 2, 2, Rounding::int8>(p);
 }
 
 }  // namespace harken::kernels::cuda

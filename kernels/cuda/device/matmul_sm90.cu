@@ -4,7 +4,8 @@
 // Blocks are persistent. One thread feeds a ring of stages through the tensor copy engine, and one
 // or two warpgroups multiply from it. Two either share each tile, or take whole tiles in turn so
 // that one's epilogue hides behind the other's products. A cluster of two blocks takes two tiles,
-// one above the other, and each block fetches half of b for both.
+// one above the other, and each block fetches half of b for both. Rounded operands move in just the
+// same way, 128 columns to a stage.
 #include "cuda/device/ptx_sm90.cuh"
 #include "cuda/device/tiles.cuh"
 
@@ -14,13 +15,14 @@ namespace {
 enum class Teamwork { alone, sharing, in_turn };
 
 // A warpgroup makes `Slabs` times 64 rows of `Columns` columns.
-template <int Slabs, int Columns, Teamwork Team>
+template <int Slabs, int Columns, Teamwork Team, Rounding Operands = Rounding::none>
 class Product {
  public:
   static constexpr int groups = Team == Teamwork::alone ? 1 : 2;
   static constexpr int readers = Team == Teamwork::sharing ? 2 : 1;  // Of each stage.
   static constexpr int rows = 64 * Slabs * readers;
   static constexpr int a_bytes = rows * 128, b_bytes = Columns * 128;
+  static constexpr bool rounded = Operands != Rounding::none;
   static constexpr int stage_bytes = a_bytes + b_bytes;
   static constexpr bool greedy = Slabs * Columns > 128;  // It needs the feeder's registers.
 
@@ -118,12 +120,36 @@ class Product {
     }
   }
 
+  // Each warp has room after the barriers for the scales and biases of a tile's columns, which
+  // arrive while it multiplies.
+  INLINE uint32_t own_terms() const { return full_.address + 256 + warp_index() * Columns * 8; }
+
+  INLINE void fetch_terms(const TilePlace& tile) const {
+    const float* bias = bias_of(p_, tile);
+    const uint32_t terms = own_terms();  // It takes the whole warp, which the loop may not have.
+    __syncwarp();
+#pragma unroll
+    for (int pair = lane_index(); pair < Columns / 2; pair += warp_size) {
+      const int column = tile.column * Columns + 2 * pair;
+      const auto fetch = [&](int offset, const float* from) {
+        const bool present = from != nullptr && column < p_.shape.columns;
+        asm volatile(
+            "cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(terms + 16 * pair + offset),
+            "l"(present ? from + column : p_.b_scales), "r"(present ? 8 : 0)
+            : "memory");
+      };
+      fetch(0, p_.b_scales);
+      fetch(8, bias);
+    }
+    commit_copies();
+  }
+
   INLINE void consume(int group) const {
     constexpr bool in_turn = Team == Teamwork::in_turn;
     const int first_row = Team == Teamwork::sharing ? group * Slabs * 64 : 0;
     const int warp_row = first_row + warp_index() % 4 * 16;
     const TilePlace opening = place(first_);
-    prefetch_bias(p_, opening, opening.column * Columns, Columns);
+    if constexpr (!rounded) prefetch_bias(p_, opening, opening.column * Columns, Columns);
     wait_for_inputs();
     for (int turn = in_turn ? group : 0; first_ + turn * stride_ < tiles_;
          turn += in_turn ? 2 : 1) {
@@ -131,7 +157,15 @@ class Product {
       const TilePlace tile = place(index);
       const uint32_t passed = turn * steps_;
       RingPlace at{static_cast<int>(passed % p_.stages), static_cast<int>(passed / p_.stages % 2)};
-      WarpSums<Slabs, Columns / 8, 64> sums;
+      using Sums = WarpSums<Slabs, Columns / 8, 64>;
+      typename Sums::RowScales row_scales;
+      if constexpr (rounded) {
+        row_scales = {p_, tile, tile.row * rows + warp_row};
+        fetch_terms(tile);
+      }
+      Sums sums;
+      int integers[Slabs][Columns / 8][4] = {};
+      auto& raw = sums.template or_integers<Operands>(integers);
       if (in_turn && turn > 0) await_turn(group);
       int previous = 0;
       for (int step = 0; step < steps_; ++step, at.advance(p_.stages)) {
@@ -142,8 +176,8 @@ class Product {
 #pragma unroll
         for (int i = 0; i < tile_depth / 16 * Slabs; ++i) {
           const int k = i / Slabs, slab = i % Slabs;
-          wgmma(sums.values[slab], moved(a, slab * 64 * 128 + k * 32), moved(b, k * 32),
-                k > 0 || step > 0);
+          wgmma<Operands>(raw[slab], moved(a, slab * 64 * 128 + k * 32), moved(b, k * 32),
+                          k > 0 || step > 0);
         }
         commit_products();
         wait_for_products<1>();
@@ -154,8 +188,14 @@ class Product {
       wait_for_products<0>();
       release(previous);
 #pragma unroll
-      for (auto& slab : sums.values) pin(slab);
-      sums.finish(p_, tile, tile.row * rows + warp_row, tile.column * Columns);
+      for (auto& slab : raw) pin(slab);
+      if constexpr (rounded) {
+        wait_for_copies(0);
+        __syncwarp();
+        const auto* terms = static_cast<const float4*>(__cvta_shared_to_generic(own_terms()));
+        sums.take(raw, row_scales, [&](int t) { return terms[t * 4 + lane_index() % 4]; });
+      }
+      sums.template finish<rounded>(p_, tile, tile.row * rows + warp_row, tile.column * Columns);
     }
   }
 
@@ -180,5 +220,14 @@ PRODUCT(wgmma_128x64, 288, 2, 1, 64, Teamwork::sharing)
 PRODUCT(wgmma_128x128, 384, 1, 2, 128, Teamwork::in_turn)
 PRODUCT(wgmma_128x160, 384, 1, 2, 160, Teamwork::in_turn)
 PRODUCT(wgmma_128x192, 384, 1, 2, 192, Teamwork::in_turn)
+
+#define ROUNDED_PRODUCT(name, ...)                  \
+  PRODUCT(name##_int8, __VA_ARGS__, Rounding::int8) \
+  PRODUCT(name##_fp8, __VA_ARGS__, Rounding::fp8)
+
+ROUNDED_PRODUCT(wgmma_64x64, 160, 3, 1, 64, Teamwork::alone)
+ROUNDED_PRODUCT(wgmma_128x128, 384, 1, 2, 128, Teamwork::in_turn)
+ROUNDED_PRODUCT(wgmma_128x160, 384, 1, 2, 160, Teamwork::in_turn)
+ROUNDED_PRODUCT(wgmma_128x192, 384, 1, 2, 192, Teamwork::in_turn)
 
 }  // namespace harken::kernels::cuda

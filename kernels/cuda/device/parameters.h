@@ -149,7 +149,23 @@ struct PlainProductParameters {
 
 inline constexpr int tile_depth = 64;
 
-// Both operands are f16, aligned and contiguous along the depth.
+inline constexpr int rotated_run = 256;  // Columns that are rotated together.
+inline constexpr int rotated_runs = 5;   // For each warp.
+inline constexpr int rounding_max_warps = 8;
+
+// A block rounds one row of `weights`, or of `x`: aligned f16, or f32 to be normalised.
+struct RoundParameters {
+  View x;
+  Weights weights;
+  Normalisation norm;
+  uint8_t* levels;  // Dense rows of `runs` runs.
+  float* scales;    // One for each row.
+  int rows, inner_batches, columns, runs;
+  Rounding rounding;
+};
+
+// Both operands are f16, aligned and contiguous along the depth. Rounded ones are described in the
+// same way, as if each two of their bytes were one f16.
 struct TiledProductParameters {
   CUtensorMap a_map, b_map;  // For the Hopper tier.
   ProductShape shape;
@@ -160,6 +176,8 @@ struct TiledProductParameters {
   int cluster;      // Blocks that share each tile of b.
   int box_rows;     // Of a: fewer than a tile has, where the product has fewer.
   bool rows_first;  // Consecutive tiles go down the rows.
+  View a_scales;    // For rounded operands: f32, one for each row.
+  const float* b_scales;
 };
 
 inline constexpr int few_rows_limit = 16;  // For each block.
@@ -253,6 +271,14 @@ struct RowAttentionParameters {
   int heads, frames;
 };
 
+// As Recode. A thread takes eight values, and each layer of blocks one head of one clip.
+struct RecodeParameters {
+  View values, levels, peaks;
+  const int32_t* slots;
+  uint32_t heads, frames, octets;  // The last are those of one row.
+  bool wide_groups;                // Of 128 values, not 64.
+};
+
 inline constexpr int cross_keys = 32;  // That a warp takes at a time.
 inline constexpr int cross_rows = 16;  // That share a pass.
 inline constexpr int cross_max_warps = 8;
@@ -260,8 +286,9 @@ inline constexpr int cross_warp_floats = cross_rows * (head_size + 4);
 
 struct CrossParameters {
   View q, out;
-  Parts parts;  // Replaces `out` when present.
-  const uint16_t *keys, *values;
+  Parts parts;                              // Replaces `out` when present.
+  const void *keys, *values;                // f16, or levels.
+  const uint16_t *key_peaks, *value_peaks;  // With levels.
   const int32_t* slots;
   int rows, heads, frames;
   int run, part_frames;
@@ -273,18 +300,18 @@ struct MergeParameters {
   int heads, width;
 };
 
-inline constexpr int folded_frames = 16;    // For each stage.
+inline constexpr int folded_slab = 16;      // Frames. A stage holds one slab, or two of levels.
 inline constexpr int folded_columns = 128;  // For each warp.
 inline constexpr int folded_max_heads = 20;
 
-inline constexpr int folded_weight_pitch = folded_frames + 8;
-
-// Padded, so that eight frames use every bank once.
-constexpr int folded_row_bytes(int width) { return (width * 2) + 16; }
+// Both are padded, so that eight rows use every bank once.
+constexpr int folded_weight_pitch(int frames) { return frames + 8; }
+constexpr int folded_row_bytes(int width, bool rounded) { return (width * (rounded ? 1 : 2)) + 16; }
 
 struct FoldedParameters {
-  const uint16_t* queries;  // [rows, heads, width]
-  const uint16_t* sequences;
+  const uint16_t* queries;   // [rows, heads, width]
+  const uint8_t* sequences;  // f16, or levels.
+  const uint16_t* peaks;     // With levels.
   const int32_t* slots;
   Parts parts;
   const float* bias;

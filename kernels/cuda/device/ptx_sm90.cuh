@@ -154,6 +154,12 @@ INLINE void pin(float (&sums)[Tiles][4]) {
   for (int i = 0; i < Tiles * 4; ++i) asm volatile("" : "+f"(sums[i / 4][i % 4])::"memory");
 }
 
+template <int Tiles>
+INLINE void pin(int (&sums)[Tiles][4]) {
+#pragma unroll
+  for (int i = 0; i < Tiles * 4; ++i) asm volatile("" : "+r"(sums[i / 4][i % 4])::"memory");
+}
+
 // The sums are operands 3 onwards, so that each width's list extends the one before.
 #define NAMES_32 "%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18"
 #define NAMES_64 NAMES_32 ",%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31,%32,%33,%34"
@@ -161,24 +167,33 @@ INLINE void pin(float (&sums)[Tiles][4]) {
 #define NAMES_128 NAMES_96 ",%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63,%64,%65,%66"
 #define NAMES_160 NAMES_128 ",%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79,%80,%81,%82"
 #define NAMES_192 NAMES_160 ",%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95,%96,%97,%98"
-#define TILE(t) "+f"(sums[t][0]), "+f"(sums[t][1]), "+f"(sums[t][2]), "+f"(sums[t][3])
-#define FOUR_TILES(t) TILE(t), TILE(t + 1), TILE(t + 2), TILE(t + 3)
-#define SUMS_32 FOUR_TILES(0)
-#define SUMS_64 SUMS_32, FOUR_TILES(4)
-#define SUMS_96 SUMS_64, FOUR_TILES(8)
-#define SUMS_128 SUMS_96, FOUR_TILES(12)
-#define SUMS_160 SUMS_128, FOUR_TILES(16)
-#define SUMS_192 SUMS_160, FOUR_TILES(20)
+#define TILE(c, t) c(sums[t][0]), c(sums[t][1]), c(sums[t][2]), c(sums[t][3])
+#define FOUR_TILES(c, t) TILE(c, t), TILE(c, t + 1), TILE(c, t + 2), TILE(c, t + 3)
+#define SUMS_32(c) FOUR_TILES(c, 0)
+#define SUMS_64(c) SUMS_32(c), FOUR_TILES(c, 4)
+#define SUMS_96(c) SUMS_64(c), FOUR_TILES(c, 8)
+#define SUMS_128(c) SUMS_96(c), FOUR_TILES(c, 12)
+#define SUMS_160(c) SUMS_128(c), FOUR_TILES(c, 16)
+#define SUMS_192(c) SUMS_160(c), FOUR_TILES(c, 20)
 
-// sums [64, N] = a [64, 16] b [N, 16]^T, plus the old sums if `keep`. Each warp holds 16 rows in
-// the layout of `mma`.
-#define DEFINE_WGMMA(N)                                                         \
-  INLINE void wgmma(float(&sums)[N / 8][4], uint64_t a, uint64_t b, int keep) { \
-    asm volatile(                                                               \
-        "{\n.reg .pred p;\nsetp.ne.b32 p, %2, 0;\n"                             \
-        "wgmma.mma_async.sync.aligned.m64n" #N "k16.f32.f16.f16 {" NAMES_##N    \
-        "}, %0, %1, p, 1, 1, 0, 0;\n}"                                          \
-        : "+l"(a), "+l"(b), "+r"(keep), SUMS_##N);                              \
+#define WGMMA(N, types, options, constraint)                                                    \
+  asm volatile(                                                                                 \
+      "{\n.reg .pred p;\nsetp.ne.b32 p, %2, 0;\n"                                               \
+      "wgmma.mma_async.sync.aligned.m64n" #N types " {" NAMES_##N "}, %0, %1, p" options ";\n}" \
+      : "+l"(a), "+l"(b), "+r"(keep), SUMS_##N(constraint))
+
+// sums [64, N] = a [64, K] b [N, K]^T, plus the old sums if `keep`, where K is 32 bytes. Each warp
+// holds 16 rows in the layout of `mma`.
+#define DEFINE_WGMMA(N)                                                       \
+  template <Rounding Operands = Rounding::none, typename Sum>                 \
+  INLINE void wgmma(Sum(&sums)[N / 8][4], uint64_t a, uint64_t b, int keep) { \
+    if constexpr (Operands == Rounding::int8) {                               \
+      WGMMA(N, "k32.s32.s8.s8", "", "+r");                                    \
+    } else if constexpr (Operands == Rounding::fp8) {                         \
+      WGMMA(N, "k32.f32.e4m3.e4m3", ", 1, 1", "+f");                          \
+    } else {                                                                  \
+      WGMMA(N, "k16.f32.f16.f16", ", 1, 1, 0, 0", "+f");                      \
+    }                                                                         \
   }
 
 DEFINE_WGMMA(32)
@@ -192,7 +207,7 @@ INLINE void wgmma(float (&sums)[8][4], const uint32_t (&a)[4], uint64_t b) {
   asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {%0,%1,%2," NAMES_32
                ",%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31}, "
                "{%32,%33,%34,%35}, %36, 1, 1, 1, 1;"
-               : SUMS_64
+               : SUMS_64("+f")
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));
 }
 

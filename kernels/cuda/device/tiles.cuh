@@ -59,7 +59,49 @@ template <int Slabs, int Tiles, int SlabStep>
 struct WarpSums {
   float values[Slabs][Tiles][4];
 
-  // `row` and `column` are those of the warp's first sum.
+  // The scales of a lane's rows, where the operands are rounded.
+  struct RowScales {
+    float values[Slabs][2];
+
+    RowScales() = default;
+    INLINE RowScales(const TiledProductParameters& p, const TilePlace& tile, int row) {
+#pragma unroll
+      for (int h = 0; h < 2 * Slabs; ++h) {
+        const int r = min(row + lane_index() / 4 + h / 2 * SlabStep + h % 2 * 8, p.shape.rows - 1);
+        values[h / 2][h % 2] = static_cast<const float*>(
+            p.a_scales.data)[offset_of(p.a_scales, tile.outer, tile.inner, r, 0)];
+      }
+    }
+  };
+
+  // Where products of such operands are summed.
+  template <Rounding Operands>
+  INLINE auto& or_integers(int (&integers)[Slabs][Tiles][4]) {
+    if constexpr (Operands == Rounding::int8) {
+      return integers;
+    } else {
+      return values;
+    }
+  }
+
+  // Takes the sums of rounded operands. `terms(t)` gives the scales of the lane's two columns of
+  // tile t, and then their biases.
+  template <typename Sum, typename Terms>
+  INLINE void take(const Sum (&sums)[Slabs][Tiles][4], const RowScales& rows, const Terms& terms) {
+#pragma unroll
+    for (int t = 0; t < Tiles; ++t) {
+      const float4 term = terms(t);
+#pragma unroll
+      for (int i = 0; i < Slabs * 4; ++i) {
+        const float sum = static_cast<float>(sums[i / 4][t][i % 4]) * rows.values[i / 4][i % 4 / 2];
+        values[i / 4][t][i % 4] =
+            i % 2 == 0 ? fmaf(sum, term.x, term.z) : fmaf(sum, term.y, term.w);
+      }
+    }
+  }
+
+  // `row` and `column` are those of the warp's first sum. `take` has added the bias already.
+  template <bool Taken = false>
   INLINE void finish(const TiledProductParameters& p, const TilePlace& tile, int row, int column) {
     const Ending& ending = p.ending;
     // As `mma` leaves them, a lane has two adjacent columns of each tile, in one row of each half
@@ -88,7 +130,7 @@ struct WarpSums {
       }
     };
 
-    if (ending.bias.data != nullptr) {
+    if (!Taken && ending.bias.data != nullptr) {
       const int64_t at = offset_of(ending.bias, tile.outer, tile.inner, 0, 0) + column;
       add_bias(static_cast<const float*>(ending.bias.data) + at + lane_column,
                columns - lane_column);
@@ -148,6 +190,13 @@ struct WarpSums {
     }
   }
 };
+
+// Null where there is none.
+INLINE const float* bias_of(const TiledProductParameters& p, const TilePlace& tile) {
+  const View& bias = p.ending.bias;
+  if (bias.data == nullptr) return nullptr;
+  return static_cast<const float*>(bias.data) + offset_of(bias, tile.outer, tile.inner, 0, 0);
+}
 
 // The bias is cold when a tile ends, unless it was asked for when the tile began.
 INLINE void prefetch_bias(const TiledProductParameters& p, const TilePlace& tile, int column,
