@@ -194,5 +194,20 @@ TEST(Capacity, ModelsOnOneDeviceShareItsBudget) {
             200'000'000 - device.allocated_bytes());
 }
 
+TEST(Placement, RoundsOnlyWhereTheDeviceAndTheChoiceOfWeightsAllow) {
+  const kernels::Device device("cpu", {.threads = 1});
+  const StoredWhisper toy(std::make_shared<ToyCheckpoint>());
+  const runtime::LoadOptions usual = runtime::plan_load(device, toy, {});
+  EXPECT_EQ(usual.rounding, kernels::Rounding::none);
+  EXPECT_FALSE(usual.rounded_memory);
+  EXPECT_THROW(runtime::plan_load(device, toy, {.weights = Weights::fp8}), Error);
+  EXPECT_EQ(runtime::weights_name(
+                {.format = kernels::WeightFormat::f16, .rounding = kernels::Rounding::int8}),
+            "int8+f16");
+  EXPECT_EQ(runtime::weights_name(
+                {.format = kernels::WeightFormat::int8, .rounding = kernels::Rounding::int8}),
+            "int8");
+}
+
 }  // namespace
 }  // namespace harken::whisper
