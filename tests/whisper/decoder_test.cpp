@@ -47,11 +47,10 @@ struct Rig {
                                                   noise(200000, 3, 0.1F)};
     const std::vector<Clip> clips{{samples[0], 2}, {samples[1], 0}, {samples[2], 1}};
     Encoder encoder(device, weights, memory, encoder_batch);
-    for (auto rest = std::span(clips); !rest.empty();) {
-      const int batch = encoder.batch_for(static_cast<int>(rest.size()));
-      encoder.run(rest.first(batch));
-      rest = rest.subspan(batch);
-    }
+    // One call takes several passes, and another must not meet what they left.
+    if (encoder_batch > 1) encoder.run(clips);
+    for (const Clip& clip : std::span(clips).first(encoder_batch > 1 ? 1 : 3))
+      encoder.run({&clip, 1});
   }
 
   // The logits after each token, fed one at a time.

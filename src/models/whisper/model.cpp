@@ -42,7 +42,8 @@ class LoadedWhisper final : public runtime::Model {
     return std::make_shared<WindowJob>(std::move(request), weights_->config, *tokenizer_);
   }
   [[nodiscard]] int encoder_batch(int waiting) const override {
-    return encoder_.batch_for(waiting);
+    // An urgent window waits for every pass, so only a large GPU takes several at once.
+    return encoder_.batch_for(waiting, std::clamp(capacity_.batch / 32, 1, 4));
   }
 
   void encode(std::span<runtime::Work* const> windows) override {
