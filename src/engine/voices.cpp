@@ -13,7 +13,7 @@ namespace harken::engine {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr size_t least_share = size_t{32} << 20;  // Bytes for their work, however tight the budget.
+constexpr size_t least_share = size_t{40} << 20;  // Bytes for their work, however tight the budget.
 constexpr std::array pinned{speakers::segmentation_file, speakers::embedding_file};
 
 bool is_cached(const hub::PinnedFile& file) {

@@ -29,9 +29,9 @@ struct Capacity {
   int swept = 1;     // Windows, a multiple of those. The LSTM takes about as long for fewer.
   int clips = 1;     // A power of two.
 
-  // The programs share their scratch memory. These sizes are in f32, and were measured.
+  // At most, as measured in f32. The programs share what they can of it.
   [[nodiscard]] size_t bytes() const {
-    return megabyte * std::max({14 * filtered, 7 * swept, 22 * clips});
+    return megabyte * ((10 * filtered) + (7 * swept) + (20 * clips));
   }
 };
 
