@@ -98,7 +98,9 @@ Engine::Engine(const EngineOptions& options) : core_(std::make_unique<Core>()) {
   const engine::Choice choice(devices.front(), options);
   const engine::Opened model = choice.open_first(options.on_download);
   core_->voices = std::make_unique<engine::Voices>(devices, options, core_->profile);
+  std::future<void> voices = core_->voices->preload();
   core_->first = load(model, devices, options, core_->profile);
+  if (voices.valid()) voices.get();
   core_->info = core_->first->info;
   if (!choice.second.empty() && model.warning.empty()) add_second(*core_, choice, devices, options);
 }

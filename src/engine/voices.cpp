@@ -92,32 +92,41 @@ void remove_voices() {
 
 Voices::Voices(std::vector<kernels::Device> devices, EngineOptions options,
                runtime::Profile& profile)
-    : devices_(std::move(devices)), options_(std::move(options)), profile_(profile) {
-  if (options_.only_for ? options_.only_for->wants_voices() : !options_.speaker_model.empty())
-    load(options_.on_download, true);
-  options_.on_download = nullptr;
+    : devices_(std::move(devices)), options_(std::move(options)), profile_(profile) {}
+
+std::future<void> Voices::preload() {
+  const DownloadObserver on_download = std::exchange(options_.on_download, nullptr);
+  if (options_.only_for ? !options_.only_for->wants_voices() : options_.speaker_model.empty())
+    return {};
+  const speakers::Files files = find_files(on_download, true);
+  if (options_.max_memory == 0 && options_.batch == 0)
+    return std::async(std::launch::async, [this, files] { load(files); });
+  load(files);
+  return {};
 }
 
 void Voices::load(const std::atomic<bool>* cancel) {
   std::unique_lock lock(loading_, std::defer_lock);
   while (!lock.try_lock_for(std::chrono::milliseconds(20))) audio::throw_if_stopped(cancel);
   if (!schedulers_.empty()) return;
-  load(
-      [&](const Download& download) {
-        return (cancel == nullptr || !*cancel) &&
-               (!options_.on_later_download || options_.on_later_download(download));
-      },
-      !options_.loads_both);
+  const auto on_download = [&](const Download& download) {
+    return (cancel == nullptr || !*cancel) &&
+           (!options_.on_later_download || options_.on_later_download(download));
+  };
+  load(find_files(on_download, !options_.loads_both));
 }
 
-void Voices::load(const DownloadObserver& on_download, bool may_download) {
-  const speakers::Files files{
+speakers::Files Voices::find_files(const DownloadObserver& on_download, bool may_download) const {
+  return {
       find_file(speakers::segmentation_file,
                 {options_.segmentation_model, "HARKEN_SEGMENTATION_MODEL", "--segmentation-model"},
                 on_download, may_download),
       find_file(speakers::embedding_file,
                 {options_.speaker_model, "HARKEN_SPEAKER_MODEL", "--speaker-model"}, on_download,
                 may_download)};
+}
+
+void Voices::load(const speakers::Files& files) {
   std::vector<std::unique_ptr<runtime::Scheduler>> loaded;
   for (const kernels::Device& device : devices_) {
     // The recogniser may be still to come, and gets most of the memory.

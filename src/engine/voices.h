@@ -1,6 +1,7 @@
 // The networks that tell voices apart, on an engine's devices.
 #pragma once
 
+#include <future>
 #include <mutex>
 
 #include "harken/models.h"
@@ -21,7 +22,10 @@ class Voices final : public runtime::VoiceNetworks {
  public:
   Voices(std::vector<kernels::Device> devices, EngineOptions options, runtime::Profile& profile);
 
-  // To be called before any other method. After a failure it may be called again.
+  // Loads them if the engine is known to need them. Where the recogniser leaves memory to spare, it
+  // may load meanwhile, and only then is the result valid.
+  [[nodiscard]] std::future<void> preload();
+  // To be called before `batch` or `submit`. After a failure it may be called again.
   void load(const std::atomic<bool>* cancel);
 
   [[nodiscard]] int batch(runtime::VoiceTask task) const override;
@@ -29,7 +33,9 @@ class Voices final : public runtime::VoiceNetworks {
       const std::vector<std::shared_ptr<runtime::Work>>& work) override;
 
  private:
-  void load(const DownloadObserver& on_download, bool may_download);
+  [[nodiscard]] speakers::Files find_files(const DownloadObserver& on_download,
+                                           bool may_download) const;
+  void load(const speakers::Files& files);
 
   std::vector<kernels::Device> devices_;
   EngineOptions options_;
