@@ -40,12 +40,9 @@ def turns_of(transcript: dict[str, Any]) -> list[Turn]:
 def report_errors(name: str, meetings: list[Clip], found: list[list[Turn]], seconds: float) -> None:
     truths = [read_rttm(clip.path.with_suffix(".rttm")) for clip in meetings]
     errors = np.array(list(map(diarization_error, truths, found)))
-    rates = [np.divide(*part.sum(axis=0)) for part in (errors, errors[::2], errors[1::2])]
     minutes = sum(len(clip.samples()) for clip in meetings) / 16000 / 60
-    print(
-        "{}: {:.1%} ({:.1%} on even clips, {:.1%} on odd ones),".format(name, *rates),
-        f"{seconds / minutes:.2f} processor seconds a minute",
-    )
+    rate = np.divide(*errors.sum(axis=0))
+    print(f"{name}: {rate:.1%}, in {seconds / minutes:.2f} processor seconds a minute")
 
 
 def score_meetings(harken: list[str], peer: list[Path] | None) -> None:

@@ -2,7 +2,7 @@
 // leaves strays: a voice in another mood, two voices in one clip, a cough. They join a speaker or
 // are dropped, and then every clip goes to the nearest speaker, twice.
 //
-// The similarities are cosines. They were tuned on eight excerpts of AMI meetings and on spliced
+// The similarities are cosines. They were tuned on 15 excerpts of AMI meetings and on spliced
 // LibriSpeech, where two clips of one speaker have about 0.55 and those of two about 0.2.
 #include "pipeline/voices/clusters.h"
 

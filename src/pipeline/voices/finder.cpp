@@ -69,6 +69,7 @@ Voice voice_of(const Finder& finder, const KnownSpeaker& known) {
 
 Found Finder::find(const AudioInput& input) const {
   std::vector<Voice> known;
+  known.reserve(options.known_speakers.size());
   for (const KnownSpeaker& speaker : options.known_speakers)
     known.push_back(voice_of(*this, speaker));
   TranscribeOptions narrowed = options;
