@@ -39,9 +39,13 @@ class Crew {
     } catch (const std::system_error&) {
       helpers = static_cast<int>(threads_.size());
     }
-    if (helpers > 0) tasks_.emplace_back(std::move(task));
-    lock.unlock();
-    helpers > 0 ? posted_.notify_one() : task();
+    if (helpers > 0) {
+      tasks_.emplace_back(std::move(task));
+      posted_.notify_one();
+    } else {
+      lock.unlock();
+      task();
+    }
     return result;
   }
 

@@ -6,8 +6,8 @@
 
 namespace harken::audio {
 
-// How many more threads may work on one recording. Its own three come first, and the cores are
-// shared among all recordings that are being read, so a folder's files mostly get none.
+// How many more threads may work on one recording. Its own keep about two cores busy, and the cores
+// are shared among all recordings that are being read, so a folder's files mostly get none.
 class Helpers {
  public:
   Helpers() { ++recordings; }
@@ -15,10 +15,12 @@ class Helpers {
   ~Helpers() { --recordings; }
 
   [[nodiscard]] static int count() {
-    constexpr int own = 3, most = 10;
-    static const auto cores = static_cast<int>(std::thread::hardware_concurrency());
-    return std::clamp(cores / std::max(recordings.load(), 1) - own + 1, 0, most);
+    constexpr int busy = 2, most = 10;
+    return std::clamp(cores / std::max(recordings.load(), 1) - busy, 0, most);
   }
+
+  // Tests pretend to have more.
+  static inline std::atomic<int> cores = static_cast<int>(std::thread::hardware_concurrency());
 
  private:
   static inline std::atomic<int> recordings = 0;

@@ -111,7 +111,8 @@ class Lookahead {
     const size_t wanted = std::clamp<int64_t>(run_samples / frame_samples_, 1, most_run_packets);
     for (int64_t bytes = 0; run.packets.size() < wanted && bytes < most_run_bytes;) {
       Container::Packet packet;
-      if ((ended_ = !container_.read(packet))) break;
+      ended_ = !container_.read(packet);
+      if (ended_) break;
       bytes += packet.data->size;
       copies.push_back(own(av_packet_clone(packet.data.get())));
       run.packets.push_back(std::move(packet));

@@ -10,7 +10,8 @@ namespace {
 
 constexpr size_t hop = sample_rate / 100;
 constexpr double hop_seconds = 0.01;
-constexpr size_t neighbourhood = 150;  // Hops on each side within which the loudest is found.
+constexpr size_t stretch = 10;        // Hops that share a peak,
+constexpr size_t neighbourhood = 15;  // which is the loudest within so many stretches on each side.
 constexpr float below_peak = 0.03F;
 constexpr float above_noise = 2.5F;
 constexpr float likely_speech = 0.25F;
@@ -41,12 +42,14 @@ std::vector<float> emphasised_levels(const std::vector<float>& samples) {
 Activity::Activity(const Window& window) {
   const std::vector<float> level = emphasised_levels(window.samples);
   const float noise = audio::quantile(level, 0.05);
+  std::vector<float> peaks(level.size() / stretch + 1);
+  for (size_t i = 0; i < level.size(); ++i)
+    peaks[i / stretch] = std::max(peaks[i / stretch], level[i]);
   float peak = 0;
   for (size_t i = 0; i < level.size(); ++i) {
-    if (i % 10 == 0) {
-      const size_t first = i - std::min(i, neighbourhood);
-      peak = *std::max_element(&level[first],
-                               level.data() + std::min(i + neighbourhood, level.size()));
+    if (const size_t middle = i / stretch; i % stretch == 0) {
+      peak = *std::max_element(&peaks[middle - std::min(middle, neighbourhood)],
+                               peaks.data() + std::min(middle + neighbourhood, peaks.size()));
     }
     // Under loud noise nothing stands far above it, and the detector has the say.
     const float floor = std::clamp(above_noise * noise, below_peak * peak, 0.25F * peak);

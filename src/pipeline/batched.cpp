@@ -89,6 +89,7 @@ class Batched {
 
   void submit(Piece& piece) {
     const Window& window = piece.window.audio;
+    if (!piece.activity) piece.activity = std::exchange(piece.window.activity, {});
     if (!piece.activity) piece.activity.emplace(window);
     runtime::Request request = job_.request(window, piece.context);
     normalise_level(window, request.samples);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include "audio/helpers.h"
@@ -10,11 +11,11 @@ namespace harken::pipeline {
 
 std::optional<SpokenWindow> WindowSource::take() {
   const auto earliest = std::ranges::min_element(channels_, {}, [](const Channel& channel) {
-    return channel.cutter.windows.empty() ? INFINITY : channel.cutter.frontier();
+    return channel.windows.empty() ? INFINITY : channel.frontier();
   });
-  if (earliest == channels_.end() || earliest->cutter.windows.empty()) return std::nullopt;
-  SpokenWindow window{std::move(earliest->cutter.windows.front())};
-  earliest->cutter.windows.pop_front();
+  if (earliest == channels_.end() || earliest->windows.empty()) return std::nullopt;
+  SpokenWindow window = std::move(earliest->windows.front());
+  earliest->windows.pop_front();
   if (job_.options.speakers_by_channel) {
     window.speaker = "Speaker " + std::to_string(earliest - channels_.begin() + 1);
   }
@@ -32,20 +33,48 @@ void WindowSource::open_channels(size_t count) {
   }
 }
 
+std::future<WindowSource::Cut> WindowSource::start_cut(Channel& channel, std::vector<float> samples,
+                                                       bool last, int helpers) {
+  std::future<std::vector<float>> speech;
+  if (job_.options.vad) speech = channel.detector->start(samples, crew_, helpers);
+  std::promise<void> done;
+  std::future<void> before = std::exchange(channel.last_cut, done.get_future());
+  return crew_.start(
+      helpers, [&cutter = channel.cutter, origin = job_.options.start, last, index = frames_,
+                samples = std::move(samples), speech = std::move(speech),
+                before = std::move(before), done = std::move(done)]() mutable {
+        Cut cut;
+        {
+          const std::promise<void> ending = std::move(done);  // It is ready once this is destroyed.
+          if (before.valid()) before.wait();
+          cutter.push(Window::from(std::exchange(samples, {}), origin, index,
+                                   speech.valid() ? speech.get() : std::vector<float>()),
+                      last);
+          for (Window& window : std::exchange(cutter.windows, {}))
+            cut.windows.push_back({std::move(window)});
+          cut.skipped = std::exchange(cutter.skipped, {});
+          cut.frontier = cutter.frontier();
+        }
+        for (SpokenWindow& window : cut.windows) window.activity.emplace(window.audio);
+        return cut;
+      });
+}
+
 void WindowSource::start_block(int helpers) {
   audio::AudioBlock block = job_.read();
   if (channels_.empty()) open_channels(block.channels.size());
   if (channels_.size() > 1) bleed_.apply(block.channels);
-  Block started{.channels = std::move(block.channels), .last = block.last};
-  for (size_t i = 0; job_.options.vad && i < channels_.size(); ++i)
-    started.speech.push_back(channels_[i].detector->start(started.channels[i], crew_, helpers));
+  Block started{.last = block.last};
+  for (size_t i = 0; i < channels_.size(); ++i) {
+    started.channels.push_back(
+        start_cut(channels_[i], std::move(block.channels[i]), block.last, helpers));
+  }
   pending_.push_back(std::move(started));
+  frames_ += audio::block_samples / frame_samples;
 }
 
 void WindowSource::read() {
-  // The detector's recurrence is a quarter of its work, and takes the blocks one at a time.
-  constexpr int most_helpers = 5;
-  const int helpers = frames_ > 0 ? std::min(audio::Helpers::count(), most_helpers) : 0;
+  const int helpers = frames_ > 0 ? audio::Helpers::count() : 0;
   while (pending_.empty() ||
          (std::ssize(pending_) <= 2 * helpers && !pending_.back().last && job_.reader.ready())) {
     start_block(helpers);
@@ -54,21 +83,19 @@ void WindowSource::read() {
   pending_.pop_front();
   ended_ = block.last;
   for (size_t i = 0; i < channels_.size(); ++i) {
-    Cutter& cutter = channels_[i].cutter;
-    const std::vector<float> speech =
-        job_.options.vad ? block.speech[i].get() : std::vector<float>();
-    cutter.push(Window::from(block.channels[i], job_.options.start, frames_, speech), ended_);
-    for (const Span span : std::exchange(cutter.skipped, {})) {
+    Cut cut = block.channels[i].get();
+    std::ranges::move(cut.windows, std::back_inserter(channels_[i].windows));
+    channels_[i].cut_up_to = cut.frontier;
+    for (const Span span : cut.skipped) {
       job_.reporter.warn("loud audio with no speech in it was skipped (--no-vad decodes it)", span);
     }
   }
-  frames_ += audio::block_samples / frame_samples;
 }
 
 double WindowSource::frontier() const {
   if (channels_.empty()) return job_.options.start;
   double earliest = INFINITY;
-  for (const Channel& channel : channels_) earliest = std::min(earliest, channel.cutter.frontier());
+  for (const Channel& channel : channels_) earliest = std::min(earliest, channel.frontier());
   return earliest;
 }
 
