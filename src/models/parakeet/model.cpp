@@ -68,7 +68,7 @@ runtime::Traits traits_of(const Config& config) {
           .longest_window = window_seconds,
           .languages = config.languages,
           .vocabulary = config.vocabulary,
-          .token_lead = -0.02,  // Tuned on half of the samples of TIMIT and AMI.
+          .token_lead = -0.02,  // Tuned on samples of TIMIT and AMI.
           .boosts = true,
           .samples = false};
 }

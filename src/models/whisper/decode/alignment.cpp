@@ -25,7 +25,7 @@ namespace {
 
 constexpr size_t stored_frames = 1500;
 constexpr float score_scale = 0.125F;  // One over the root of a head's width.
-// Tuned on half of TIMIT's sample, with base, small and turbo.
+// Tuned on samples of TIMIT and AMI, with base, small and turbo.
 constexpr size_t reach = 8;  // Frames beyond a row's own in which its attention counts.
 constexpr float share_before =
     0.4F;  // Of that attention, which lies before the moment that is taken.
