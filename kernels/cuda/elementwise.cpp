@@ -118,9 +118,9 @@ void lower(Plan& plan, const CacheWrite& op) { lower(plan, portable(op)); }
 
 void lower(Plan& plan, const LogSpectrum& op) {
   const gpu::Launches launches = gpu::launches(op, {plain_threads, plan.features().shared_bytes});
-  const Tensor peaks =
-      plan.scratch(DType::f32, {launches[0].get<gpu::Workspace>("peaks").bytes / 4});
-  for (const gpu::Launch& launch : launches) lower(plan, launch, peaks);
+  const Tensor notes =
+      plan.scratch(DType::f32, {launches[0].get<gpu::Workspace>("bands").bytes / 4});
+  for (const gpu::Launch& launch : launches) lower(plan, launch, notes);
 }
 
 Tensor staged(Plan& plan, const Tensor& tensor, DType type) {

@@ -32,28 +32,33 @@ Launches launches(const LogSpectrum& op, const Limits& limits) {
   const int64_t blocks = ceil_div(op.out.rows(), frames);
   const int threads = limits.threads >= 256 ? 256 : least_threads;
   const int64_t groups = op.samples.rows() * blocks;
-  const Workspace peaks{groups * 4};
-  return {Launch("log_power", Groups{groups, threads, frames, floats(frames)},
-                 {{"samples", op.samples},
-                  {"taper", spectrum.taper},
-                  {"filters", spectrum.filters},
-                  {"levels", op.out},
-                  {"peaks", peaks},
-                  {"sample_count", op.samples.columns()},
-                  {"hop", spectrum.hop},
-                  {"frames", op.out.rows()},
-                  {"window", window},
-                  {"bins", op.out.columns()},
-                  {"least_power", spectrum.floor},
-                  {"guard", spectrum.guard}}),
-          Launch("clamp_levels", Groups{groups, threads},
-                 {{"levels", op.out},
-                  {"peaks", peaks},
-                  {"elements", op.out.rows() * op.out.columns()},
-                  {"blocks", blocks},
-                  {"range", spectrum.range},
-                  {"scale", spectrum.scale},
-                  {"shift", spectrum.shift}})};
+  const int64_t bins = op.out.columns();
+  const Workspace notes{((2 * bins) + groups) * 4};
+  return {
+      Launch("filter_bands", Groups{bins, least_threads},
+             {{"filters", spectrum.filters}, {"bands", notes}, {"frequencies", (window / 2) + 1}}),
+      Launch("log_power", Groups{groups, threads, frames, floats(frames)},
+             {{"samples", op.samples},
+              {"taper", spectrum.taper},
+              {"filters", spectrum.filters},
+              {"levels", op.out},
+              {"notes", notes},
+              {"sample_count", op.samples.columns()},
+              {"hop", spectrum.hop},
+              {"frames", op.out.rows()},
+              {"window", window},
+              {"bins", bins},
+              {"least_power", spectrum.floor},
+              {"guard", spectrum.guard}}),
+      Launch("clamp_levels", Groups{groups, threads},
+             {{"levels", op.out},
+              {"notes", notes},
+              {"first_peak", 2 * bins},
+              {"elements", op.out.rows() * op.out.columns()},
+              {"blocks", blocks},
+              {"range", spectrum.range},
+              {"scale", spectrum.scale},
+              {"shift", spectrum.shift}})};
 }
 
 Launches launches(const RelativeAttention& op, const Limits& limits) {

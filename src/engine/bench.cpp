@@ -26,37 +26,34 @@ std::vector<runtime::Request> noise_windows(int count, const runtime::Traits& tr
   return windows;
 }
 
-// Each recording's own thread begins its windows, so a large batch comes from several.
-std::vector<std::shared_ptr<runtime::Work>> begin_all(const runtime::Model& model,
-                                                      std::span<runtime::Request> requests) {
-  constexpr size_t most_callers = 8, fewest_windows = 16;
-  const size_t share = std::max(fewest_windows, (requests.size() / most_callers) + 1);
-  std::vector<std::shared_ptr<runtime::Work>> windows(requests.size());
-  std::vector<std::future<void>> callers;
-  for (size_t first = 0; first < requests.size(); first += share) {
-    callers.push_back(std::async(std::launch::async, [&, first] {
-      for (size_t i = first; i < std::min(first + share, requests.size()); ++i)
-        windows[i] = model.begin(std::move(requests[i]));
-    }));
-  }
-  for (auto& caller : callers) caller.get();
-  return windows;
+void serve(runtime::Scheduler& scheduler, std::span<runtime::Request> requests) {
+  std::vector<std::shared_ptr<runtime::Work>> windows;
+  for (runtime::Request& request : requests)
+    windows.push_back(scheduler.model().begin(std::move(request)));
+  for (runtime::Ticket& ticket : scheduler.submit(windows)) ticket.take();
 }
 
+// As in a run over many recordings, a large batch comes from several threads.
 BenchResult run_round(engine::Loaded& core, std::vector<std::vector<runtime::Request>> batches) {
+  constexpr size_t share = 32;
   for (const auto& worker : core.workers) worker.scheduler->take_times();
   const auto start = std::chrono::steady_clock::now();
-  std::vector<runtime::Ticket> results;
+  size_t count = 0;
+  std::vector<std::future<void>> callers;
   for (size_t i = 0; i < batches.size(); ++i) {
-    runtime::Scheduler& scheduler = *core.workers[i].scheduler;
-    std::ranges::move(scheduler.submit(begin_all(scheduler.model(), batches[i])),
-                      std::back_inserter(results));
+    count += batches[i].size();
+    for (std::span left = batches[i]; !left.empty();) {
+      const std::span own = left.first(std::min(share, left.size()));
+      callers.push_back(
+          std::async(std::launch::async, serve, std::ref(*core.workers[i].scheduler), own));
+      left = left.subspan(own.size());
+    }
   }
-  for (auto& result : results) result.take();
+  for (auto& caller : callers) caller.get();
   const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - start;
 
   const runtime::SchedulerTimes times = core.workers.front().scheduler->take_times();
-  const double audio = static_cast<double>(results.size()) * core.traits().longest_window;
+  const double audio = static_cast<double>(count) * core.traits().longest_window;
   return {.encode_ms = 1e3 * times.encode_seconds / static_cast<double>(times.windows),
           .step_ms = 1e3 * times.step_seconds / static_cast<double>(times.steps),
           .x_realtime = audio / wall.count()};

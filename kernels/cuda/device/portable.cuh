@@ -166,5 +166,9 @@ GROUP_ENTRY(relative_attention)
 }  // namespace transforming
 #include "gpu/clamp_levels.kernel"
 GROUP_ENTRY(clamp_levels)
+namespace banding {
+#include "gpu/filter_bands.kernel"
+GROUP_ENTRY(filter_bands)
+}  // namespace banding
 
 }  // namespace harken::kernels::cuda::prelude
