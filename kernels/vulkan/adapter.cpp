@@ -185,6 +185,8 @@ void Adapter::set_tier(const std::optional<MatrixUnits>& units, Dots dots) {
                                   units->n, units->k)
                     : "base";
   if (dots == Dots::fast) info.tier += " dots";
+  info.roundings.clear();
+  if (units && units->bytes.k > 0) info.roundings.push_back(Rounding::int8);
   info.activation = units ? DType::f16 : DType::f32;
 }
 

@@ -12,11 +12,17 @@ namespace harken::kernels::vulkan {
 inline constexpr uint32_t base_bindings = 8;
 inline constexpr uint32_t fused_bindings = 10;
 
+// The shape of a product of signed bytes with 32-bit sums. Zeros mean that there is none.
+struct ByteUnits {
+  uint32_t m = 0, n = 0, k = 0;
+};
+
 // The f16 cooperative matrices with f32 sums that the kernels use.
 struct MatrixUnits {
   uint32_t m = 0, n = 0, k = 0;
   uint32_t subgroup = 0;    // The size that they pin.
   bool reductions = false;  // And conversions, from NV_cooperative_matrix2.
+  ByteUnits bytes;
 };
 
 // Dot products of four signed bytes. Drivers say whether the hardware has them.

@@ -3,11 +3,13 @@
 
 #include <fmt/core.h>
 
+#include "core/layout.h"
 #include "core/speed.h"
 #include "core/work.h"
 #include "gpu/self_check.h"
 #include "vulkan/kernels.h"
 #include "vulkan/panels.h"
+#include "vulkan/rounded.h"
 #include "vulkan/stream.h"
 
 namespace harken::kernels {
@@ -58,6 +60,19 @@ class DeviceBackend : public Backend {
     return panels;
   }
 
+  std::shared_ptr<Panels> pack_rounded(const HostMatrix& matrix, Rounding /*rounding*/) override {
+    if (info().roundings.empty() || matrix.columns > most_turned_columns) return nullptr;
+    const std::shared_ptr<Panels> given = pack(matrix);
+    auto panels = std::make_shared<RoundedPanels>(
+        matrix, allocate(padded_bytes(turned_bytes(matrix.rows, matrix.columns))));
+    const Launch rounding = round_weights(adapter().capabilities, *given, *panels);
+    DeviceReplay replay(runtime_, {Stage{.launches = {rounding}, .cost = 1}});
+    const std::lock_guard lock(uploads_mutex_);
+    uploads_.run(replay);
+    uploads_.finish();
+    return panels;
+  }
+
   [[nodiscard]] std::vector<Variant> variants(const Operation& operation) const override {
     const Capabilities& can = adapter().capabilities;
     return visit_unrounded([&](const auto& op) { return vulkan::variants(can, op); }, operation);
@@ -99,7 +114,9 @@ std::vector<DeviceInfo> list() {
 bool drop_tier(Adapter& adapter, const std::string& fault) {
   std::optional<MatrixUnits> units = adapter.capabilities.units;
   Dots dots = adapter.capabilities.dots;
-  if (dots == Dots::fast && (!units || fault.find("dots") != std::string::npos)) {
+  if (units && units->bytes.k > 0 && fault.find("levels") != std::string::npos) {
+    units->bytes = {};
+  } else if (dots == Dots::fast && (!units || fault.find("dots") != std::string::npos)) {
     dots = Dots::none;
   } else if (!units) {
     return false;

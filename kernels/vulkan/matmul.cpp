@@ -5,6 +5,7 @@
 #include "vulkan/kernels.h"
 #include "vulkan/matmul_tiles.h"
 #include "vulkan/panels.h"
+#include "vulkan/rounded.h"
 
 namespace harken::kernels::vulkan {
 namespace {
@@ -16,10 +17,17 @@ Tile tile_named(const Capabilities& can, const Matmul& op, const std::string& na
 
 // What product.glsl needs in all its forms, but for `a`.
 Launch launch_product(const Capabilities& can, const Matmul& op, const Tile& tile, Shader shader) {
-  const int64_t depth = op.a.columns();
+  const bool rounded = is_rounded(op);
+  const int64_t depth = rounded ? round_up(op.a.columns(), turned_run) / 2 : op.a.columns();
   Launch launch(shader, tile.threads, tile.groups(op), tile.on_units() ? can.units->subgroup : 0);
-  launch.set_words("b_matrix", op.weights ? bind_weights(launch, *op.weights)
-                                          : bind_weights(launch, op.b.transposed()));
+  if (rounded) {
+    const int64_t rows = op.weights->format().rows;
+    bind_weights(launch, static_cast<const RoundedPanels&>(*op.weights).words());
+    launch.set_words("b_matrix", {0, rows, scales_word(rows, op.a.columns())});
+  } else {
+    launch.set_words("b_matrix", op.weights ? bind_weights(launch, *op.weights)
+                                            : bind_weights(launch, op.b.transposed()));
+  }
   launch.reads("bias", op.bias).reads("add", op.add).writes("result", op.out);
   launch.set({{"M", op.out.rows()}, {"N", op.out.columns()}, {"K", depth}});
   launch.set({{"ACTIVATION", op.activation}, {"WHOLE_STEPS", depth > 0 && depth % tile.step == 0}});
@@ -41,6 +49,19 @@ Launches round_and_multiply(const Matmul& op, Launch product) {
   product.workspace("a", Binding::Kind::partials, bytes);
   product.set_words("a_matrix", {0, rows, (bytes / 16) - 1});
   return {rounding, product.set_words("a_batch", {shape[1] * shape[2], shape[2]})};
+}
+
+// `x` is what `op` multiplies, but for `norm`.
+Launches turn_and_multiply(const Capabilities& can, const Matmul& op, const Tile& tile,
+                           const Tensor& x, const Norm& norm) {
+  const auto& shape = x.shape;
+  const int64_t rows = shape[0] * shape[1] * shape[2];
+  Launch product = launch_product(can, op, tile, tile.shader);
+  product.set({{"inner_batches", op.out.shape[1]}});
+  product.workspace("a", Binding::Kind::partials, turned_bytes(rows, shape[3]));
+  product.set_words("a_matrix", {0, rows, scales_word(rows, shape[3])});
+  product.set_words("a_batch", {op.a.shape[1] * op.a.rows(), op.a.rows()});
+  return {round_inputs(can, x, norm), product};
 }
 
 Shader fused_form(Shader shader) {
@@ -110,6 +131,7 @@ std::vector<Variant> variants(const Capabilities& can, const Matmul& op) {
 
 Launches plan(const Capabilities& can, const Matmul& op, const std::string& variant) {
   const Tile tile = tile_named(can, op, variant);
+  if (is_rounded(op)) return turn_and_multiply(can, op, tile, op.a, {});
   Launch launch = launch_product(can, op, tile, tile.shader);
   launch.set({{"inner_batches", op.out.shape[1]}});
   if (tile.shader == Shader::matmul_dots) return round_and_multiply(op, launch);
@@ -121,6 +143,15 @@ std::optional<Stage> fuse(const Capabilities& can, std::span<const Step> steps) 
   const size_t at = norm != nullptr ? 1 : 0;
   const auto* op = step_as<Matmul>(steps, at);
   const auto* write = step_as<CacheWrite>(steps, at + 1);
+  if (op != nullptr && is_rounded(*op)) {
+    // A norm sees its tensors as plain rows, whatever batches the product has.
+    if (norm == nullptr || !op->a.is_dense() || op->a.elements() != norm->out.elements() ||
+        !same_view(norm->out, op->a.reshaped(norm->out.sizes()))) {
+      return std::nullopt;
+    }
+    const Tile tile = tile_named(can, *op, steps[1].variant);
+    return Stage{.steps = 2, .launches = turn_and_multiply(can, *op, tile, norm->x, norm->norm)};
+  }
   if (can.bindings < fused_bindings || op == nullptr || (norm == nullptr && write == nullptr) ||
       !op->weights || op->out.shape[0] * op->out.shape[1] > 1) {
     return std::nullopt;

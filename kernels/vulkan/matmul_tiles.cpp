@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "vulkan/panels.h"
+#include "vulkan/rounded.h"
 
 namespace harken::kernels::vulkan {
 namespace {
@@ -42,6 +43,12 @@ constexpr Cooperative cooperative_shapes[]{{128, 128, 64, 2, 2, 1, 1}, {128, 128
                                            {64, 64, 128, 2, 2, 2, 1},  {64, 64, 32, 2, 4, 1, 2},
                                            {32, 32, 256, 1, 1, 8, 1},  {16, 32, 256, 1, 1, 8, 1},
                                            {16, 16, 512, 1, 1, 8, 1}};
+
+// Here k counts pairs of bytes.
+constexpr Cooperative level_shapes[]{{128, 128, 64, 2, 2, 1, 1}, {128, 128, 64, 2, 4, 1, 1},
+                                     {128, 128, 32, 2, 2, 1, 2}, {128, 256, 32, 2, 4, 1, 1},
+                                     {128, 64, 64, 2, 2, 1, 1},  {256, 128, 32, 4, 2, 1, 1},
+                                     {128, 128, 32, 2, 4, 1, 2}, {64, 64, 32, 2, 2, 1, 1}};
 
 constexpr uint32_t rounded_line_bytes = 80;  // For a row of a panel, with its scales.
 
@@ -122,14 +129,15 @@ Tile tile_of(const Dotted& shape) {
                         {"BUFFERS", shape.buffers}}};
 }
 
-Tile tile_of(const Cooperative& shape, const MatrixUnits& unit) {
+Tile tile_of(const Cooperative& shape, const MatrixUnits& unit, bool levels) {
+  const uint32_t spread = levels && unit.k < 16 ? 2 : 1;
   const uint32_t subgroups = shape.down * shape.across * shape.deep;
   const uint32_t units = shape.m * shape.n / (shape.down * shape.across * unit.m * unit.n);
-  const uint32_t stages = shape.buffers * (shape.m + shape.n) * ((shape.k / 8) + 1);
+  const uint32_t stages = shape.buffers * (shape.m + shape.n) * ((shape.k / 8 * spread) + 1);
   const uint32_t strips = shape.deep * shape.down * unit.m * ((shape.n / 4) + 1);
-  return {.name = fmt::format("coopmat_{}x{}x{}_s{}{}", shape.m, shape.n, shape.k, subgroups,
-                              shape.buffers == 2 ? "_double" : ""),
-          .shader = Shader::matmul_coopmat,
+  return {.name = fmt::format("{}_{}x{}x{}_s{}{}", levels ? "levels" : "coopmat", shape.m, shape.n,
+                              shape.k, subgroups, shape.buffers == 2 ? "_double" : ""),
+          .shader = levels ? Shader::matmul_levels : Shader::matmul_coopmat,
           .threads = subgroups * unit.subgroup,
           .rows = shape.m,
           .columns = shape.n,
@@ -187,6 +195,7 @@ const Tile* largest_that_fills(const Capabilities& can, const Matmul& op,
 
 const Tile* default_tile(const Capabilities& can, const Matmul& op,
                          const std::vector<Tile>& tiles) {
+  if (is_rounded(op)) return largest_that_fills(can, op, tiles, Shader::matmul_levels);
   const Tile* on_units = largest_that_fills(can, op, tiles, Shader::matmul_coopmat);
   const bool few = op.out.rows() <= (on_units != nullptr ? 4 : 96);
   if (!few && on_units != nullptr) return on_units;
@@ -199,7 +208,8 @@ const Tile* default_tile(const Capabilities& can, const Matmul& op,
 }  // namespace
 
 Precision Tile::precision() const {
-  if (shader == Shader::matmul_dots || shader == Shader::matmul_streamed_dots)
+  if (shader == Shader::matmul_dots || shader == Shader::matmul_streamed_dots ||
+      shader == Shader::matmul_levels)
     return Precision::int8;
   return on_units() ? Precision::f16 : Precision::f32;
 }
@@ -237,7 +247,15 @@ std::vector<Tile> tiles_for(const Capabilities& can, const Matmul& op) {
   for (const Tiled& shape : tiled_shapes) offer(tile_of(shape));
   if (can.units && suits_units(op)) {
     for (const Cooperative& shape : cooperative_shapes) {
-      if (divides(shape, *can.units)) offer(tile_of(shape, *can.units));
+      if (divides(shape, *can.units)) offer(tile_of(shape, *can.units, false));
+    }
+  }
+  if (can.units && is_rounded(op)) {
+    tiles.clear();  // No other kernel reads such weights.
+    const auto [m, n, k] = can.units->bytes;
+    const MatrixUnits unit{.m = m, .n = n, .k = k, .subgroup = can.units->subgroup};
+    for (const Cooperative& shape : level_shapes) {
+      if (divides(shape, unit)) offer(tile_of(shape, unit, true));
     }
   }
   const auto chosen = tiles.begin() + (default_tile(can, op, tiles) - tiles.data());

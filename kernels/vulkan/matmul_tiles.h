@@ -23,7 +23,9 @@ struct Tile {
   bool favours_nvidia = false;   // It counts on 255 registers a thread, or on subgroups of 32.
   std::vector<Named> constants;  // Those that its shader has beyond product.glsl's.
 
-  [[nodiscard]] bool on_units() const { return shader == Shader::matmul_coopmat; }
+  [[nodiscard]] bool on_units() const {
+    return shader == Shader::matmul_coopmat || shader == Shader::matmul_levels;
+  }
   [[nodiscard]] bool streams() const {
     return shader == Shader::matmul_streamed || shader == Shader::matmul_streamed_dots;
   }

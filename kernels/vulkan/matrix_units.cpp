@@ -62,15 +62,25 @@ uint32_t subgroup_size(VkPhysicalDevice device) {
   return std::clamp(32U, v13.minSubgroupSize, v13.maxSubgroupSize);
 }
 
-bool usable(const VkCooperativeMatrixPropertiesKHR& shape) {
+using UnitShape = VkCooperativeMatrixPropertiesKHR;
+
+// Every tile is a multiple of 16 by 16 by `deepest`, so the best shape is the largest within that.
+UnitShape best_shape(std::vector<UnitShape> shapes, VkComponentTypeKHR factors,
+                     VkComponentTypeKHR sums, uint32_t deepest) {
   const auto fits = [](uint32_t size) {
     return size >= 8 && size <= 64 && std::has_single_bit(size);
   };
-  return shape.scope == VK_SCOPE_SUBGROUP_KHR && shape.AType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
-         shape.BType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
-         shape.CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
-         shape.ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR && fits(shape.MSize) &&
-         fits(shape.NSize) && fits(shape.KSize);
+  std::erase_if(shapes, [&](const UnitShape& shape) {
+    return shape.scope != VK_SCOPE_SUBGROUP_KHR || shape.AType != factors ||
+           shape.BType != factors || shape.CType != sums || shape.ResultType != sums ||
+           shape.saturatingAccumulation != VK_FALSE || !fits(shape.MSize) || !fits(shape.NSize) ||
+           !fits(shape.KSize);
+  });
+  if (shapes.empty()) return {};
+  return std::ranges::max(shapes, {}, [&](const UnitShape& shape) {
+    const auto volume = static_cast<int>(shape.MSize * shape.NSize * shape.KSize);
+    return std::max(shape.MSize, shape.NSize) <= 16 && shape.KSize <= deepest ? volume : -volume;
+  });
 }
 
 }  // namespace
@@ -89,23 +99,26 @@ std::optional<MatrixUnits> find_matrix_units(VkPhysicalDevice device,
   vk().vkGetPhysicalDeviceFeatures2(device, &all);
   if (!has(features.needed())) return std::nullopt;
   const uint32_t subgroup = subgroup_size(device);
-  auto shapes = listed<VkCooperativeMatrixPropertiesKHR>(
+  const auto shapes = listed<VkCooperativeMatrixPropertiesKHR>(
       [&](uint32_t* count, VkCooperativeMatrixPropertiesKHR* items) {
         query(device, count, items);
       },
       {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
-  std::erase_if(shapes, [](const auto& shape) { return !usable(shape); });
-  if (subgroup == 0 || shapes.empty()) return std::nullopt;
-  // Every tile is a multiple of 16, so the best shape is the largest within that.
-  const auto best = std::ranges::max(shapes, {}, [](const auto& shape) {
-    const auto volume = static_cast<int>(shape.MSize * shape.NSize * shape.KSize);
-    return std::max({shape.MSize, shape.NSize, shape.KSize}) <= 16 ? volume : -volume;
-  });
+  const UnitShape best =
+      best_shape(shapes, VK_COMPONENT_TYPE_FLOAT16_KHR, VK_COMPONENT_TYPE_FLOAT32_KHR, 16);
+  if (subgroup == 0 || best.MSize == 0) return std::nullopt;
+  UnitShape bytes =
+      best_shape(shapes, VK_COMPONENT_TYPE_SINT8_KHR, VK_COMPONENT_TYPE_SINT32_KHR, 32);
+  if (features.v12.shaderInt8 == VK_FALSE || subgroup < 8 || masked("int8") ||
+      std::max({bytes.MSize, bytes.NSize, bytes.KSize / 2}) > 16) {
+    bytes = {};
+  }
   return MatrixUnits{.m = best.MSize,
                      .n = best.NSize,
                      .k = best.KSize,
                      .subgroup = subgroup,
-                     .reductions = has(features.for_reductions())};
+                     .reductions = has(features.for_reductions()),
+                     .bytes = {bytes.MSize, bytes.NSize, bytes.KSize}};
 }
 
 Dots find_dots(VkPhysicalDevice device, const std::vector<VkExtensionProperties>& extensions) {
@@ -136,6 +149,7 @@ VkDevice create_device(const Adapter& adapter, VkDeviceCreateInfo info,
   Features features;
   if (const auto& units = adapter.capabilities.units) {
     enable(features.needed());
+    features.v12.shaderInt8 = units->bytes.k > 0 ? VK_TRUE : VK_FALSE;
     features.join(info, units->reductions);
     if (units->reductions) {
       enable(features.for_reductions());

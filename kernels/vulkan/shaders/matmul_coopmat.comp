@@ -7,6 +7,10 @@
 //
 // With FUSED, `a` may be layer-normalised as it is staged, and keys and values among the outputs
 // may also be stored in a cache.
+//
+// With LEVELS, both operands are as round_turned.comp leaves them, and the sums are integers. K and
+// TILE_K then count pairs of bytes. An operand's Matrix has its first row, the rows of all batches,
+// and the word where the scales start.
 #version 450
 #include "coopmat.glsl"
 #include "product.glsl"
@@ -21,9 +25,15 @@ layout(constant_id = 18) const uint BUFFERS = 1;
 
 const uint UNITS_M = TILE_M / DOWN / UNIT_M;
 const uint UNITS_N = TILE_N / ACROSS / UNIT_N;
-const uint UNITS_K = TILE_K / DEEP / UNIT_K;
 const uint OCTETS = TILE_K / 8;
-const uint PITCH = OCTETS + 1;
+#ifdef LEVELS
+const uint UNIT_BLOCKS = (UNIT_K + 15) / 16;
+const uint SPREAD = UNIT_K < 16 ? 2 : 1;  // A unit starts a block, so a short one has its own.
+#else
+const uint UNIT_BLOCKS = UNIT_K / 8, SPREAD = 1;
+#endif
+const uint UNITS_K = OCTETS * SPREAD / DEEP / UNIT_BLOCKS;
+const uint PITCH = OCTETS * SPREAD + 1;
 const uint STAGE = (TILE_M + TILE_N) * PITCH;
 const uint LOADS_A = TILE_M * OCTETS / THREADS;
 const uint LOADS_B = TILE_N * OCTETS / THREADS;
@@ -66,6 +76,44 @@ void measure_rows(uint first_row) {
 }
 #endif
 
+#ifdef LEVELS
+uint block_of(Matrix levels, uint row, uint k) {
+  return (k / 64 * levels.row + levels.offset + row) * 8 + k % 64 / 8;
+}
+
+void fetch_step(uvec2 corner, uint step) {
+  const uint k = step + THREAD % OCTETS * 8;
+  UNROLLED(i, LOADS_A) {
+    next_a[i].low = a_blocks[block_of(operands[A], min(corner.x + load_row(i), M - 1), k)];
+  }
+  UNROLLED(i, LOADS_B) {
+    next_b[i].low = b_blocks[block_of(operands[B], min(corner.y + load_row(i), N - 1), k)];
+  }
+}
+
+void stage_step(uint base) {
+  UNROLLED(s, SPREAD) {
+    const uint first = base + THREAD % OCTETS * SPREAD + s;
+    UNROLLED(i, LOADS_A) {
+      stage[first + load_row(i) * PITCH] = s == 0 ? next_a[i].low : next_a[i].low.zwxy;
+    }
+    UNROLLED(i, LOADS_B) {
+      stage[first + (TILE_M + load_row(i)) * PITCH] = s == 0 ? next_b[i].low : next_b[i].low.zwxy;
+    }
+  }
+}
+
+vec4 scales_of(uvec2 target) {
+  const uint row = operands[A].column + operands[A].offset + min(target.x, M - 1);
+  const uint columns = operands[B].column + min(target.y, N - 1);
+  return uintBitsToFloat(a_words[row]) * uintBitsToFloat(b_blocks[columns / 4]);
+}
+
+vec4 staged_sums(uint at) { return vec4(ivec4(stage[at])); }
+#else
+vec4 scales_of(uvec2 target) { return vec4(1); }
+vec4 staged_sums(uint at) { return uintBitsToFloat(stage[at]); }
+
 uvec4 left_halves(uint i) {
 #ifdef FUSED
   if (gain_present) {
@@ -94,20 +142,21 @@ void stage_step(uint base) {
   UNROLLED(i, LOADS_A) stage[first + load_row(i) * PITCH] = left_halves(i);
   UNROLLED(i, LOADS_B) stage[first + (TILE_M + load_row(i)) * PITCH] = narrow_weights(next_b[i]);
 }
+#endif
 
 void multiply_step(uint base, uvec3 seat) {
-  const uint first = base + seat.z * (OCTETS / DEEP);
+  const uint first = base + seat.z * UNITS_K * UNIT_BLOCKS;
   const uint first_a = first + seat.x * (TILE_M / DOWN) * PITCH;
   const uint first_b = first + (TILE_M + seat.y * (TILE_N / ACROSS)) * PITCH;
   UNROLLED(k, UNITS_K) {
     RightUnit right[UNITS_N];
     UNROLLED(j, UNITS_N) {
-      coopMatLoad(right[j], stage, first_b + j * UNIT_N * PITCH + k * UNIT_K / 8, PITCH,
+      coopMatLoad(right[j], stage, first_b + j * UNIT_N * PITCH + k * UNIT_BLOCKS, PITCH,
                   BY_COLUMNS);
     }
     UNROLLED(i, UNITS_M) {
       LeftUnit left;
-      coopMatLoad(left, stage, first_a + i * UNIT_M * PITCH + k * UNIT_K / 8, PITCH, BY_ROWS);
+      coopMatLoad(left, stage, first_a + i * UNIT_M * PITCH + k * UNIT_BLOCKS, PITCH, BY_ROWS);
       UNROLLED(j, UNITS_N) sums[i][j] = coopMatMulAdd(left, right[j], sums[i][j]);
     }
   }
@@ -124,9 +173,11 @@ void store_tile(uvec2 corner, uvec3 seat) {
   const uint first = seat.z * STRIP + seat.x * UNIT_M * STRIP_PITCH + seat.y * (QUADS / ACROSS);
   UNROLLED(strip, UNITS_M) {
     Addends addends[STORES];
+    vec4 scales[STORES];
     UNROLLED(i, STORES) {
       const uvec2 target = target_of(corner, strip, THREAD + i * THREADS);
       addends[i] = fetch_addends(target.x, target.y);
+      scales[i] = scales_of(target);
     }
     barrier();
     UNROLLED(j, UNITS_N)
@@ -137,9 +188,9 @@ void store_tile(uvec2 corner, uvec3 seat) {
       const uvec2 target = target_of(corner, strip, quad);
       if (target.x < M) {
         const uint at = quad / QUADS * STRIP_PITCH + quad % QUADS;
-        vec4 total = uintBitsToFloat(stage[at]);
-        UNROLLED(part, DEEP - 1) total += uintBitsToFloat(stage[at + (part + 1) * STRIP]);
-        total = finish_quad(target.x, target.y, total, addends[i]);
+        vec4 total = staged_sums(at);
+        UNROLLED(part, DEEP - 1) total += staged_sums(at + (part + 1) * STRIP);
+        total = finish_quad(target.x, target.y, total * scales[i], addends[i]);
 #ifdef FUSED
         cache_quad(cell_of(target.x), target.y, total);
 #endif
@@ -153,7 +204,7 @@ void main() {
   const uint subgroup = gl_SubgroupID;
   const uvec3 seat =
       uvec3(subgroup % DOWN, subgroup / DOWN % ACROSS, subgroup / (DOWN * ACROSS) % DEEP);
-  UNROLLED(i, UNITS_M) UNROLLED(j, UNITS_N) sums[i][j] = SumUnit(0.0);
+  UNROLLED(i, UNITS_M) UNROLLED(j, UNITS_N) sums[i][j] = SumUnit(Sum(0));
   fetch_step(corner, 0);
 #ifdef FUSED
   if (gain_present) measure_rows(corner.x);
