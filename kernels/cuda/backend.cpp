@@ -52,7 +52,7 @@ DeviceInfo describe(int index, Tier tier) {
   info.kind = attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0 ? DeviceKind::integrated_gpu
                                                                      : DeviceKind::discrete_gpu;
   info.free_bytes = info.max_buffer_bytes = info.memory_bytes;
-  if (!masked("int8")) info.roundings.push_back(Rounding::int8);
+  if (features.tensor_cores && !masked("int8")) info.roundings.push_back(Rounding::int8);
   if (features.hopper) info.roundings.push_back(Rounding::fp8);
   if (features.capability < oldest_capability) {
     info.problem =

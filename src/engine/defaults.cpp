@@ -18,25 +18,36 @@ struct Candidate {
 constexpr Candidate parakeet{"parakeet", 950, false}, small{"small", 550}, base{"base", 250};
 constexpr Candidate turbo{"turbo", 1200, false}, large{"large-v3", 2400};
 
-// Whether an int8 product reaches 30 billion operations a second, which for Parakeet is twice the
-// pace of speech. The best of many tries counts, so that a busy moment changes nothing.
-bool is_quick(const kernels::Device& device) {
-  constexpr int64_t rows = 96, side = 512;
-  constexpr std::chrono::duration<double> allowed(2.0 * rows * side * side / 30e9);
+// A product that stands for a model, and the operations a second that the model needs.
+struct Trial {
+  kernels::WeightFormat format;
+  int64_t rows, side;
+  double rate;
+};
+
+// Twice the pace of speech for Parakeet, and five times for turbo, which pays for whole windows.
+constexpr Trial parakeet_trial{kernels::WeightFormat::int8, 96, 512, 30e9};
+constexpr Trial turbo_trial{kernels::WeightFormat::f16, 768, 1024, 400e9};
+
+// The best of many tries counts, so that a busy moment changes nothing.
+bool passes(const kernels::Device& device, const Trial& trial) {
+  using Clock = std::chrono::steady_clock;
+  const auto [format, rows, side, rate] = trial;
+  const std::chrono::duration<double> allowed(2 * static_cast<double>(rows * side * side) / rate);
   const std::vector<float> zeros(side * side);
   const auto bytes = std::as_bytes(std::span(zeros));
+  const kernels::DType type = device.info().activation;
   const kernels::Tensor x =
-      device.upload(kernels::DType::f32, {rows, side}, bytes.first(rows * side * 4));
-  kernels::Program program;
-  program.linear(
-      x, device.pack({.rows = side, .columns = side, .data = bytes}, kernels::WeightFormat::int8));
+      device.upload(type, {rows, side}, bytes.first(rows * side * size_of(type)));
+  kernels::Program program(type);
+  program.linear(x, device.pack({.rows = side, .columns = side, .data = bytes}, format));
   const kernels::Executable product = device.compile(program);
   kernels::Queue queue = device.queue();
-  for (int attempt = 0; attempt < 50; ++attempt) {
-    const auto start = std::chrono::steady_clock::now();
+  for (const auto end = Clock::now() + std::chrono::milliseconds(500); Clock::now() < end;) {
+    const auto start = Clock::now();
     queue.run(product);
     queue.finish();
-    if (std::chrono::steady_clock::now() - start <= allowed) return true;
+    if (Clock::now() - start <= allowed) return true;
   }
   return false;
 }
@@ -51,10 +62,13 @@ bool needs_whisper(const EngineOptions& options) {
 
 Means means_of(const kernels::Device& device, const EngineOptions& options) {
   const kernels::DeviceInfo& info = device.info();
-  const bool gpu = info.kind >= kernels::DeviceKind::integrated_gpu;
-  return {.gpu = gpu,
-          .megabytes = runtime::memory_budget(info, options) / 1'000'000,
-          .slow = !gpu && (info.kind != kernels::DeviceKind::cpu || !is_quick(device))};
+  const bool gpu = info.kind == kernels::DeviceKind::integrated_gpu
+                       ? passes(device, turbo_trial)
+                       : info.kind == kernels::DeviceKind::discrete_gpu;
+  return {
+      .gpu = gpu,
+      .megabytes = runtime::memory_budget(info, options) / 1'000'000,
+      .slow = !gpu && (info.kind < kernels::DeviceKind::cpu || !passes(device, parakeet_trial))};
 }
 
 std::string default_model(const Means& means, const EngineOptions& options) {

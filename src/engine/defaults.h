@@ -10,7 +10,7 @@
 namespace harken::engine {
 
 struct Means {
-  bool gpu = false;
+  bool gpu = false;      // One that is fast enough for turbo. A slower one counts as a CPU.
   size_t megabytes = 0;  // That the models may take.
   bool slow = false;     // Parakeet would hardly keep up with speech.
 };
