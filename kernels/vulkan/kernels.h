@@ -11,9 +11,6 @@
 
 namespace harken::kernels::vulkan {
 
-// The work-group of attend_rows.glsl, which is also how many keys it takes at a time.
-inline constexpr uint32_t row_threads = 128;
-
 // Operations with shaders of their own: the variants, default first, and the launches of one.
 std::vector<Variant> variants(const Capabilities& can, const Matmul& op);
 std::vector<Variant> variants(const Capabilities& can, const Attention& op);

@@ -44,11 +44,9 @@ constexpr Cooperative cooperative_shapes[]{{128, 128, 64, 2, 2, 1, 1}, {128, 128
                                            {32, 32, 256, 1, 1, 8, 1},  {16, 32, 256, 1, 1, 8, 1},
                                            {16, 16, 512, 1, 1, 8, 1}};
 
-// Here k counts pairs of bytes.
-constexpr Cooperative level_shapes[]{{128, 128, 64, 2, 2, 1, 1}, {128, 128, 64, 2, 4, 1, 1},
-                                     {128, 128, 32, 2, 2, 1, 2}, {128, 256, 32, 2, 4, 1, 1},
-                                     {128, 64, 64, 2, 2, 1, 1},  {256, 128, 32, 4, 2, 1, 1},
-                                     {128, 128, 32, 2, 4, 1, 2}, {64, 64, 32, 2, 2, 1, 1}};
+// Here k counts pairs of bytes. These were chosen on an H200.
+constexpr Cooperative level_shapes[]{
+    {128, 128, 64, 2, 2, 1, 1}, {128, 64, 64, 2, 2, 1, 1}, {64, 64, 32, 2, 2, 1, 1}};
 
 constexpr uint32_t rounded_line_bytes = 80;  // For a row of a panel, with its scales.
 

@@ -16,7 +16,7 @@ namespace harken::kernels::vulkan {
 #define HARKEN_OPTIONAL_SHADERS(X)                                                     \
   X(attention_coopmat) X(attention_coopmat2) X(matmul_coopmat) X(matmul_coopmat_fused) \
   X(matmul_dots) X(matmul_streamed_dots) X(matmul_streamed_dots_fused) X(round_rows)   \
-  X(cross_coopmat) X(relative_coopmat) X(matmul_levels) X(round_turned)
+  X(relative_coopmat) X(matmul_levels) X(round_turned)
 // clang-format on
 
 // The portable kernels come first, so that each has its gpu::Launch::number.

@@ -6,11 +6,11 @@
 //
 // The including file defines ROWS and `uint key_place(uint key)`, where a key starts in its tensor.
 const uint TEAMS = THREADS / 8;
-const uint PARTIAL = 17;  // Quads in a partial result: the sums, then its peak and total weight.
+const uint SHARE = 17;  // Quads in a partial result: the sums, then its peak and total weight.
 const float SCORE_SCALE = 0.18033688;  // log2(e) / 8, because the kernel uses exp2.
 
 shared vec4 queries[ROWS * 16];
-shared vec4 pool[ROWS * TEAMS * PARTIAL];  // First the scores, then the teams' partial results.
+shared vec4 pool[ROWS * TEAMS * SHARE];  // First the scores, then the teams' partial results.
 
 float peaks[ROWS], totals[ROWS];
 Octet sums[ROWS];
@@ -84,19 +84,19 @@ void attend(vec4 query, uint rows, uint begin, uint end) {
 Share join_teams(uint rows) {
   barrier();
   UNROLLED(r, ROWS) {
-    const uint share = (r * TEAMS + THREAD / 8) * PARTIAL;
+    const uint share = (r * TEAMS + THREAD / 8) * SHARE;
     UNROLLED(h, 2) pool[share + THREAD % 8 * 2 + h] = sums[r][h];
     if (THREAD % 8 == 0) pool[share + 16] = vec4(peaks[r], totals[r], 0, 0);
   }
   barrier();
   Share joined = Share(vec4(0), LOWEST, 0);
   if (THREAD / 16 < rows) {
-    const uint first = THREAD / 16 * TEAMS * PARTIAL;
-    UNROLLED(team, TEAMS) joined.peak = max(joined.peak, pool[first + team * PARTIAL + 16].x);
+    const uint first = THREAD / 16 * TEAMS * SHARE;
+    UNROLLED(team, TEAMS) joined.peak = max(joined.peak, pool[first + team * SHARE + 16].x);
     UNROLLED(team, TEAMS) {
-      const vec2 softmax = pool[first + team * PARTIAL + 16].xy;
+      const vec2 softmax = pool[first + team * SHARE + 16].xy;
       const float weight = exp2(softmax.x - joined.peak);
-      joined.sum += weight * pool[first + team * PARTIAL + THREAD % 16];
+      joined.sum += weight * pool[first + team * SHARE + THREAD % 16];
       joined.total += weight * softmax.y;
     }
   }

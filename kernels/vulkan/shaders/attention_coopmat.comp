@@ -3,7 +3,6 @@
 #extension GL_KHR_shader_subgroup_shuffle : require
 #extension GL_KHR_shader_subgroup_vote : require
 #include "coopmat.glsl"
-#include "attention.glsl"
 #define DESK_COLUMNS KEYS
 #include "attention_units.glsl"
 #include "desk_softmax.glsl"
@@ -12,9 +11,4 @@ void weigh_keys(uint first_key) {
   vec4 run[RUN];
   read_scores(run);
   weigh_run(run, key_count - first_key);
-}
-
-void main() {
-  enter_tile(SUBGROUPS * ROWS);
-  attend();
 }

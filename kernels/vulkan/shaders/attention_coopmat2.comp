@@ -5,7 +5,6 @@
 #extension GL_NV_cooperative_matrix2 : require
 #include "coopmat.glsl"
 #define UNIT_K UNIT_N
-#include "attention.glsl"
 #define DESK_COLUMNS 32
 #include "attention_units.glsl"
 
@@ -66,9 +65,4 @@ void finish_softmax() {
     coopMatReduceNV(total, totals[i], gl_CooperativeMatrixReduceRowNV, plus);
     UNROLLED(j, 64 / UNIT_N) sums[i][j] /= total;
   }
-}
-
-void main() {
-  enter_tile(SUBGROUPS * ROWS);
-  attend();
 }

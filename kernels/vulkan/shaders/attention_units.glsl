@@ -2,9 +2,7 @@
 //
 // A work-group owns a tile of queries of one head, ROWS for each subgroup, and walks the keys, KEYS
 // at a time, staging them and their values in shared memory.
-//
-// The including file defines ROWS, key_count, and the functions that fetch and store, as
-// attention.glsl does.
+#include "attention.glsl"
 #define HEAD 64
 #define KEYS_ON_DESKS false
 #include "desk.glsl"
@@ -75,7 +73,8 @@ void store_rows() {
   }
 }
 
-void attend() {
+void main() {
+  enter_tile(SUBGROUPS * ROWS);
   fetch_keys(0);
   load_queries();
   start_softmax();
