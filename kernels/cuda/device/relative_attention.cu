@@ -48,16 +48,19 @@ INLINE void load_queries(Queries& to, const Parameters& p, const float* bias, in
   }
 }
 
-// Adds the products of the queries with 16 rows of a tile to two neighbouring tiles of scores.
-INLINE void score(float (&left)[4], float (&right)[4], const Queries& queries, uint32_t rows) {
+// Adds the products of the queries with slabs of 16 rows, of which slab_at(i) gives the address.
+// The depth is the outer loop, so that no product has to wait for the one before it.
+template <int Tiles, typename Address>
+INLINE void score(float (&scores)[Tiles][4], const Queries& queries, const Address& slab_at) {
   const int lane = lane_index();
 #pragma unroll
-  for (int k = 0; k < 8; ++k) {
+  for (int i = 0; i < 4 * Tiles; ++i) {
+    const int k = i / (Tiles / 2), t = i % (Tiles / 2);
     uint32_t b[4];
-    load_matrices(b, rows + k / 4 * plane_bytes +
+    load_matrices(b, slab_at(t) + k / 4 * plane_bytes +
                          swizzled(lane / 16 * 8 + lane % 8, k % 4 * 2 + lane / 8 % 2));
-    mma(left, queries[k], b[0], b[1]);
-    mma(right, queries[k], b[2], b[3]);
+    mma(scores[2 * t], queries[k], b[0], b[1]);
+    mma(scores[2 * t + 1], queries[k], b[2], b[3]);
   }
 }
 
@@ -110,16 +113,12 @@ INLINE void attend(const Parameters& p, int column, int first, int begin, int en
     float scores[8][4];
     if (takes_part) {
       float band[10][4] = {};
-#pragma unroll
-      for (int t = 0; t < 5; ++t) {
+      score(band, for_positions, [&](int t) {
         const int slab = (4 * step + 3 - warp + t) % 8;
-        score(band[2 * t], band[2 * t + 1], for_positions,
-              ring + slab / 4 * tile_bytes + slab % 4 * 16 * 128);
-      }
+        return ring + slab / 4 * tile_bytes + slab % 4 * 16 * 128;
+      });
       shift_rows(scores, band);
-#pragma unroll
-      for (int t = 0; t < 4; ++t)
-        score(scores[2 * t], scores[2 * t + 1], for_keys, keys + t * 16 * 128);
+      score(scores, for_keys, [&](int t) { return keys + t * 16 * 128; });
     }
     wait_for_copies(0);
     __syncthreads();
