@@ -28,13 +28,29 @@ KnownSpeaker read_speaker(const std::string& typed) {
 
 void add_speaker_flags(Flags& flags, TranscribeOptions& options) {
   flags.heading("Audio");
+  // These run in the order of their declarations, and after the flags of the option table.
+  const auto unwanted = std::make_shared<bool>();
+  const auto require_wanted = [unwanted] {
+    if (*unwanted) usage_error("--diarize none leaves no speakers to count or name");
+  };
   flags.value("--diarize", "HOW", "Label speakers by: voices, or channels",
-              [&](const std::string& typed) { options::set_diarize(options, typed); });
+              [&options, unwanted, require_wanted](const std::string& typed) {
+                options::set_diarize(options, typed);
+                *unwanted = !options.speakers_by_voice && !options.speakers_by_channel;
+                if (options.wants_voices()) require_wanted();
+              });
   flags.value("--speakers", "N", "How many voices there are, as in 2 or 2-4 (default: found)",
-              [&](const std::string& typed) { options::set_speakers(options, typed); });
-  flags.value(
-      "--speaker", "NAME=FILE", "Name whoever sounds like this sample; repeatable",
-      [&](const std::string& typed) { options.known_speakers.push_back(read_speaker(typed)); });
+              [&options, require_wanted](const std::string& typed) {
+                require_wanted();
+                if (options.min_speakers || options.max_speakers)
+                  usage_error("give it once, and without --min-speakers or --max-speakers");
+                options::set_speakers(options, typed);
+              });
+  flags.value("--speaker", "NAME=FILE", "Name whoever sounds like this sample; repeatable",
+              [&options, require_wanted](const std::string& typed) {
+                require_wanted();
+                options.known_speakers.push_back(read_speaker(typed));
+              });
 }
 
 }  // namespace harken::cli

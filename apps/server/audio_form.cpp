@@ -87,6 +87,12 @@ AudioForm parse_audio_form(FormFields fields, const TranscribeOptions& defaults)
            (field.first == "chunking_strategy[type]" && field.second == "server_vad");
   });
   take_response(fields, form);
+  const bool bare = form.response_format == "json" || form.response_format == "text";
+  if (bare && !form.stream_segments && form.job.options.wants_voices() &&
+      !defaults.wants_voices()) {
+    throw HttpError(400, "this format has no place for speakers; ask for diarized_json",
+                    "response_format");
+  }
   take_script(fields, form);
   finish_job(fields, form.job);
   return form;

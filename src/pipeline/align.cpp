@@ -83,6 +83,17 @@ class Assembly {
   }
 
  private:
+  [[nodiscard]] const Segment& heard_in(const Script::Word& paired) const {
+    return *speech_.words[speech_.letters.word_at(paired.first)].segment;
+  }
+
+  // Whether a word is known to be another speaker's than `voice`, which it sets if that is null.
+  bool changes_speaker(const Script::Word& word, const std::string*& voice) const {
+    if (word.fate != Fate::paired || !source_.segments[word.segment].speaker.empty()) return false;
+    if (voice == nullptr) voice = &heard_in(word).speaker;
+    return *voice != heard_in(word).speaker;
+  }
+
   // Without any word that was spoken, it has no words and no length.
   Segment& add_segment(int index, Words words) {
     const Segment& source = source_.segments[index];
@@ -104,7 +115,7 @@ class Assembly {
     }
     if (const auto paired = std::ranges::find(words, Fate::paired, &Script::Word::fate);
         paired != words.end()) {
-      const Segment& heard = *speech_.words[speech_.letters.word_at(paired->first)].segment;
+      const Segment& heard = heard_in(*paired);
       if (segment.speaker.empty()) segment.speaker = heard.speaker;
       if (segment.language.empty()) segment.language = heard.language;
     }
@@ -119,8 +130,8 @@ class Assembly {
                           shown ? "" : ", and is left out of subtitles", excerpt_of(text)));
   }
 
-  // What was not spoken becomes a segment of its own. An aside goes with the words before it, or
-  // at the start of a line with those after it.
+  // What was not spoken becomes a segment of its own, as does each speaker's part. An aside goes
+  // with the words before it, or at the start of a line with those after it.
   void add_line(int index, Words line) {
     const bool is_long = !line.empty() && line.back().end - line.front().end > longest_line;
     for (Words rest = line; !rest.empty();) {
@@ -128,8 +139,11 @@ class Assembly {
           std::ranges::find_if(rest, [](const auto& word) { return word.fate != Fate::aside; });
       const bool spoken = opening != rest.end() && is_spoken(*opening);
       auto end = opening + (opening != rest.end());
+      const std::string* voice = nullptr;
+      if (spoken) changes_speaker(*opening, voice);
       for (; end != rest.end(); ++end) {
         if (end->fate == Fate::aside) continue;
+        if (changes_speaker(*end, voice)) break;
         if (is_spoken(*end) != spoken || (spoken && is_long && may_split(*opening, end[-1], *end)))
           break;
       }

@@ -62,6 +62,30 @@ def test_the_number_of_speakers_can_be_bounded(heard, talk, bounds, count):
     assert len({turn["speaker"] for turn in turns}) == count
 
 
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--speakers 2-6 --min-speakers 3",
+        "--max-speakers 1 --speakers 2",
+        "--diarize none --speakers 2",
+        "--speakers 2 --diarize none",
+        "--diarize none --max-speakers 2",
+    ],
+)
+def test_flags_that_contradict_each_other_are_refused(harken, talk, flags):
+    refusal = harken(*QUICK, talk.path, *flags.split(), check=False)
+    assert refusal.code == 2 and "speakers" in refusal.err
+
+
+def test_a_scripts_line_is_split_between_its_speakers(harken, heard, networks, talk, tmp_path):
+    (tmp_path / "script.txt").write_text(heard(talk.path)["text"])
+    flags = [*QUICK, "--diarize", "voices", "-f", "json", "-o", "-"]
+    timed = harken("align", talk.path, tmp_path / "script.txt", *flags, env=networks)
+    segments = json.loads(timed.out)["segments"]
+    words = [(w["start"], w["end"], s["speaker"]) for s in segments for w in s.get("words", [])]
+    assert len(words) > 40 and talk.names(words) == NUMBERED
+
+
 def test_a_pipe_and_an_excerpt_keep_the_recordings_clock(heard, talk):
     start = talk.turns[1][0]
     piped = heard("-", "--diarize", "voices", "--start", start, stdin=talk.path.read_bytes())

@@ -53,6 +53,8 @@ def test_other_formats_take_our_own_fields(create):
     subtitles = create(response_format="srt", extra_body={"diarize": "voices"})
     assert "Speaker 2: " in subtitles
     assert {segment.speaker for segment in create(extra_body={"speakers": 1}).segments} == {"A"}
+    with pytest.raises(openai.BadRequestError, match="no place for speakers"):
+        create(response_format="text", extra_body={"diarize": "voices"})
 
 
 @pytest.mark.parametrize(

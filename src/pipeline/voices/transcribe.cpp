@@ -22,6 +22,10 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
+// Text that is held cannot be saved. So after this long the recogniser waits, and leaves the device
+// to the search for turns.
+constexpr auto longest_lead = 2s;
+
 // Stands between the recogniser's pipeline and the caller's observer.
 class Labelling {
  public:
@@ -45,7 +49,7 @@ class Labelling {
   }
 
   Transcript finish(Transcript summary) {
-    while (!labeller_ && !take_turns(20ms)) audio::throw_if_stopped(observer_.cancel);
+    await_turns();
     release();
     summary.segments = std::move(kept_);
     summary.turns = std::move(found_.turns);
@@ -56,7 +60,12 @@ class Labelling {
  private:
   void pass_on(std::variant<Segment, Progress> news) {
     held_.push_back(std::move(news));
+    if (std::chrono::steady_clock::now() > started_ + longest_lead) await_turns();
     if (labeller_ || take_turns(0ms)) release();
+  }
+
+  void await_turns() {
+    while (!labeller_ && !take_turns(20ms)) audio::throw_if_stopped(observer_.cancel);
   }
 
   bool take_turns(std::chrono::milliseconds patience) {
@@ -94,6 +103,7 @@ class Labelling {
   std::optional<voices::Labeller> labeller_;
   std::vector<Segment> kept_;
   int reported_ = 0;
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::atomic<bool> abandoned_ = false;
   std::future<voices::Found> finding_;  // Last, since its end waits for the thread.
 };
