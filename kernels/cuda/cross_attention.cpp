@@ -104,7 +104,9 @@ FoldedLayout folded_layout(const Features& features, int64_t width, bool rounded
                       .rounded = rounded};
   const int score_bytes = layout.most_heads / 2 * layout.frames * folded_max_heads * 4;
   const int fixed = score_bytes + (padded_heads * (4 + (folded_weight_pitch(layout.frames) * 2)));
-  const int stage_bytes = layout.frames * folded_row_bytes(narrow(width), rounded);
+  // The largest stages have rows of a fixed length, which spares the kernel its address sums.
+  const int row_width = slabs > 1 ? layout.most_heads * head_size : narrow(width);
+  const int stage_bytes = layout.frames * folded_row_bytes(row_width, rounded);
   // More than three full stages are no faster on an H100.
   layout.stages =
       std::min((features.shared_bytes - fixed) / stage_bytes, rounded && slabs == 1 ? 4 : 3);

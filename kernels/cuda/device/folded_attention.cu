@@ -39,7 +39,7 @@ class Folded {
         lane_(__shfl_sync(all_lanes, lane_index(), lane_index())),
         warp_(warp_index()),
         width_(p.heads * head_size),
-        row_bytes_(folded_row_bytes(width_, Rounded)),
+        row_bytes_(folded_row_bytes(Slabs > 1 ? MaxHeads * head_size : width_, Rounded)),
         scores_(reinterpret_cast<float*>(dynamic_shared())),
         factors_(scores_ + max_warps * warp_scores),
         weights_(reinterpret_cast<__half*>(factors_ + padded_heads)),
@@ -94,11 +94,26 @@ class Folded {
   INLINE void fetch(const uint8_t* sequence, int first, int end, int stage) const {
     constexpr int pieces = warp_bytes / 16;
     const int byte = warp_ * warp_bytes + lane_ % pieces * 16;
+    if constexpr (Rounded) {
+      // Levels are bound by instructions, so there is no loop, and the policy is a constant.
+      const auto copy_all = [&](uint64_t policy) {
+#pragma unroll
+        for (int i = 0; i < frames; i += warp_size / pieces) {
+          const int row = i + lane_ / pieces;
+          const uint32_t frame = min(first + row, end - 1);
+          copy_async_with(stage_start(stage) + byte + row * row_bytes_,
+                          sequence + byte + uint64_t{frame} * static_cast<uint32_t>(width_),
+                          policy);
+        }
+      };
+      if (first < end) p_.streaming ? copy_all(cache_policy(true)) : copy_all(cache_policy(false));
+    } else {
 #pragma unroll 2
-    for (int row = lane_ / pieces; row < frames && first < end; row += warp_size / pieces) {
-      copy_async_with(stage_start(stage) + row * row_bytes_ + byte,
-                      sequence + min(first + row, end - 1) * width_ * element + byte,
-                      cache_policy(p_.streaming));
+      for (int row = lane_ / pieces; row < frames && first < end; row += warp_size / pieces) {
+        copy_async_with(stage_start(stage) + row * row_bytes_ + byte,
+                        sequence + min(first + row, end - 1) * width_ * element + byte,
+                        cache_policy(p_.streaming));
+      }
     }
     commit_copies();
   }

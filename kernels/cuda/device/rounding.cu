@@ -212,7 +212,7 @@ KERNEL store_rounded(const __grid_constant__ RecodeParameters p) {
   begin_kernel();
   const Octet octet(p);
   float values[8] = {}, peak = 0, poison = 0;
-  if (octet.levels != nullptr) load_packet(octet.values, values);
+  if (octet.values != nullptr) load_packet(octet.values, values);
 #pragma unroll
   for (const float value : values) {
     peak = fmaxf(peak, fabsf(value));
