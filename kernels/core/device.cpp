@@ -44,7 +44,7 @@ PackedMatrix Device::State::pack_bands(const HostMatrix& matrix, Rounding roundi
     const HostMatrix band = matrix.band(first, std::min(most, matrix.rows - first));
     std::shared_ptr<Panels> panels = rounded ? backend->pack_rounded(band, rounding) : nullptr;
     if (!panels) panels = backend->pack(rounded ? convert(band, WeightFormat::int8) : band);
-    packed.bands.push_back(counted(std::move(panels), backend, ledger));
+    packed.bands.push_back(counted(panels, backend, ledger));
   }
   return packed;
 }
