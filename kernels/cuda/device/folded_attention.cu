@@ -94,8 +94,9 @@ class Folded {
   INLINE void fetch(const uint8_t* sequence, int first, int end, int stage) const {
     constexpr int pieces = warp_bytes / 16;
     const int byte = warp_ * warp_bytes + lane_ % pieces * 16;
-    if constexpr (Rounded) {
-      // Levels are bound by instructions, so there is no loop, and the policy is a constant.
+    if constexpr (Slabs > 1) {
+      // Levels are bound by instructions, so there is no loop, and the policy is a constant. This
+      // needs rows of a fixed length: with others, ptxas 13.0 emits a copy that the chip refuses.
       const auto copy_all = [&](uint64_t policy) {
 #pragma unroll
         for (int i = 0; i < frames; i += warp_size / pieces) {
