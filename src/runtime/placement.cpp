@@ -45,7 +45,7 @@ std::vector<std::string> device_names(const std::string& list) {
   return names;
 }
 
-Rounding rounding_for(const DeviceInfo& device, Weights weights, WeightFormat format) {
+Rounding rounding_for(const DeviceInfo& device, Weights weights, bool wanted) {
   const auto has = [&](Rounding one) { return std::ranges::count(device.roundings, one) > 0; };
   if (weights == Weights::fp8) {
     if (has(Rounding::fp8)) return Rounding::fp8;
@@ -53,8 +53,6 @@ Rounding rounding_for(const DeviceInfo& device, Weights weights, WeightFormat fo
                 fmt::format("{} ({}) has no fp8 products; choose auto or int8 weights", device.id,
                             device.name));
   }
-  const bool wanted =
-      weights == Weights::int8 || (weights == Weights::automatic && format != WeightFormat::int4);
   return wanted && has(Rounding::int8) ? Rounding::int8 : Rounding::none;
 }
 
@@ -118,15 +116,20 @@ LoadOptions plan_load(const kernels::Device& device, const StoredModel& model,
                             unused() / megabyte, info.id,
                             format >= model.narrowest_safe() ? "" : " or narrower weights"));
   }
+  // Rounding was found harmless in models this wide. Narrower ones have not been measured.
+  constexpr int rounded_width = 1024;
+  const bool eight_bits = options.weights == Weights::automatic
+                              ? model.shape().width >= rounded_width
+                              : options.weights != Weights::f16 && options.weights != Weights::f32;
   // Unless told otherwise, leave room for whatever else the user runs.
   const bool modest = options.batch == 0 && options.max_memory == 0;
-  return {.format = format,
-          .batch = options.batch,
-          .beam_size = options.beam_size,
-          .spare_bytes = [unused, modest] { return modest ? unused() / 3 * 2 : unused(); },
-          .rounding = rounding_for(info, options.weights, format),
-          .rounded_memory =
-              is_gpu(info) && options.weights != Weights::f16 && options.weights != Weights::f32};
+  return {
+      .format = format,
+      .batch = options.batch,
+      .beam_size = options.beam_size,
+      .spare_bytes = [unused, modest] { return modest ? unused() / 3 * 2 : unused(); },
+      .rounding = rounding_for(info, options.weights, eight_bits && format != WeightFormat::int4),
+      .rounded_memory = eight_bits && is_gpu(info)};
 }
 
 }  // namespace harken::runtime
