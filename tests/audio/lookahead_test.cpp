@@ -13,8 +13,8 @@ struct Kind {
 // Long enough for several runs, with digital silence in it.
 const Signal& talk() {
   static const Signal signal = [] {
-    std::vector<Signal> parts;
-    for (int i = 0; i < 11; ++i) parts.push_back(mix(sentence(), 1, hiss(4.5, 0.01F, i + 1)));
+    std::vector<Signal> parts(11);
+    for (int i = 0; i < 11; ++i) parts[i] = mix(sentence(), 1, hiss(4.5, 0.01F, i + 1));
     parts[7] = zeros(12);
     return join(parts);
   }();
@@ -44,13 +44,13 @@ class Helped : public testing::TestWithParam<Kind> {
     auto codec = audio::open_codec(container.track());
     audio::Lookahead ahead(container);
     const auto frame = audio::own(av_frame_alloc());
-    double all = 0, helped = 0;
+    int all = 0, helped = 0;
     for (audio::Container::Packet packet; ahead.read(packet, codec, all > 9 ? 2 : 0); ++all) {
       ahead.decoded() ? ++helped : avcodec_send_packet(codec.get(), packet.data.get());
       while (ahead.take(*frame) || avcodec_receive_frame(codec.get(), frame.get()) == 0)
         ahead.note(*frame);
     }
-    return helped / all;
+    return 1.0 * helped / all;
   }
 };
 
