@@ -121,7 +121,7 @@ Target named_target(const NamedOutput& output, size_t choice) {
 }
 
 OutputOptions naming(const fs::path& file, OutputOptions options) {
-  options.recording = base::path_text(file.stem());
+  if (options.recording.empty()) options.recording = base::path_text(file.stem());
   if (!options.on_warning) return options;
   options.on_warning = [file, warn = options.on_warning](const std::string& text) {
     warn(base::path_text(file) + ": " + text);

@@ -43,6 +43,12 @@ struct SoFar {
   }
 };
 
+OutputOptions shape_for(const Transcription& work) {
+  OutputOptions shape = work.request.outputs.options;
+  shape.recording = stem_choice(work.source.file_name(), 0);
+  return shape;
+}
+
 std::string doubt_about(const Transcript& summary) {
   if (!summary.warnings.empty()) return summary.warnings.front();
   return summary.language.empty() ? no_speech : "";
@@ -104,7 +110,7 @@ class Writing {
         log_(log),
         destinations_(destinations),
         options_(options_for(work.request, placement.missing)),
-        drafts_(placement, log, work.request.outputs.options, work.observer) {}
+        drafts_(placement, log, shape_for(work), work.observer) {}
 
   Result run(const ResumeKey& key) {
     resume(key);
@@ -214,9 +220,7 @@ class Writing {
 
 Result Transcription::pass_on() const {
   const Outputs& outputs = request.outputs;
-  OutputOptions shape = outputs.options;
-  shape.recording = stem_choice(source.file_name(), 0);
-  const std::unique_ptr<Writer> writer = make_writer(outputs.formats.front(), shape);
+  const std::unique_ptr<Writer> writer = make_writer(outputs.formats.front(), shape_for(*this));
   meter.advance(source, {.position = request.transcribe.start});
   SoFar so_far;
   const Observer listener{.on_segment =

@@ -27,7 +27,10 @@ void Dialogue::add(Cue cue) {
   }
   held_->end_ms = std::max(held_->end_ms, cue.end_ms);
   held_->lines.push_back(std::move(cue.lines[0]));
-  for (std::vector<CueWord>& line : held_->lines) line.front().text.insert(0, "- ");
+  for (std::vector<CueWord>& line : held_->lines) {
+    line.front().space_before = true;
+    line.insert(line.begin(), {"-", false, line.front().start_ms, line.front().start_ms});
+  }
   finish();
 }
 

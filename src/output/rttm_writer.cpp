@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "output/text.h"
 #include "output/writers.h"
@@ -16,7 +17,8 @@ std::string field(std::string_view raw, const char* absent) {
   return text.empty() ? absent : text;
 }
 
-// The turns that were found by voice come with the summary. Without any, the segments serve.
+// The turns that were found by voice come with the summary. The segments serve where there are
+// none, or where someone has given them a speaker that the turns lack.
 class RttmWriter final : public Writer {
  public:
   explicit RttmWriter(const std::string& recording) : recording_(field(recording, "recording")) {}
@@ -28,8 +30,14 @@ class RttmWriter final : public Writer {
   }
 
   std::string finish(const Transcript& summary) override {
+    std::set<std::string_view> names{""};
+    for (const SpeakerTurn& turn : summary.turns) names.insert(turn.speaker);
+    const auto is_new = [&](const SpeakerTurn& segment) {
+      return !names.contains(segment.speaker);
+    };
+    const bool stale = summary.turns.empty() || std::ranges::any_of(segments_, is_new);
     std::string file;
-    for (const SpeakerTurn& turn : summary.turns.empty() ? segments_ : summary.turns) {
+    for (const SpeakerTurn& turn : stale ? segments_ : summary.turns) {
       file += fmt::format("SPEAKER {} 1 {:.3f} {:.3f} <NA> <NA> {} <NA> <NA>\n", recording_,
                           turn.start, turn.end - turn.start, field(turn.speaker, "Speaker"));
     }

@@ -29,14 +29,23 @@ TEST(Dialogue, KeepsToTheLimitsOfACue) {
   }
 }
 
+TEST(Dialogue, ADashIsNotHighlighted) {
+  const std::string file =
+      render(exchange(), Format::vtt, {.highlight_words = true, .dialogue = true});
+  EXPECT_NE(file.find("- <u>Coming?</u>"), std::string::npos) << file;
+  EXPECT_EQ(file.find("<u>-"), std::string::npos) << file;
+}
+
 TEST(Rttm, GivesTheTurnsOrElseTheSegments) {
   EXPECT_TRUE(render(exchange(), Format::rttm, {.recording = "a\nb"})
                   .starts_with("SPEAKER a_b 1 1.000 1.000 <NA> <NA> Ada_Lovelace <NA> <NA>\n"));
   Transcript heard = exchange();
-  heard.turns = {{0.5, 2.25, "Ada"}, {2, 3, "Bo"}};
+  heard.turns = {{0.5, 2.25, "Ada Lovelace"}, {2, 3, "Bo"}};
   EXPECT_EQ(render(parse_transcript(render(heard, Format::json)), Format::rttm),
-            "SPEAKER recording 1 0.500 1.750 <NA> <NA> Ada <NA> <NA>\n"
+            "SPEAKER recording 1 0.500 1.750 <NA> <NA> Ada_Lovelace <NA> <NA>\n"
             "SPEAKER recording 1 2.000 1.000 <NA> <NA> Bo <NA> <NA>\n");
+  heard.segments[1].speaker = "Cy";
+  EXPECT_NE(render(heard, Format::rttm).find(" 2.100 0.900 <NA> <NA> Cy "), std::string::npos);
   EXPECT_THROW(parse_transcript(R"({"segments": [], "turns": [{"start": 2, "end": 1}]})"), Error);
 }
 

@@ -45,6 +45,8 @@ def test_every_format_has_the_speakers(harken, networks, talk, tmp_path):
     assert [float(row[3]) for row in rows] == [turn["start"] for turn in transcript["turns"]]
     assert harken("format", tmp_path / "our talk.json", "-f", "rttm").out == files["rttm"]
     assert harken(*QUICK, talk.path, "-f", "rttm", env=networks).out == files["rttm"]
+    harken(*QUICK, talk.path, "-o", tmp_path / "other.rttm", env=networks)
+    assert (tmp_path / "other.rttm").read_text() == files["rttm"]
 
 
 def test_samples_name_their_speakers(heard, talk):
@@ -54,6 +56,8 @@ def test_samples_name_their_speakers(heard, talk):
     absent = heard(talk.samples["Ada"], "--speaker", f"Bo={talk.samples['Bo']}")
     assert {segment["speaker"] for segment in absent["segments"]} == {"Speaker 1"}
     assert absent["warnings"] == ["nobody sounds like the sample of Bo"]
+    twice = [f"--speaker={name}={talk.samples['Ada']}" for name in ("A", "B")]
+    assert "nobody else sounds like" in heard(talk.samples["Ada"], *twice)["warnings"][0]
 
 
 @pytest.mark.parametrize(("bounds", "count"), [("1", 1), ("3", 3), ("1-5", 2)])

@@ -109,7 +109,10 @@ Found Finder::find(const AudioInput& input) const {
     found.turns.push_back({on_clock(turn.span.start), on_clock(turn.span.end), name});
   }
   for (const KnownSpeaker& speaker : options.known_speakers) {
-    const std::string warning = fmt::format("nobody sounds like the sample of {}", speaker.name);
+    const Voice& voice = known[&speaker - options.known_speakers.data()];
+    const bool matched = std::ranges::count(match(clusters, {&voice, 1}), 0) > 0;
+    const std::string warning =
+        fmt::format("nobody{} sounds like the sample of {}", matched ? " else" : "", speaker.name);
     if (std::ranges::count(names, speaker.name) == 0 &&
         std::ranges::count(found.warnings, warning) == 0)
       found.warnings.push_back(warning);
