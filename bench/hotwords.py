@@ -22,8 +22,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             results = transcribe(recordings, flags, Path(folder))
         said = right = invented = 0
-        for clip, result in zip(recordings, results, strict=True):
-            reference, heard = units(clip.text, clip), units(result["text"], clip)
+        for clip in recordings:
+            reference, heard = units(clip.text, clip), units(results[clip.name]["text"], clip)
             for name in NAMES.lower().split():
                 said += reference.count(name)
                 right += min(reference.count(name), heard.count(name))

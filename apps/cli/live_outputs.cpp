@@ -55,6 +55,10 @@ void LiveOutputs::add(const LiveEvent& event) {
         "{:.0f} seconds behind the speech; none is lost, and a smaller --model is quicker",
         event.end - event.start));
   }
+  for (const std::string& warning : event.warnings) {
+    show_preview("");
+    warn(warning);
+  }
   if (!final && event.type != LiveEvent::Type::partial) return;
 
   const Segment segment{

@@ -13,12 +13,12 @@ Weights = Literal["auto", "f32", "f16", "int8", "int4", "fp8"]
 
 class _Shared(TypedDict, total=False):
     language: str | None
-    """A code or an English name. Default: detected. "multi" follows switches, and so does a list
-    such as "de,en", among its own languages only."""
+    """A code or an English name. Default: detected. "multi" looks harder for switches, and a list
+    such as "de,en" limits the choice."""
     task: Task
     """Default: "transcribe". "translate" gives English."""
     prompt: str | None
-    """Context for the start."""
+    """Context and style for the whole recording."""
     hotwords: str | Sequence[str] | None
     """Names and terms to expect throughout."""
     vad_threshold: float

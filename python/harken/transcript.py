@@ -39,7 +39,7 @@ class Segment:
     speaker: str | None = None
     """Set with `diarize`."""
     language: str | None = None
-    """Set with `language="multi"`."""
+    """Set unless one language was named."""
     id: int = field(default=0, repr=False)
     seek: int = field(default=0, repr=False)
     tokens: list[int] = field(default_factory=list, repr=False)

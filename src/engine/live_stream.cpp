@@ -11,6 +11,7 @@
 #include "harken/option_table.h"
 #include "models/silero/detector.h"
 #include "pipeline/captioner.h"
+#include "pipeline/rumble.h"
 
 namespace harken {
 namespace {
@@ -90,10 +91,10 @@ class LiveStream::Worker {
     std::unique_lock lock(mutex_);
     try {
       while (!closing_) {
-        const auto deliveries = std::exchange(inbox_, {});
+        auto deliveries = std::exchange(inbox_, {});
         backlog_ += std::exchange(unseen_, 0);
         lock.unlock();
-        for (const Delivery& delivery : deliveries) hear(delivery);
+        for (Delivery& delivery : deliveries) hear(delivery);
         captioner_.work();
         warn_if_behind();
         lock.lock();
@@ -101,7 +102,7 @@ class LiveStream::Worker {
         idle_ = inbox_.empty() && turns_.chores.empty();
         progress_.notify_all();
         lock.unlock();
-        bell_->wait();
+        captioner_.hesitating() ? bell_->wait(std::chrono::milliseconds(100)) : bell_->wait();
         lock.lock();
       }
     } catch (...) {
@@ -111,7 +112,8 @@ class LiveStream::Worker {
     }
   }
 
-  void hear(const Delivery& delivery) {
+  void hear(Delivery& delivery) {
+    rumble_.apply(delivery.samples);
     captioner_.add_audio(delivery.samples);
     unframed_.insert(unframed_.end(), delivery.samples.begin(), delivery.samples.end());
     if (const size_t whole = unframed_.size() / audio::frame_samples * audio::frame_samples;
@@ -154,6 +156,7 @@ class LiveStream::Worker {
   // The working thread's own.
   std::function<void(const LiveEvent&)> emit_;
   std::unique_ptr<audio::SpeechDetector> detector_ = silero::make_detector();
+  pipeline::RumbleFilter rumble_;
   std::vector<float> unframed_;
   pipeline::TurnFinder turns_;
   pipeline::Captioner captioner_;

@@ -21,7 +21,8 @@ constexpr double sure_text = -0.2;
 constexpr double sure_language = 0.9;
 // Whisper takes an accent for a language, and then its own text is far less likely.
 constexpr double allowed_shortfall = 0.4;
-constexpr double shortest_judged = 1.5;  // Seconds.
+constexpr double repetitive_ratio = 2.4;  // A loop is likely text, and proves nothing.
+constexpr double shortest_judged = 1.5;   // Seconds.
 
 bool knows(const runtime::Traits& model, const std::string& language) {
   return std::ranges::count(model.languages, language) > 0;
@@ -59,12 +60,19 @@ bool overrules(const Heard& second, const Heard& first, const Request& request,
   if (second.quality.silent || second.guesses.empty()) return false;
   const bool sure = second.guesses.front().probability >= sure_language;
   if (!request.language.empty()) {
+    if (!request.may_switch) {
+      return (!first.quality.silent && first.written.code != request.language) ||
+             (sure && second.guesses.front().code != request.language);
+    }
     // Either the first model has strayed from the language, or the speaker has.
     return second.language == request.language
                ? !first.quality.silent && first.written.code != request.language
                : sure && !knows(first_model, second.language);
   }
-  if (first.quality.silent) return true;
+  const bool lone_word =
+      static_cast<double>(request.samples.size()) < shortest_judged * sample_rate;
+  if (first.quality.silent || (lone_word && first.quality.surely_silent)) return true;
+  if (!sure && second.quality.compression_ratio > repetitive_ratio) return false;
   return second.language != first.written.code &&
          (sure || second.quality.avg_logprob >= first.quality.avg_logprob - allowed_shortfall);
 }
@@ -124,8 +132,8 @@ class Journey final : public runtime::Promised {
     }
     if (asked_ == nullptr) return false;
     Request again = request_;
-    if (own_) again.language.clear();
-    again.prompt = pipeline::encode_typed(*asked_, request_.hotwords);
+    if (own_) again.checks_language = !again.may_switch;
+    again.prompt = pipeline::encode_typed(*asked_, pipeline::closed_list(request_.hotwords));
     again.prompt.resize(std::min(again.prompt.size(), asked_->traits().context_tokens));
     ticket_ = asked_->submit(std::move(again), bell_);
     return true;
@@ -134,7 +142,6 @@ class Journey final : public runtime::Promised {
   // The pipeline knows only the first model's traits.
   [[nodiscard]] Heard as_first(Heard heard) const {
     heard.model = asked_->traits().name;
-    if (!request_.language.empty()) heard.guesses.clear();  // Nobody asked for them.
     const double shift = asked_->traits().token_lead - first_.traits().token_lead;
     for (runtime::Phrase& phrase : heard.phrases) {
       for (runtime::Token& token : phrase.tokens)

@@ -77,4 +77,18 @@ std::string language_code(std::string_view typed) {
   return std::string(code);
 }
 
+std::string language_and_script(std::string_view typed) {
+  std::string code = language_code(typed);
+  std::string text = base::folded(typed) + "-";
+  std::ranges::replace_if(text, [](char c) { return c == '_' || c == '.'; }, '-');
+  // A script outranks a region.
+  constexpr Language subtags[] = {{"zh-Hant", "-hant-"}, {"zh-Hans", "-hans-"}, {"zh-Hant", "-tw-"},
+                                  {"zh-Hant", "-hk-"},   {"zh-Hant", "-mo-"},   {"zh-Hans", "-cn-"},
+                                  {"zh-Hans", "-sg-"}};
+  for (const auto [tag, subtag] : subtags) {
+    if (code == "zh" && text.find(subtag) != std::string::npos) return std::string(tag);
+  }
+  return code;
+}
+
 }  // namespace harken

@@ -20,12 +20,12 @@ Table shared_rows(Options& options) {
   SearchOptions& search = options.search;
   return {
       {.name = "language", .field = &options.language, .form = Form::language, .heading = "Speech",
-       .help = "A code or an English name (default: detected); multi follows\n"
-               "switches, and a list such as de,en does so among its own"},
+       .help = "A code or an English name (default: detected, following\n"
+               "switches); multi looks harder, and de,en limits the choice"},
       {.name = "task", .field = &options.task, .choices = {"transcribe", "translate"},
        .heading = "Speech", .help = "transcribe (default), or translate into English"},
       {.name = "prompt", .field = &options.prompt, .most = max_prompt_bytes,
-       .heading = "Speech", .help = "Context for the start"},
+       .heading = "Speech", .help = "Context and style for the whole recording"},
       {.name = "hotwords", .field = &options.hotwords, .most = max_prompt_bytes,
        .heading = "Speech", .help = "Names and terms to expect throughout"},
       {.name = "beam_size", .field = &search.beam_size, .least = 1, .most = max_beam_size,

@@ -88,7 +88,7 @@ std::string parse_language(std::string_view typed) {
   if (word.empty() || word == "auto" || word == "none") return {};
   if (word == "multi") return word;
   std::set<std::string> codes;
-  for (const std::string& name : split(typed, ',')) codes.insert(language_code(name));
+  for (const std::string& name : split(typed, ',')) codes.insert(language_and_script(name));
   return fmt::format("{}", fmt::join(codes, ","));
 }
 

@@ -6,7 +6,10 @@
 #include <cmath>
 #include <utility>
 
+#include "pipeline/languages.h"
+#include "pipeline/letters.h"
 #include "pipeline/options.h"
+#include "pipeline/sentences.h"
 #include "pipeline/words.h"
 
 namespace harken::pipeline {
@@ -28,9 +31,15 @@ constexpr int64_t preview_every = samples_in(0.5);
 constexpr size_t most_context_tokens = 80;
 constexpr size_t most_prompt_tokens = 120;
 constexpr double time_slack = 0.3;
+constexpr int64_t longest_hesitation = samples_in(2);
 
 std::vector<int> spoken_ids(std::span<const runtime::Token> tokens, const TokenWord& word) {
   return ids_of(tokens.subspan(word.first_spoken, word.end_spoken - word.first_spoken));
+}
+
+const std::string& language_of(const runtime::Heard& heard) {
+  const bool shown = !heard.phrases.empty() && !heard.phrases.back().language.empty();
+  return shown ? heard.phrases.back().language : heard.language;
 }
 
 }  // namespace
@@ -46,10 +55,11 @@ Captioner::Captioner(runtime::Recogniser& recogniser, const LiveOptions& options
       language_(chosen_language(recogniser.traits(), {.language = options.language})) {
   may_settle_ = language_ != many_languages;
   if (!may_settle_) language_.clear();
-  settled_ = !language_.empty();
+  named_ = settled_ = !language_.empty();
   shares_windows_ = recogniser.traits().samples;
   options_.search.timestamps = false;
-  prompt_ = encode_typed(recogniser, options.prompt + " " + options.hotwords);
+  prompt_ = encode_typed(recogniser, closed_list(options.hotwords) + " " + options.prompt);
+  primers_ = primers_for(options.language, options.task, !options.prompt.empty());
   const size_t room = std::min(most_prompt_tokens, recogniser.traits().context_tokens);
   if (prompt_.size() > room) {
     warnings_.push_back(
@@ -76,22 +86,44 @@ void Captioner::work() {
       (!chores_.front().open || backlog() >= longest_wait)) {
     attempt_.reset();
   }
-  if (attempt_) return;
+  if (attempt_ || (hesitation_ && !end_hesitation())) return;
 
-  for (; !chores_.empty() && chores_.front().kind != Chore::Kind::phrase; chores_.pop_front()) {
-    const Chore& chore = chores_.front();
-    const bool flush = chore.kind == Chore::Kind::flush;
-    if (flush) {
-      context_.clear();
-      final_to_ = std::max(final_to_, chore.end);
-    }
-    emit_({flush ? Type::flushed : Type::turn_ended,
-           {},
-           seconds_of(chore.begin),
-           seconds_of(chore.end)});
-  }
+  for (; !turn_ends_.empty() && turn_ends_.front().end <= final_to_; turn_ends_.pop_front())
+    end_chore(turn_ends_.front());
+  for (; !chores_.empty() && chores_.front().kind != Chore::Kind::phrase; chores_.pop_front())
+    end_chore(chores_.front());
   forget_old_audio();
   if (!chores_.empty()) start_next();
+}
+
+void Captioner::end_chore(const Chore& chore) {
+  const bool flush = chore.kind == Chore::Kind::flush;
+  if (flush) {
+    context_.clear();
+    final_to_ = std::max(final_to_, chore.end);
+  }
+  emit_({flush ? Type::flushed : Type::turn_ended,
+         {},
+         seconds_of(chore.begin),
+         seconds_of(chore.end)});
+}
+
+bool Captioner::end_hesitation() {
+  const auto covered = chores_.begin() + hesitation_->attempt.chores;
+  const int64_t limit = covered[-1].end + longest_hesitation;
+  const auto is_turn_end = [](const Chore& chore) { return chore.kind == Chore::Kind::end_turn; };
+  const auto next =
+      options_.merge_turns ? std::find_if_not(covered, chores_.end(), is_turn_end) : covered;
+  if (next == chores_.end() && position() < limit && Clock::now() < held_until_) return false;
+  const Outcome held = *std::exchange(hesitation_, std::nullopt);
+  if (next == chores_.end() || next->kind != Chore::Kind::phrase || next->begin > limit) {
+    take_whole(held.attempt, held.heard);
+  } else {
+    next->begin = chores_.front().begin;
+    std::copy_if(chores_.begin(), next, std::back_inserter(turn_ends_), is_turn_end);
+    chores_.erase(chores_.begin(), next);
+  }
+  return true;
 }
 
 void Captioner::forget_old_audio() {
@@ -127,7 +159,7 @@ void Captioner::start_next() {
     const Chore& next = chores_[i];
     if (next.kind == Chore::Kind::end_turn && options_.merge_turns && may_settle_) continue;
     if (next.kind == Chore::Kind::flush) limit = next.end;
-    if (!shares_windows_ || next.kind != Chore::Kind::phrase || next.open ||
+    if (!shares_windows_ || begin < singly_to_ || next.kind != Chore::Kind::phrase || next.open ||
         next.end - begin > most_at_once || next.begin - chores_[last].end > longest_gap) {
       break;
     }
@@ -136,12 +168,13 @@ void Captioner::start_next() {
   submit(Purpose::whole, std::min(chores_[last].end + lead_out, limit), last + 1);
 }
 
-void Captioner::submit(Purpose purpose, int64_t end, int chores) {
+void Captioner::submit(Purpose purpose, int64_t end, int chores, bool alone) {
   const runtime::Traits& traits = recogniser_.traits();
   if (traits.context_tokens == 0) context_.clear();
   runtime::Request request{.task = options_.task, .prompt = prompt_, .search = options_.search};
   if (traits.boosts) request.hotwords = options_.hotwords;
   request.candidates = language_candidates(options_.language);
+  request.primers = primers_;
   size_t forced = 0;
   for (const Piece& piece : context_) forced += piece.tokens.size();
   while (!context_.empty() &&
@@ -150,16 +183,22 @@ void Captioner::submit(Purpose purpose, int64_t end, int chores) {
     forced -= context_.front().tokens.size();
     context_.pop_front();
   }
+  const bool in_context = !context_.empty() && !alone;
   for (const Piece& piece : context_) {
-    request.prefix.insert(request.prefix.end(), piece.tokens.begin(), piece.tokens.end());
+    if (in_context)
+      request.prefix.insert(request.prefix.end(), piece.tokens.begin(), piece.tokens.end());
   }
   const int64_t opening = chores_.front().begin - lead_in;
-  int64_t begin = context_.empty() ? std::max(opening, final_to_) : context_.front().begin;
+  int64_t begin = in_context ? context_.front().begin : std::max(opening, final_to_);
   const bool repeats = traits.context_tokens == 0 && chores_.front().begin < final_to_;
   if (repeats) begin = std::max({opening, final_to_ - repeated_audio, first_});
   end = std::max(end, begin);
   request.samples.assign(audio_.begin() + (begin - first_), audio_.begin() + (end - first_));
-  if (settled_ || !context_.empty()) request.language = language_;
+  if (in_context || (settled_ && !alone)) {
+    request.language = language_;
+    request.checks_language = purpose != Purpose::preview;
+    request.may_switch = !named_ && request.checks_language;
+  }
   if (purpose == Purpose::preview) {
     request.search.beam_size = 1;
     request.search.temperatures = {0};
@@ -172,11 +211,12 @@ void Captioner::submit(Purpose purpose, int64_t end, int chores) {
   attempt_ = {purpose,
               begin,
               end,
-              forced,
+              in_context ? forced : 0,
               repeats ? seconds_of(final_to_ - begin) : 0,
               chores,
               recogniser_.submit(std::move(request), bell_),
-              Clock::now()};
+              Clock::now(),
+              alone};
 }
 
 void Captioner::say(Type type, std::span<const runtime::Token> tokens, int64_t end,
@@ -189,7 +229,8 @@ void Captioner::say(Type type, std::span<const runtime::Token> tokens, int64_t e
   }
   previewing_ = type == Type::partial && !text.empty();
   const int64_t begin = phrase_begin();
-  LiveEvent event{type, text, seconds_of(begin), seconds_of(std::max(begin, end)), heard.language};
+  LiveEvent event{type, text, seconds_of(begin), seconds_of(std::max(begin, end)),
+                  named_ ? language_ : language_of(heard)};
   if (type == Type::final) {
     event.warnings = std::exchange(warnings_, {});
     if (!heard.warning.empty()) event.warnings.push_back(heard.warning);
@@ -231,6 +272,16 @@ void Captioner::take(const Attempt& attempt, const runtime::Heard& heard) {
       say(Type::partial, fresh, attempt.window_end, heard);
     return;
   }
+  if (attempt.alone) {
+    const Outcome expected = *std::exchange(rival_, std::nullopt);
+    if (heard.language == language_ ||
+        !is_sure_of_language(heard, seconds_of(attempt.window_end - attempt.window_begin)) ||
+        !beats_expected(heard, expected.heard)) {
+      return accept(expected.attempt, expected.heard);
+    }
+    context_.clear();
+    return accept(attempt, heard);
+  }
   // The model may take the forced text for all that there is. Without it, it has no such excuse.
   if (attempt.forced > 0 && (heard.quality.doubtful || heard.quality.truncated ||
                              heard.quality.silent || !has_letters(text_of(fresh)))) {
@@ -240,14 +291,54 @@ void Captioner::take(const Attempt& attempt, const runtime::Heard& heard) {
   // A model with no temperatures has had only the one try.
   retrying_ = !retrying_ && !recogniser_.traits().samples && heard.phrases.empty();
   if (retrying_) return;
-  shares_windows_ = heard.written.code.empty();
-  if (!settled_) {
-    language_ = heard.language;
-    settled_ = may_settle_ && !heard.quality.silent && !heard.guesses.empty() &&
-               heard.guesses.front().probability >= 0.8 &&
-               attempt.window_end - attempt.window_begin >= samples_in(2);
+  const bool in_doubt = !named_ && !heard.guesses.empty() &&
+                        (heard.guesses[0].code != heard.language || may_be_mixed(heard));
+  if (in_doubt && attempt.chores > 1) {
+    singly_to_ = attempt.window_end;
+    return;
   }
-  attempt.purpose == Purpose::whole ? take_whole(attempt, heard) : take_part(attempt, heard);
+  if (in_doubt && heard.language == language_ && (settled_ || attempt.forced > 0)) {
+    rival_ = {attempt, heard};
+    return submit(attempt.purpose, attempt.window_end, attempt.chores, true);
+  }
+  accept(attempt, heard);
+}
+
+void Captioner::follow_language(const Attempt& attempt, const runtime::Heard& heard) {
+  const int64_t length = attempt.window_end - attempt.window_begin;
+  if (named_) {
+    if (!is_sure_of_language(heard, seconds_of(length))) return;
+    const std::string& spoken = heard.guesses[0].code;
+    if (std::exchange(warned_of_, spoken) != spoken && spoken != language_)
+      warnings_.push_back(other_language_warning(spoken, language_));
+    return;
+  }
+  language_ = language_of(heard);
+  settled_ |= may_settle_ && !heard.quality.silent && !heard.guesses.empty() &&
+              heard.guesses.front().probability >= 0.8 && length >= samples_in(2);
+}
+
+void Captioner::accept(const Attempt& attempt, const runtime::Heard& heard) {
+  shares_windows_ = heard.written.code.empty();
+  follow_language(attempt, heard);
+  if (attempt.purpose == Purpose::part) return take_part(attempt, heard);
+  if (!breaks_off(attempt, heard)) return take_whole(attempt, heard);
+  hesitation_ = {attempt, heard};
+  held_until_ = Clock::now() + std::chrono::seconds(longest_hesitation / sample_rate);
+  if (options_.previews)
+    say(Type::partial, fresh_tokens(attempt, heard), attempt.window_end, heard);
+}
+
+// Text without a stop can be carried on, by a model that is given it.
+bool Captioner::breaks_off(const Attempt& attempt, const runtime::Heard& heard) const {
+  const std::vector<runtime::Token> fresh = fresh_tokens(attempt, heard);
+  const std::string text = text_of(fresh);
+  if (heard.quality.silent || !has_letters(text) ||
+      attempt.window_end - phrase_begin() >= longest_wait) {
+    return false;
+  }
+  if (!ends_sentence(text)) return recogniser_.traits().context_tokens == 0 || !settled_;
+  return text.ends_with("..") || text.ends_with("…") || ends_in_unsure_stop(fresh);
 }
 
 void Captioner::take_whole(const Attempt& attempt, const runtime::Heard& heard) {

@@ -22,6 +22,10 @@ namespace harken::pipeline {
 // aligns the words and makes final those that are clear of the end. Final text joins `context_` and
 // moves `final_to_` on. An attempt that goes wrong with forced text is made again without it.
 //
+// A phrase that seems to break off in mid-sentence is held back for a moment, and if the speaker
+// goes on it becomes the start of the next. One that may be in another language is also heard
+// `alone`, and the likelier text is kept.
+//
 // A model that takes no forced text hears the audio before a `part` cut again instead, and the
 // words that it finds there are dropped by their times.
 class Captioner {
@@ -34,6 +38,8 @@ class Captioner {
   // The bell rings when there is a window to take in.
   void work();
   [[nodiscard]] int64_t position() const { return first_ + std::ssize(audio_); }
+  // Whether text is held back, which time alone can end, should the audio stop coming.
+  [[nodiscard]] bool hesitating() const { return hesitation_.has_value(); }
   // Samples from the oldest that still needs text to the newest.
   [[nodiscard]] int64_t backlog() const;
 
@@ -55,6 +61,12 @@ class Captioner {
     int chores;       // How many it covers.
     runtime::Ticket ticket;
     Clock::time_point began;
+    bool alone = false;  // With no context and no language.
+  };
+
+  struct Outcome {
+    Attempt attempt;
+    runtime::Heard heard;
   };
 
   // Final text, and where its audio starts.
@@ -65,11 +77,17 @@ class Captioner {
 
   [[nodiscard]] int64_t phrase_begin() const;
   void start_next();
-  void submit(Purpose purpose, int64_t end, int chores);
+  void submit(Purpose purpose, int64_t end, int chores, bool alone = false);
   // What is not final yet.
   [[nodiscard]] std::vector<runtime::Token> fresh_tokens(const Attempt& attempt,
                                                          const runtime::Heard& heard) const;
   void take(const Attempt& attempt, const runtime::Heard& heard);
+  void follow_language(const Attempt& attempt, const runtime::Heard& heard);
+  void accept(const Attempt& attempt, const runtime::Heard& heard);
+  [[nodiscard]] bool breaks_off(const Attempt& attempt, const runtime::Heard& heard) const;
+  // False while it is open whether the speaker will go on.
+  bool end_hesitation();
+  void end_chore(const Chore& chore);
   void take_whole(const Attempt& attempt, const runtime::Heard& heard);
   void take_part(const Attempt& attempt, const runtime::Heard& heard);
   void say(LiveEvent::Type type, std::span<const runtime::Token> tokens, int64_t end,
@@ -83,7 +101,10 @@ class Captioner {
   std::shared_ptr<base::Bell> bell_;
   std::vector<int> prompt_;
   std::vector<std::string> warnings_;  // For the next final text.
-  std::string language_;               // Of the context, or for good once it is settled.
+  std::vector<runtime::Primer> primers_;
+  std::string language_;   // Of the context, or until another is proved once it is settled.
+  std::string warned_of_;  // What was last heard in place of a named language.
+  bool named_ = false;
   bool settled_ = false;
   bool may_settle_ = true;
 
@@ -95,10 +116,14 @@ class Captioner {
   std::vector<int> last_word_;  // Before the last `part` cut.
   // Not with a model that pays only for the audio, and that could pass over one of the phrases.
   bool shares_windows_ = true;
+  int64_t singly_to_ = 0;  // Nor before this position, since the language may change there.
   bool retrying_ = false;  // The last attempt got no text.
-  Clock::time_point next_preview_;
+  Clock::time_point next_preview_, held_until_;
   std::deque<Piece> context_;
   std::optional<Attempt> attempt_;
+  std::optional<Outcome> rival_;       // While its audio is heard alone.
+  std::optional<Outcome> hesitation_;  // Held back.
+  std::deque<Chore> turn_ends_;        // Within a phrase that has taken in the one before it.
 };
 
 }  // namespace harken::pipeline

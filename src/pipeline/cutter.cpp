@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "audio/levels.h"
+
 namespace harken::pipeline {
 namespace {
 
@@ -12,22 +14,32 @@ constexpr int lead = frames_in(0.4);
 constexpr int trail = frames_in(0.4);
 constexpr int look_back = longest_kept_pause + frames_in(1.0);
 constexpr int shortest_speech = 3;
-constexpr float possible_speech = 0.2F;  // Speech goes on while it stays above this.
 
 constexpr double spare_seconds = 1;  // A window is cut this far before the longest,
 constexpr double least_share = 0.6;  // or earlier at a better pause, down to this share of it.
 constexpr int longest_wait = frames_in(120.0);  // For more speech to fill a window with.
-constexpr int shortest_for_language = frames_in(3.0);
-constexpr int language_pause = frames_in(0.5);
 
 constexpr float loud_level = 0.01F;
 constexpr int long_and_loud = frames_in(10.0);
+constexpr int judged_at_once = frames_in(6.0);
+constexpr float level_memory = frames_in(5.0);
 
 // Moves the threshold to `sure_speech`, keeping 0 and 1 in place.
 float rescaled(double probability, double threshold) {
   if (probability < threshold) return static_cast<float>(sure_speech * probability / threshold);
   const double above = (probability - threshold) / std::max(1 - threshold, 1e-6);
   return static_cast<float>(std::lerp(sure_speech, 1.0, above));
+}
+
+// A voice rises and falls, and is not far quieter than the speech around it.
+bool could_hold_words(const Window& stretch, float speech_level) {
+  constexpr float faintest = 0.003F, least_share_of_speech = 0.3F, least_swing = 1.3F;
+  std::vector<float> levels(stretch.frames.size());
+  std::ranges::transform(stretch.frames, levels.begin(), &Frame::level);
+  const float high = audio::quantile(levels, 0.75);
+  return stretch.seconds() >= brief_speech &&
+         high >= std::max(faintest, least_share_of_speech * speech_level) &&
+         audio::quantile(levels, 0.9) > least_swing * audio::quantile(levels, 0.1);
 }
 
 // Brief, not certain, and not heard again.
@@ -55,6 +67,7 @@ void Cutter::push(const Window& audio, bool last) {
     for (int frame = first; frame < held_.size(); ++frame) mark(frame);
   }
   release(last ? held_.size() : std::max(0, held_.size() - look_back));
+  if (last) judge_unheard();
   while (const auto cut = next_cut()) emit(*cut);
   if (last) close_skipped();
   const bool stale = !last && kept_.size() > 0 &&
@@ -66,6 +79,7 @@ void Cutter::push(const Window& audio, bool last) {
 double Cutter::frontier() const {
   if (!windows.empty()) return windows.front().on_clock().start;
   if (kept_.size() > 0) return kept_.on_clock().start;
+  if (unheard_.size() > 0) return unheard_.on_clock().start;
   return held_.size() > 0 ? held_.on_clock().start : INFINITY;
 }
 
@@ -83,27 +97,39 @@ void Cutter::mark(int frame) {
   const int64_t back = since - run_ <= longest_kept_pause ? since : run_ + lead;
   std::fill(keep_.begin() + std::max<int64_t>(0, frame + 1 - back), keep_.begin() + frame + 1,
             true);
+  speech_level_ = last_speech_ ? std::lerp(speech_level_, level, 1 / level_memory) : level;
   last_speech_ = index;
 }
 
 void Cutter::release(int count) {
   for (int frame = 0; frame < count; ++frame) {
     if (keep_[frame]) {
+      judge_unheard();
       close_skipped();
       kept_.append(held_, frame, frame + 1);
     } else {
-      note_dropped(frame);
+      unheard_.append(held_, frame, frame + 1);
+      if (unheard_.size() == judged_at_once) judge_unheard();
     }
   }
   held_.drop_front(count);
   keep_.erase(keep_.begin(), keep_.begin() + count);
 }
 
-void Cutter::note_dropped(int frame) {
-  if (held_.frames[frame].level < loud_level) return;
-  const Span span = held_.on_clock({frame * frame_seconds, (frame + 1) * frame_seconds});
-  if (loud_frames_++ == 0) loud_span_.start = span.start;
-  loud_span_.end = span.end;
+void Cutter::judge_unheard() {
+  if (unheard_.size() == 0) return;
+  if (could_hold_words(unheard_, speech_level_)) {
+    close_skipped();
+    kept_.append(unheard_, 0, unheard_.size());
+  } else {
+    for (int frame = 0; frame < unheard_.size(); ++frame) {
+      if (unheard_.frames[frame].level < loud_level) continue;
+      const Span span = unheard_.on_clock({frame * frame_seconds, (frame + 1) * frame_seconds});
+      if (loud_frames_++ == 0) loud_span_.start = span.start;
+      loud_span_.end = span.end;
+    }
+  }
+  unheard_.drop_front(unheard_.size());
 }
 
 void Cutter::close_skipped() {
@@ -113,20 +139,6 @@ void Cutter::close_skipped() {
 
 std::optional<int> Cutter::next_cut() const {
   const int fullest = frames_in(options_.longest_window - spare_seconds);
-  if (options_.short_windows) {
-    int speech = 0;
-    int pause = 0;
-    for (int i = 0; i < std::min(kept_.size(), fullest); ++i) {
-      if (kept_.frames[i].speech < sure_speech) {
-        ++pause;
-      } else if (pause >= language_pause && speech >= shortest_for_language) {
-        return kept_.best_cut(i - pause, i, i - pause / 2);
-      } else {
-        pause = 0;
-        ++speech;
-      }
-    }
-  }
   if (kept_.seconds() <= options_.longest_window) return std::nullopt;
   return kept_.best_cut(frames_in(least_share * options_.longest_window), fullest, fullest);
 }

@@ -6,10 +6,17 @@
 #include <cmath>
 
 #include "audio/block.h"
+#include "audio/levels.h"
 #include "pipeline/clips.h"
 #include "pipeline/options.h"
 
 namespace harken::pipeline {
+
+void normalise_level(const Window& window, std::vector<float>& samples) {
+  const float loudest = std::ranges::max(window.frames, {}, &Frame::level).level;
+  const float gain = std::clamp(loudest, 0.05F, 1.0F) / std::max(loudest, audio::silent_level);
+  for (float& sample : samples) sample *= gain;
+}
 
 Job::Job(runtime::Recogniser& its_recogniser, audio::MakeDetector its_make_detector,
          const AudioInput& input, const TranscribeOptions& its_options, const Observer& observer)
@@ -28,10 +35,13 @@ Job::Job(runtime::Recogniser& its_recogniser, audio::MakeDetector its_make_detec
       language(chosen_language(traits, options)),
       prompt(encode_typed(recogniser, options.prompt)),
       observer_(observer),
-      hotwords_(encode_typed(recogniser, options.hotwords)) {
+      hotwords_(encode_typed(recogniser, closed_list(options.hotwords))),
+      // Sequential mode has the text before as its prompt.
+      primers_(primers_for(options.language, options.task, !prompt.empty() || options.sequential)) {
   follows_language = language == many_languages;
   if (follows_language) language.clear();
-  if (!language.empty()) reporter.set_language(language, 1);
+  language_named = !language.empty();
+  if (language_named) reporter.set_language(language, 1);
 
   // Hotwords leave a prompt at least half of the room.
   const size_t hotword_room =
@@ -54,6 +64,8 @@ audio::AudioBlock Job::read() {
   for (const std::string& warning : block.warnings) reporter.warn(warning);
   if (block.incomplete) reporter.set_incomplete();
   reporter.set_duration(block.duration);
+  filters_.resize(options.sequential ? 0 : block.channels.size());
+  for (size_t i = 0; i < filters_.size(); ++i) filters_[i].apply(block.channels[i]);
   silence_between_clips(options, samples_read_, block.channels);
   samples_read_ += block.channels[0].size();
   read_all_ = block.last;
@@ -68,6 +80,12 @@ bool Job::may_prove_short() const { return !read_all_ && short_so_far(); }
 
 void Job::throw_if_cancelled() const { audio::throw_if_stopped(observer_.cancel); }
 
+std::vector<int> Job::prompt_tokens() const {
+  std::vector<int> tokens = hotwords_;
+  tokens.insert(tokens.end(), prompt.begin(), prompt.end());
+  return tokens;
+}
+
 runtime::Request Job::request(const Window& window, std::span<const int> context) const {
   runtime::Request request{
       .samples = window.samples,
@@ -79,7 +97,8 @@ runtime::Request Job::request(const Window& window, std::span<const int> context
       .key = static_cast<uint64_t>(std::llround(1000 * window.on_clock().start)),
       .align = options.word_timestamps,
       .urgent = options.urgent || short_so_far(),
-      .candidates = language_candidates(options.language)};
+      .candidates = language_candidates(options.language),
+      .primers = primers_};
   context = context.last(std::min(context.size(), traits.context_tokens - hotwords_.size()));
   request.prompt.insert(request.prompt.end(), context.begin(), context.end());
   return request;

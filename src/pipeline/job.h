@@ -8,6 +8,7 @@
 
 #include "audio/reader.h"
 #include "pipeline/reporter.h"
+#include "pipeline/rumble.h"
 #include "runtime/recogniser.h"
 
 namespace harken::pipeline {
@@ -24,6 +25,8 @@ class Job {
   void throw_if_cancelled() const;
   // A request for the window's text, prompted with the hotwords and as much of `context` as fits.
   [[nodiscard]] runtime::Request request(const Window& window, std::span<const int> context) const;
+  // All that the user typed for the model to read.
+  [[nodiscard]] std::vector<int> prompt_tokens() const;
   runtime::Ticket submit(runtime::Request request) {
     return recogniser.submit(std::move(request), bell_);
   }
@@ -42,8 +45,9 @@ class Job {
   const TranscribeOptions& options;
   Reporter reporter;
   audio::AudioReader reader;
-  std::string language;           // Empty until it is known, and for good with `follows_language`.
-  bool follows_language = false;  // "multi"
+  std::string language;           // Empty until it is known.
+  bool language_named = false;    // By the user, or by a model that knows no other.
+  bool follows_language = false;  // "multi" or a list.
   std::vector<int> prompt;        // For the next window.
 
  private:
@@ -51,9 +55,14 @@ class Job {
 
   const Observer& observer_;
   std::vector<int> hotwords_;
+  std::vector<runtime::Primer> primers_;
+  std::vector<RumbleFilter> filters_;  // One for each channel.
   size_t samples_read_ = 0;
   bool read_all_ = false;
 };
+
+// Whisper hears best at the level that most recordings have.
+void normalise_level(const Window& window, std::vector<float>& samples);
 
 // Windows cut at pauses and decoded side by side.
 void transcribe_batched(Job& job);

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/messages.h"
 #include "base/text.h"
 #include "harken/languages.h"
 #include "harken/option_table.h"
 #include "harken/option_values.h"
+#include "pipeline/letters.h"
 #include "pipeline/transcribe.h"
 
 namespace harken::pipeline {
@@ -32,6 +34,28 @@ std::string tidy_text(std::string_view text) {
 std::vector<int> encode_typed(const runtime::Recogniser& recogniser, std::string_view text) {
   const std::string tidy = tidy_text(text);
   return tidy.empty() ? std::vector<int>() : recogniser.tokenize(" " + tidy);
+}
+
+std::string closed_list(std::string_view hotwords) {
+  const std::string list = tidy_text(hotwords);
+  return list.empty() || ends_sentence(list) ? list : list + ".";
+}
+
+std::vector<runtime::Primer> primers_for(const std::string& language, Task task, bool prompted) {
+  if (task == Task::translate) return {};
+  std::set<std::string> named;
+  for (const std::string& name : options::split(base::folded(language), ',')) {
+    if (!name.empty() && name != "auto" && name != many_languages)
+      named.insert(language_and_script(name));
+  }
+  std::vector<runtime::Primer> primers;
+  if (named.contains("zh-Hant")) {
+    primers.push_back({"zh", "這是一段對話，我們說國語。"});
+  } else if (named.contains("zh-Hans") || !prompted) {
+    primers.push_back({"zh", "这是一段对话，我们说汉语。"});
+  }
+  if (named.contains("hi") && !prompted) primers.push_back({"hi", "यह बातचीत हिंदी में है।"});
+  return primers;
 }
 
 std::vector<std::string> language_candidates(const std::string& language) {

@@ -19,6 +19,12 @@ std::vector<std::string> language_candidates(const std::string& language);
 // A code that the model knows, `many_languages`, or nothing when it is to be detected.
 std::string chosen_language(const runtime::Traits& model, const TranscribeOptions& options);
 
+// Text that sets the writing system of the languages that have more than one.
+std::vector<runtime::Primer> primers_for(const std::string& language, Task task, bool prompted);
+
+// Hotwords as a prompt. Left as an open list, they would pass for speech that is already written.
+std::string closed_list(std::string_view hotwords);
+
 // The tokens of a prompt or of hotwords, as a user typed them. None for blank text.
 std::vector<int> encode_typed(const runtime::Recogniser& recogniser, std::string_view text);
 

@@ -27,6 +27,7 @@ void Reporter::add(Segment segment) {
 }
 
 void Reporter::advance(double frontier) {
+  release_stretches(frontier);
   // A job resumed from the position must not start in the middle of a segment already reported.
   double position = frontier;
   for (auto held = held_.rbegin(); held != held_.rend(); ++held) {
@@ -71,6 +72,26 @@ void Reporter::warn(const std::string& warning) {
 void Reporter::warn(const std::string& what, Span span) {
   warn(fmt::format("{} from {} to {}", what, base::time_text(span.start),
                    base::time_text(span.end)));
+}
+
+void Reporter::warn_of_stretch(const std::string& what, Span span) {
+  stretches_.emplace(span.start, std::pair(what, span.end));
+}
+
+void Reporter::release_stretches(double frontier) {
+  constexpr double reach = 5;
+  while (!stretches_.empty()) {
+    const auto first = stretches_.begin();
+    auto& [what, end] = first->second;
+    for (auto next = std::next(first); next != stretches_.end() && next->first <= end + reach;) {
+      const bool alike = next->second.first == what;
+      if (alike) end = std::max(end, next->second.second);
+      next = alike ? stretches_.erase(next) : std::next(next);
+    }
+    if (end + reach >= frontier) return;
+    warn(what, {first->first, end});
+    stretches_.erase(first);
+  }
 }
 
 // A transcript is passed on, so it leaves out the folders of a model that was given by its path.

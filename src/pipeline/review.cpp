@@ -1,6 +1,12 @@
 #include "pipeline/review.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/text.h"
+#include "pipeline/letters.h"
+#include "pipeline/words.h"
 
 namespace harken::pipeline {
 namespace {
@@ -18,13 +24,89 @@ constexpr double never_sparse = 2.0;
 constexpr double sparse_share = 0.6;   // Between the two, of the pace of the other phrases.
 constexpr double shortest_judged = 4;  // Seconds of speech, below which a pace says nothing.
 constexpr double timestamps = 2;       // The tokens around a phrase, which the paces above count.
-constexpr double sure_logprob = -0.5;
 
-// Text for a time past the audio, or unsure text where there is no voice.
-bool invented(const Window& window, const runtime::Phrase& phrase) {
-  if (phrase.span.start >= window.seconds()) return true;
-  return window.speech_seconds({phrase.span.start - slack, phrase.span.end + slack}) == 0 &&
-         phrase.logprob < sure_logprob;
+using Phrases = std::span<const runtime::Phrase>;
+
+// What a model writes for noise is a few words, or the same ones again, or its prompt, or unlikely.
+bool is_evidence(Phrases phrases, std::span<const int> prompt) {
+  constexpr double fewest_words = 5, likely = -0.6;
+  const auto is_new = [&](const runtime::Token& t) {
+    return std::ranges::count(prompt, t.id) == 0;
+  };
+  double sum = 0, count = 0;
+  for (const runtime::Phrase& phrase : phrases) {
+    sum += phrase.logprob * static_cast<double>(phrase.written());
+    count += static_cast<double>(phrase.written());
+  }
+  if (sum <= likely * count) return false;
+  std::set<std::u32string> distinct{U""};
+  double words = 0;
+  for (const runtime::Phrase& phrase : phrases) {
+    for (const TokenWord& word : split_words(phrase.tokens)) {
+      const auto spoken =
+          std::span(phrase.tokens).subspan(word.first_spoken, word.end_spoken - word.first_spoken);
+      Letters letters;
+      letters.add_word(word.text);
+      if (!std::ranges::any_of(spoken, is_new) || !distinct.insert(letters.codes).second) continue;
+      words += word.text.starts_with(' ') ? 1 : 1.0 / 3;  // Scripts without spaces.
+      if (words >= fewest_words) return true;
+    }
+  }
+  return false;
+}
+
+float loudest_voice(const Window& window, Span span) {
+  const auto first = window.frames.begin() + window.frame_at(span.start - slack);
+  const auto last = window.frames.begin() + window.frame_at(span.end + slack) + 1;
+  return std::ranges::max_element(first, last, {}, &Frame::speech)->speech;
+}
+
+// Whether a window holds any words at all. With little speech by the detector, that takes text that
+// is evidence, or a moment that is surely a voice. A sneeze can pass for either, but the model then
+// cannot tell what language it is in.
+bool has_words(const Window& window, const runtime::Heard& heard, bool evidence) {
+  constexpr float beyond_doubt = 0.998F;
+  const bool by_ear = !heard.guesses.empty() && heard.written.code.empty();
+  const double language = by_ear ? heard.guesses[0].probability : 1;
+  return window.speech_seconds() >= 2 * brief_speech ||
+         loudest_voice(window, {0, window.seconds()}) >= beyond_doubt ||
+         (window.certain() && language >= 0.75) || (evidence && language >= 0.5);
+}
+
+// Text stands where the detector hears a voice, or where it is evidence enough by itself. Beside
+// such evidence, a hint of a voice will do.
+std::vector<runtime::Phrase> believed(const Window& window, Phrases phrases, bool evidence,
+                                      std::span<const int> prompt) {
+  const float least = evidence ? possible_speech : sure_speech;
+  const auto voiced = [&](const runtime::Phrase& phrase) {
+    return loudest_voice(window, phrase.span) >= least;
+  };
+  std::vector<runtime::Phrase> kept;
+  for (auto first = phrases.begin(); first != phrases.end();) {
+    const auto last = voiced(*first) ? first + 1 : std::find_if(first, phrases.end(), voiced);
+    if (voiced(*first) || is_evidence({first, last}, prompt)) kept.insert(kept.end(), first, last);
+    first = last;
+  }
+  return kept;
+}
+
+// Each burst of speech between long pauses holds a word or a digit. A model that wrote fewer has
+// lost count, as it does of a number that is read out slowly.
+bool lost_count(const Window& window, Phrases phrases) {
+  constexpr int fewest_bursts = 6, long_pause = frames_in(0.5);
+  constexpr float plain_speech = 0.9F;
+  int bursts = 0, pause = long_pause;
+  for (const Frame& frame : window.frames) {
+    if (frame.speech >= plain_speech) bursts += std::exchange(pause, 0) >= long_pause ? 1 : 0;
+    if (frame.speech < sure_speech) ++pause;
+  }
+  if (bursts < fewest_bursts) return false;
+  ptrdiff_t words = 0;
+  for (const runtime::Phrase& phrase : phrases) {
+    for (const TokenWord& word : split_words(phrase.tokens))
+      words += std::max<ptrdiff_t>(std::ranges::count_if(word.text, is_digit), 1);
+  }
+  return words > 0 && words < bursts;
 }
 
 // The surer the detector is of a brief sound, the surer the model must be to overrule it.
@@ -34,7 +116,8 @@ bool doubts_brief_speech(const Window& window, const runtime::Quality& quality, 
 }
 
 // Drops the phrases with far too little text for the speech that they claim to cover. A slow
-// speaker is slow throughout, so each is held against the others.
+// speaker is slow throughout, so each is held against the others. Where tokens are timed, one that
+// lasts for seconds of speech shows the same.
 void drop_sparse(const Window& window, std::vector<runtime::Phrase>& phrases) {
   double all_tokens = 0;
   double all_speech = 0;
@@ -48,7 +131,11 @@ void drop_sparse(const Window& window, std::vector<runtime::Phrase>& phrases) {
     const double other_speech = all_speech - speech;
     const double pace = other_speech > 2 ? (all_tokens - tokens) / other_speech : 0;
     const double least = std::clamp(sparse_share * pace, always_sparse, never_sparse);
-    return speech > shortest_judged && tokens - timestamps < least * speech;
+    const auto hides_speech = [&](const runtime::Token& token) {
+      return window.speech_seconds(token.span) > shortest_judged;
+    };
+    return (speech > shortest_judged && tokens - timestamps < least * speech) ||
+           std::ranges::any_of(phrase.tokens, hides_speech);
   });
 }
 
@@ -100,16 +187,20 @@ std::vector<FrameRange> divide(const Window& window, int parts) {
 Review review(const Window& window, const runtime::Heard& heard, const ReviewOptions& options) {
   const runtime::Quality& quality = heard.quality;
   const bool brief = window.speech_seconds() < brief_speech;
-  if (brief && doubts_brief_speech(window, quality, options.detector)) return {};
+  const bool evidence = is_evidence(heard.phrases, options.prompt);
+  if (brief && !evidence && doubts_brief_speech(window, quality, options.detector)) return {};
   std::vector<runtime::Phrase> phrases;
   if (brief || !quality.silent) phrases = heard.phrases;
   std::erase_if(phrases, [&](const runtime::Phrase& phrase) {
-    return phrase.set_aside || invented(window, phrase);
+    return phrase.set_aside || phrase.span.start >= window.seconds();
   });
+  if (!phrases.empty() && !has_words(window, heard, evidence)) return {};
+  phrases = believed(window, phrases, evidence, options.prompt);
 
   const bool divisible = !options.last_chance && window.seconds() >= shortest_to_divide;
   // The model loses count of real repeats, and nothing in the text tells them from a loop.
-  if (divisible && quality.doubtful && quality.compression_ratio > repetitive_ratio) {
+  const bool repeats = quality.doubtful && quality.compression_ratio > repetitive_ratio;
+  if (divisible && !brief && (repeats || lost_count(window, phrases))) {
     return {{}, divide(window, static_cast<int>(window.seconds() / countable_seconds))};
   }
   const bool cut_off = quality.truncated && !phrases.empty() && !phrases.back().closed;

@@ -1,16 +1,12 @@
 // Holds what the decoder wrote against what the detector heard.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "pipeline/segments.h"
 
 namespace harken::pipeline {
-
-struct FrameRange {
-  int first = 0;
-  int last = 0;
-};
 
 struct Review {
   std::vector<runtime::Phrase> phrases;  // Those to keep.
@@ -20,6 +16,7 @@ struct Review {
 struct ReviewOptions {
   bool detector = true;     // The window's frames say where speech is.
   bool last_chance = true;  // Nothing will be decoded again, so all plausible text is kept.
+  std::span<const int> prompt;
 };
 
 Review review(const Window& window, const runtime::Heard& heard, const ReviewOptions& options);

@@ -10,7 +10,8 @@ namespace {
 // The language is kept out of the job's options, where it would also choose the audio track.
 void resume(Job& job, const ResumePoint& point) {
   const runtime::Traits& model = job.recogniser.traits();
-  if (job.language.empty() && !job.follows_language && !point.language.empty()) {
+  const bool keeps_language = !job.follows_language || !job.options.sequential;
+  if (job.language.empty() && keeps_language && !point.language.empty()) {
     job.language = chosen_language(model, {.language = point.language, .task = job.options.task});
     job.reporter.set_language(job.language, 1);
   }

@@ -18,6 +18,7 @@ inline constexpr double frame_seconds = static_cast<double>(frame_samples) / sam
 constexpr int frames_in(double seconds) { return static_cast<int>(seconds / frame_seconds); }
 
 inline constexpr float sure_speech = 0.5F;
+inline constexpr float possible_speech = 0.2F;  // Speech goes on while it stays above this.
 // With fewer seconds of speech than this, the detector may be wrong that there is any.
 inline constexpr double brief_speech = 1;
 
@@ -25,6 +26,11 @@ struct Frame {
   int64_t index = 0;  // Counts from Window::origin.
   float speech = 0;   // From 0 to 1, with the threshold at `sure_speech`; 1 without a detector.
   float level = 0;
+};
+
+struct FrameRange {
+  int first = 0;
+  int last = 0;
 };
 
 // Audio from one channel, with long pauses taken out. Where a frame's index jumps there is a

@@ -24,8 +24,7 @@ std::optional<SpokenWindow> WindowSource::take() {
 
 void WindowSource::open_channels(size_t count) {
   CutOptions options{.longest_window = job_.traits.longest_window,
-                     .make_detector = job_.make_detector,
-                     .short_windows = job_.follows_language};
+                     .make_detector = job_.make_detector};
   if (job_.options.vad) options.threshold = job_.options.vad_threshold;
   while (channels_.size() < count) channels_.push_back({job_.make_detector(), Cutter(options)});
   if (job_.options.speakers_by_channel && count == 1) {
@@ -87,7 +86,7 @@ void WindowSource::read() {
     std::ranges::move(cut.windows, std::back_inserter(channels_[i].windows));
     channels_[i].cut_up_to = cut.frontier;
     for (const Span span : cut.skipped) {
-      job_.reporter.warn("loud audio with no speech in it was skipped (--no-vad decodes it)", span);
+      job_.reporter.warn_of_stretch(skipped_warning, span);
     }
   }
 }

@@ -18,6 +18,12 @@ struct Span {
   [[nodiscard]] double length() const { return end - start; }
 };
 
+// Text in the writing system that is wanted for a language.
+struct Primer {
+  std::string language;
+  std::string text;
+};
+
 struct Request {
   std::vector<float> samples;  // At most Traits::longest_window.
   std::string language;        // A code. Empty detects it from this window.
@@ -36,10 +42,13 @@ struct Request {
   int length = 0;      // Above zero, exactly so many tokens are decoded, whatever the audio says.
   bool urgent = false;
   bool divisible = false;  // The caller hears again the speech of a phrase that is set aside.
-  bool preview = false;    // It will be heard again, so it is worth no second opinion.
+  bool preview = false;    // It is worth no second opinion.
   bool retry =
       false;  // This audio got no text before, so it should not be heard in just the same way.
   std::vector<std::string> candidates;  // If there are any, detection chooses among these codes.
+  bool checks_language = false;         // Asks for Heard::guesses although `language` is set.
+  bool may_switch = false;              // `language` is only what was spoken before.
+  std::vector<Primer> primers;          // The one for the window's language precedes the prompt.
 };
 
 struct Token {
@@ -58,6 +67,7 @@ struct Phrase {
   double logprob = 0;      // The mean of all that was written.
   bool garbled = false;    // It may be a language that the model does not know.
   bool set_aside = false;  // Its audio should be heard again by itself.
+  std::string language;    // Where the text itself shows it, from a model that is told none.
 
   [[nodiscard]] size_t written() const { return before.size() + tokens.size() + after.size(); }
 };

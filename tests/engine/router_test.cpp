@@ -96,8 +96,16 @@ TEST(Router, KeepsTheFirstTextForAnAccent) {
 }
 
 TEST(Router, TellsAModelThatStraysFromASpeakerWhoSwitches) {
-  EXPECT_EQ(Pair(in("en", 1, -0.1), in("fr", 1, -0.3)).hear({.language = "fr"}).model, "second");
-  EXPECT_EQ(Pair(in("en", 1, -0.1), in("en", 1, -0.3)).hear({.language = "fr"}).model, "first");
+  const Request french{.language = "fr", .may_switch = true};
+  EXPECT_EQ(Pair(in("en", 1, -0.1), in("fr", 1, -0.3)).hear(french).model, "second");
+  EXPECT_EQ(Pair(in("en", 1, -0.1), in("en", 1, -0.3)).hear(french).model, "first");
+}
+
+TEST(Router, LeavesANamedLanguageToTheModelThatCanObey) {
+  Pair pair(in("en", 1, -0.1), in("en", 1, -0.3));
+  EXPECT_EQ(pair.hear({.language = "fr"}).model, "second");
+  EXPECT_EQ(pair.second->requests.back().language, "fr");
+  EXPECT_TRUE(pair.second->requests.back().checks_language);
 }
 
 TEST(Router, FollowsAChangeToAnUnknownLanguage) {

@@ -79,6 +79,7 @@ TEST(Captioner, HearsAudioAgainForAModelThatTakesNoForcedText) {
   for (int second = 2; second <= 20; ++second) captions.run_to(second);
   captions.close_phrase(20);
   captions.run_to(20.2);
+  captions.run_to(22);  // Text without a stop waits for more.
   EXPECT_EQ(captions.said(Type::final), words_between(0.7, 20));
   const auto& requests = captions.model.requests;
   EXPECT_LT(start_of(requests.at(1)), start_of(requests[0]) + length_of(requests[0]) - 3);
@@ -125,6 +126,7 @@ TEST(Captioner, MakesUnbrokenSpeechFinalOnceAndInTime) {
     }
     captions.close_phrase(60);
     captions.run_to(60);
+    captions.run_to(62);
     EXPECT_EQ(captions.said(Type::final), words_between(0, 60));
     for (const runtime::Request& request : captions.model.requests) {
       EXPECT_LE(length_of(request), 30);
@@ -169,6 +171,25 @@ TEST(Captioner, APreviewIsCheapAndGivesWayToFinalText) {
   EXPECT_TRUE(captions.model.unanswered.at(0)->cancelled);
   EXPECT_TRUE(captions.model.requests.at(1).urgent);
   EXPECT_EQ(captions.said(Type::partial) + captions.said(Type::final), words_between(0, 2));
+}
+
+TEST(Captioner, HoldsBackAnUnsureStopInCaseTheSpeakerGoesOn) {
+  for (const double next : {4.0, 6.0}) {
+    Captions captions({.language = "en"}, [](const runtime::Request& request, size_t number) {
+      const char* text = length_of(request) > 4 ? " We should meet." : " We should.";
+      whisper::WindowResult result = answer(request, {{0, text}});
+      if (number == 0) result.logprobs.back() = -1;
+      return result;
+    });
+    captions.phrase(0, 3);
+    captions.chores.push_back({pipeline::Chore::Kind::end_turn, 0, pipeline::samples_in(3)});
+    captions.run_to(3.5);
+    EXPECT_EQ(captions.said(Type::partial) + "|" + captions.said(Type::final), " We should.|");
+    if (next < 5) captions.phrase(next, next + 1);
+    captions.run_to(next + 1);
+    EXPECT_EQ(captions.said(Type::final), next < 5 ? " We should meet." : " We should.");
+    EXPECT_EQ(captions.events.back().type, Type::turn_ended);
+  }
 }
 
 TEST(Captioner, SettlesTheLanguageOnlyOnEnoughSureSpeech) {

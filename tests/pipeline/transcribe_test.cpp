@@ -182,28 +182,112 @@ TEST(Language, ComesFromTheSpeechWithoutDecodingTwice) {
   EXPECT_EQ(corrected.text(), transcript.text());
 }
 
-TEST(Language, CanBeFollowedAsItChanges) {
-  Scripted model([](Asked request, size_t number) {
-    return answer_all(request,
-                      number == 0   ? "de"
-                      : number == 1 ? "fr"
-                                    : "ko",
-                      number < 2 ? 1 : 0.2);
-  });
-  const Signal signal = talk(3, 1);
-  std::string languages;
-  for (const Segment& segment : model.run(Samples{signal}, {.language = " Multi"}).segments) {
-    languages += segment.language + segment.text.substr(0, 3) + ",";
-  }
-  EXPECT_EQ(languages, "de de,fr fr,fr fr,");
+// The model tells this from German by its pairs of equal samples.
+Signal as_french(Signal signal) {
+  for (size_t i = 1; i < signal.size(); i += 2) signal[i] = signal[i - 1];
+  return signal;
 }
 
-TEST(Prompts, StartTheRecordingAndHotwordsGoEverywhere) {
+whisper::WindowResult german_or_french(Asked request, size_t /*number*/) {
+  constexpr double certainty = 0.995;
+  int lead = 0;
+  for (size_t i = 1; i < request.samples.size(); i += 2) {
+    if (request.samples[i] != 0) lead += request.samples[i] == request.samples[i - 1] ? -1 : 1;
+  }
+  const std::string language = lead > 0 ? "de" : "fr";
+  whisper::WindowResult result = answer_all(request, language);
+  result.guesses = {{language, certainty}, {language == "de" ? "fr" : "de", 1 - certainty}};
+  return result;
+}
+
+std::string languages_of(const Transcript& transcript) {
+  std::string languages;
+  for (const Segment& segment : transcript.segments) {
+    if (!languages.ends_with(segment.language)) languages += " " + segment.language;
+    EXPECT_EQ(segment.text.substr(1, 2), segment.language);
+  }
+  return languages;
+}
+
+TEST(Language, IsFollowedWithinAWindowAndBetweenWindows) {
+  for (const int times : {2, 14}) {
+    Scripted model(german_or_french);
+    const Signal signal = join({talk(times), as_french(talk(times))});
+    EXPECT_EQ(languages_of(model.run(Samples{signal}, {.language = times == 2 ? "" : " Multi"})),
+              " de fr");
+  }
+}
+
+TEST(Language, DoesNotChangeForAnAccent) {
+  Scripted model([](Asked request, size_t number) {
+    whisper::WindowResult result = answer_all(request, number == 2 ? "ko" : "en", 0.95);
+    result.quality.avg_logprob = result.language == "ko" ? -0.9 : -0.2;
+    return result;
+  });
+  const Signal signal = talk(20);
+  EXPECT_EQ(languages_of(model.run(Samples{signal})), " en");
+}
+
+TEST(Language, IsCalledAGuessWhenItIsOne) {
+  const Signal signal = talk(1);
+  for (const double certainty : {0.4, 0.9}) {
+    Scripted model([&](Asked request, size_t) { return answer_all(request, "cs", certainty); });
+    EXPECT_EQ(mentions(warnings_of(model.run(Samples{signal})), "Czech, is a guess"),
+              certainty < 0.5);
+  }
+}
+
+TEST(MissedSpeech, IncludesDigitsThatTheModelLostCountOf) {
+  const Signal signal = join(std::vector<Signal>(10, join({say("Seven"), zeros(0.9)})));
+  for (const std::string digits : {" 7777 7777 77", " 7777 7777"}) {
+    Scripted model(
+        [&](Asked request, size_t) { return answer(request, {{0, digits, length_of(request)}}); });
+    model.run(Samples{signal});
+    EXPECT_EQ(model.requests.size() == 1, digits.size() == 13);
+  }
+}
+
+TEST(UnheardSound, IsDecodedOnceAndKeptOnEvidence) {
+  const Signal beats = join(std::vector<Signal>(20, join({hiss(0.3, 0.3F), hiss(0.3, 0.05F)})));
+  for (const std::string text : {" Thank you.", " la la la la la la", " one two three four five"}) {
+    for (const float logprob : {-0.2F, -0.9F}) {
+      Scripted model([&](Asked request, size_t) {
+        whisper::WindowResult result = answer(request, {{0, text, 10}});
+        std::ranges::fill(result.logprobs, logprob);
+        return result;
+      });
+      const Transcript transcript = model.run(Samples{beats});
+      const bool believed = text.ends_with("five") && logprob > -0.5;
+      EXPECT_EQ(transcript.text(), believed ? text : "");
+      EXPECT_EQ(mentions(warnings_of(transcript), "was skipped"), !believed);
+      EXPECT_EQ(model.requests.at(0).search.temperatures.size(), 1U);
+      EXPECT_EQ(model.run(Samples{beats}, {.prompt = text}).text(), "");
+    }
+  }
+}
+
+TEST(Segments, EndWhereSentencesDo) {
+  const Signal signal = talk(3);
+  const double third = seconds(signal) / 3;
+  Scripted model([&](Asked request, size_t) {
+    return answer(request, {{0, " Mr. Brown is", third / 2},
+                            {third / 2, " here now. We can begin", 1.5 * third},
+                            {1.5 * third, " right away. That is all for today.", 3 * third - 0.5}});
+  });
+  for (const bool words : {false, true}) {
+    std::string cut;
+    for (const Segment& segment : model.run(Samples{signal}, {.word_timestamps = words}).segments)
+      cut += segment.text + "|";
+    EXPECT_EQ(cut, " Mr. Brown is here now.| We can begin right away.| That is all for today.|");
+  }
+}
+
+TEST(Prompts, AndHotwordsGoBeforeEveryWindow) {
   const Signal signal = talk(8);
   Scripted model;
   model.run(Samples{signal}, {.prompt = "\xef\xbb\xbf p\r\n", .hotwords = "a\r\nb"});
-  EXPECT_EQ(model.tokenizer->decode(model.requests.at(0).prompt), " a b p");
-  EXPECT_EQ(model.tokenizer->decode(model.requests.at(1).prompt), " a b");
+  EXPECT_EQ(model.tokenizer->decode(model.requests.at(0).prompt), " a b. p");
+  EXPECT_EQ(model.tokenizer->decode(model.requests.at(1).prompt), " a b. p");
 
   const Transcript transcript = model.run(
       Samples{signal}, {.prompt = std::string(999, 'p') + "!", .hotwords = std::string(300, 'h')});

@@ -18,6 +18,7 @@ constexpr double shortest_sentence = 1.5, longest_sentence = 10;
 // Of the mean log-probability. Clear speech is above -0.25, and nine in ten clips in other
 // languages are below -0.4.
 constexpr double garbled_below = -0.4, doubtful_below = -0.5, noise_below = -0.7;
+constexpr double plain_language = 0.99;
 constexpr size_t fewest_judged = 6;  // Tokens in a phrase.
 
 bool has_letters(const Token& token) {
@@ -102,6 +103,11 @@ runtime::Heard report(std::vector<Token> tokens, const runtime::Request& request
     phrase.logprob = mean_logprob(phrase.tokens);
     phrase.garbled = phrase.tokens.size() >= fewest_judged && phrase.logprob < garbled_below;
     heard.quality.doubtful |= phrase.garbled;
+    if (languages.size() == 1 || phrase.garbled || phrase.tokens.size() < fewest_judged) continue;
+    text.clear();
+    for (const Token& token : phrase.tokens) text += token.bytes;
+    const runtime::LanguageGuess guess = read_language(text, request.candidates).front();
+    if (guess.probability >= plain_language) phrase.language = guess.code;
   }
   return heard;
 }

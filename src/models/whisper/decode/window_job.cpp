@@ -19,6 +19,11 @@ namespace {
 using base::require;
 
 constexpr int language_guesses = 6;
+constexpr size_t most_languages_tried = 3;
+constexpr double close_second = 0.1;  // Of the first guess's probability.
+constexpr double text_weight = 8;     // Of a text's mean log-probability, against the detection's.
+constexpr double shortest_compared = 1.5;  // Seconds. For one word, an invention is likelier text.
+constexpr double plain_loop = 3;           // A compression ratio.
 // Random weights never choose to stop, so a load test on them decodes what a benchmark does.
 constexpr int synthetic_steps = 100;
 
@@ -75,6 +80,7 @@ WindowJob::WindowJob(runtime::Request its_request, const ModelConfig& config,
     search.logprob_threshold = search.compression_ratio_threshold = search.no_speech_threshold =
         std::nullopt;
   }
+  if (request.may_switch && !request.checks_language) request.language.clear();
   if (config.multilingual && request.language.empty()) {
     // Fine-tuning on one language spoils detection.
     if (request.candidates.empty() && !config.language.empty()) {
@@ -83,15 +89,28 @@ WindowJob::WindowJob(runtime::Request its_request, const ModelConfig& config,
     phase_ = Phase::detect;
     return;
   }
-  result_.language = config.multilingual ? request.language : "en";
+  use_language(config.multilingual ? request.language : "en");
+  result_.language = language_code_;
   if (!config.multilingual) result_.guesses = {{"en", 1}};
-  const auto all = languages();
-  language_ = static_cast<int>(
-      std::find_if(all.begin(), all.end(), [&](auto l) { return l.code == result_.language; }) -
-      all.begin());
   require(!config.multilingual || language_ < tokenizer.special().language_count,
           fmt::format("{} does not know the language '{}'", config.name, result_.language));
   if (request.detect_only) phase_ = Phase::done;
+  if (request.checks_language && config.multilingual && config.language.empty())
+    phase_ = Phase::detect;
+}
+
+void WindowJob::use_language(const std::string& code) {
+  language_code_ = code;
+  language_ =
+      static_cast<int>(std::ranges::find(languages(), code, &Language::code) - languages().begin());
+  const auto primer = std::ranges::find(request.primers, code, &runtime::Primer::language);
+  // It would turn speech in another language into a translation.
+  const bool sure =
+      !request.language.empty() || !config_.multilingual || result_.guesses[0].probability >= 0.9;
+  prompt_ = primer == request.primers.end() || !sure ? std::vector<int>()
+                                                     : tokenizer_.encode(primer->text);
+  if (prompt_.size() + request.prompt.size() > max_prompt_tokens) prompt_.clear();
+  prompt_.insert(prompt_.end(), request.prompt.begin(), request.prompt.end());
 }
 
 std::vector<int> WindowJob::start_tokens(bool timestamps) const {
@@ -107,8 +126,8 @@ std::vector<int> WindowJob::start_tokens(bool timestamps) const {
 
 std::vector<int> WindowJob::context() const {
   std::vector<int> tokens;
-  if (!request.prompt.empty()) tokens.push_back(tokenizer_.special().previous);
-  tokens.insert(tokens.end(), request.prompt.begin(), request.prompt.end());
+  if (!prompt_.empty()) tokens.push_back(tokenizer_.special().previous);
+  tokens.insert(tokens.end(), prompt_.begin(), prompt_.end());
   for (const int token : start_tokens(request.search.timestamps)) tokens.push_back(token);
   return tokens;
 }
@@ -177,16 +196,45 @@ void WindowJob::advance(const StepOutput& output) {
 void WindowJob::end_detection(const StepOutput& output) {
   const int pick = std::exchange(detection_pick_, -1);
   const int first_language = tokenizer_.special().first_language;
-  language_ = first_choice(output, pick).token - first_language;
+  first_choice(output, pick);
   for (int rank = 0; rank < language_guesses; ++rank) {
     const Choice choice = output.choice(pick, rank);
     if (choice.token < 0) break;
     result_.guesses.push_back(
         {std::string(languages()[choice.token - first_language].code), std::exp(choice.logprob)});
   }
-  result_.language = result_.guesses.front().code;
+  use_language(request.language.empty() ? result_.guesses.front().code : request.language);
+  result_.language = language_code_;
   result_.quality.no_speech_prob = output.watched(pick);
   enter(request.detect_only ? Phase::done : Phase::search);
+}
+
+// Whether the text is the best of the languages tried so far.
+bool WindowJob::leads(const runtime::Quality& quality) {
+  if (!request.language.empty() || !config_.multilingual) return true;
+  // Languages are numbered from the most heard in training to the least, so this is a mild prior.
+  const double score = std::log(result_.guesses[guess_].probability / (language_ + 10)) +
+                       (text_weight * quality.avg_logprob);
+  const bool sound = !quality.truncated && !quality.doubtful && !quality.silent;
+  if (guess_ > 0 && (!sound || score <= lead_)) return false;
+  lead_ = search_->best().looped || quality.compression_ratio > plain_loop ? -INFINITY : score;
+  return true;
+}
+
+// Where detection is unsure, the text decides. The winner is then named as the first guess.
+bool WindowJob::try_next_language() {
+  if (!request.language.empty() || !config_.multilingual) return false;
+  std::vector<runtime::LanguageGuess>& guesses = result_.guesses;
+  if (!request.preview && seconds >= shortest_compared &&
+      ++guess_ < std::min<size_t>(guesses.size(), most_languages_tried) &&
+      guesses[guess_].probability >= close_second * guesses[0].probability) {
+    use_language(guesses[guess_].code);
+    return true;
+  }
+  use_language(result_.language);
+  std::swap(guesses[0].code,
+            std::ranges::find(guesses, result_.language, &runtime::LanguageGuess::code)->code);
+  return false;
 }
 
 void WindowJob::end_search() {
@@ -214,11 +262,13 @@ void WindowJob::end_search() {
   const auto merit = [](const runtime::Quality& q) {
     return std::tuple(!q.doubtful, !q.truncated, q.avg_logprob);
   };
-  if (attempt_ == 0 || merit(quality) > merit(result_.quality)) {
+  if (attempt_ == 0 ? leads(quality) : merit(quality) > merit(result_.quality)) {
+    result_.language = language_code_;
     result_.tokens = best.tokens;
     result_.logprobs = best.logprobs;
     result_.quality = quality;
   }
+  if (attempt_ == 0 && try_next_language()) return enter(Phase::search);
   if (result_.quality.doubtful && ++attempt_ < std::ssize(options.temperatures))
     return enter(Phase::search);
 

@@ -42,7 +42,10 @@ class WindowJob final : public runtime::Work {
 
   [[nodiscard]] std::vector<int> start_tokens(bool timestamps) const;
   [[nodiscard]] std::vector<int> context() const;
+  void use_language(const std::string& code);
   void end_detection(const StepOutput& output);
+  bool leads(const runtime::Quality& quality);
+  bool try_next_language();
   void end_search();
   void enter(Phase phase);
 
@@ -55,6 +58,10 @@ class WindowJob final : public runtime::Work {
   std::vector<int> cells_;
   bool thrifty_ = true;  // As for Search::cells_needed.
   int language_ = 0;     // An index into languages().
+  std::string language_code_;
+  std::vector<int> prompt_;  // With the primer for that language.
+  size_t guess_ = 0;         // The one being tried,
+  double lead_ = 0;          // and the best score of those before it.
   int detection_pick_ = -1;
   int attempt_ = 0;
   std::optional<Search> search_;
