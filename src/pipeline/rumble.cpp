@@ -23,7 +23,7 @@ struct Section {
 };
 
 // One half of a fourth-order Butterworth filter.
-Section section(double angle) {
+Section section(double angle) noexcept {
   const double alpha = std::sin(cutoff) * std::cos(angle);
   return {(1 + std::cos(cutoff)) / 2 / (1 + alpha), -2 * std::cos(cutoff) / (1 + alpha),
           (1 - alpha) / (1 + alpha)};

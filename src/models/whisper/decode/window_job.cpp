@@ -225,8 +225,9 @@ bool WindowJob::leads(const runtime::Quality& quality) {
 bool WindowJob::try_next_language() {
   if (!request.language.empty() || !config_.multilingual) return false;
   std::vector<runtime::LanguageGuess>& guesses = result_.guesses;
+  ++guess_;
   if (!request.preview && seconds >= shortest_compared &&
-      ++guess_ < std::min<size_t>(guesses.size(), most_languages_tried) &&
+      guess_ < std::min<size_t>(guesses.size(), most_languages_tried) &&
       guesses[guess_].probability >= close_second * guesses[0].probability) {
     use_language(guesses[guess_].code);
     return true;
