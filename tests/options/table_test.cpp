@@ -31,7 +31,9 @@ TranscribeOptions from_command(std::string name, const std::string& typed) {
 }
 
 TranscribeOptions from_form(const std::string& name, const std::string& typed) {
-  return server::parse_audio_form({{name, typed}}, {}).job.options;
+  // The default format has no place for speakers.
+  return server::parse_audio_form({{name, typed}, {"response_format", "verbose_json"}}, {})
+      .job.options;
 }
 
 LiveOptions from_session(const std::string& name, const server::Json& value) {
