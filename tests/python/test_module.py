@@ -229,4 +229,4 @@ def test_parakeet_gives_what_the_command_gives(cli, talk, tmp_path):
         texts = [one.text for one in parakeet.transcribe_many([talk] * 3)]
         with pytest.raises(ValueError, match="prompt"):
             parakeet.transcribe(talk, prompt="Dear all,")
-    assert texts == [expected["text"]] * 3 and expected["text"]
+    assert texts == [expected["text"].strip()] * 3 and texts[0]

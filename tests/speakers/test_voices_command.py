@@ -107,7 +107,7 @@ def test_a_resumed_run_has_the_same_labels(harken, networks, talk, tmp_path, mon
     for name, value in networks.items():
         monkeypatch.setenv(name, value)
     desk = Desk(harken, "tiny", tmp_path, (*QUICK[4:], "--diarize", "voices", "-f", "rttm,json"))
-    talk.repeated(3, desk / "long.wav")
+    talk.repeated(8, desk / "long.wav")  # More windows than end together in one batch.
     desk.transcribe("long.wav", "-o", "whole")
     desk.kill_before_delivery("long.wav", "-o", "resumed", out="resumed")
     assert "Resuming" in desk.transcribe("long.wav", "-o", "resumed").err
