@@ -255,6 +255,7 @@ std::vector<Tile> tiles_for(const Capabilities& can, const Matmul& op) {
     for (const Cooperative& shape : level_shapes) {
       if (divides(shape, unit)) offer(tile_of(shape, unit, true));
     }
+    tiles.at(tiles.size() - 1).favours_nvidia = false;  // Any device may fall back on the smallest.
   }
   const auto chosen = tiles.begin() + (default_tile(can, op, tiles) - tiles.data());
   std::rotate(tiles.begin(), chosen, chosen + 1);

@@ -109,7 +109,7 @@ std::optional<MatrixUnits> find_matrix_units(VkPhysicalDevice device,
   if (subgroup == 0 || best.MSize == 0) return std::nullopt;
   UnitShape bytes =
       best_shape(shapes, VK_COMPONENT_TYPE_SINT8_KHR, VK_COMPONENT_TYPE_SINT32_KHR, 32);
-  if (features.v12.shaderInt8 == VK_FALSE || subgroup < 8 || masked("int8") ||
+  if (features.v12.shaderInt8 == VK_FALSE || subgroup < 8 || subgroup > 64 || masked("int8") ||
       std::max({bytes.MSize, bytes.NSize, bytes.KSize / 2}) > 16) {
     bytes = {};
   }
