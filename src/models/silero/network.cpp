@@ -20,7 +20,8 @@ namespace harken::silero::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using Tag = hn::CappedTag<float, 16>;
+// Highway 0.16 does not itself lower the cap to what the target has.
+using Tag = hn::CappedTag<float, HWY_MIN(16, HWY_LANES(float))>;
 using Vector = hn::Vec<Tag>;
 constexpr Tag tag;
 
