@@ -15,9 +15,10 @@ namespace harken::audio {
 
 class Bytes {
  public:
-  // Reading throws once `stop` is true, or after `patience` seconds without `progress`.
-  Bytes(const AudioInput& input, const std::atomic<bool>& stop, double patience)
-      : stop_(stop), patience_(patience) {
+  // Reading throws once `stop` or `cancel` is true, or after `patience` seconds without `progress`.
+  Bytes(const AudioInput& input, const std::atomic<bool>& stop, double patience,
+        const std::atomic<bool>* cancel = nullptr)
+      : stop_(stop), cancel_(cancel), patience_(patience) {
     if (const auto* encoded = std::get_if<EncodedAudio>(&input)) {
       memory_ = {reinterpret_cast<const char*>(encoded->bytes.data()), encoded->bytes.size()};
       size = memory_.size();
@@ -60,7 +61,7 @@ class Bytes {
   void progress() { spent_ = 0, checked_ = now(); }
   // No one step counts for more than a second, so that a suspended process does not give up.
   void check() {
-    throw_if_stopped(&stop_);
+    throw_if_stopped(&stop_), throw_if_stopped(cancel_);
     const auto before = std::exchange(checked_, now());
     spent_ += std::min(1.0, std::chrono::duration<double>(checked_ - before).count());
     if (spent_ <= patience_) return;
@@ -87,6 +88,7 @@ class Bytes {
   }
 
   const std::atomic<bool>& stop_;
+  const std::atomic<bool>* cancel_;
   double patience_, spent_ = 0;
   std::chrono::steady_clock::time_point checked_ = now();
   std::string_view memory_;

@@ -19,6 +19,11 @@ class Helpers {
     return std::clamp(cores / std::max(recordings.load(), 1) - busy, 0, most);
   }
 
+  // The cores that recordings may fill. The rest are for the threads that drive a device.
+  [[nodiscard]] static int usable_cores() { if (auto* e = getenv("X_CORES")) return atoi(e); return std::max(cores - (cores / 8), 2); }
+  // Whether one thread for each recording fills them.
+  [[nodiscard]] static bool crowded() { return recordings >= usable_cores(); }
+
   // Tests pretend to have more.
   static inline std::atomic<int> cores = static_cast<int>(std::thread::hardware_concurrency());
 

@@ -26,7 +26,7 @@ class Excerpt {
     DecodedBlock& block = decoded.block;
     for (const double end = options_.end.value_or(INFINITY);
          block.frames() == 0 && !decoded.last;) {
-      throw_if_stopped(&stop_);
+      throw_if_stopped(&stop_), throw_if_stopped(options_.cancel);
       decoded.last = seconds_ >= end || !read(block);
       if (decoded.last) {
         duration_ = std::max(seconds_ >= end ? duration_.value_or(0) : clock_.now(), seconds_);
@@ -61,7 +61,7 @@ class Excerpt {
       return duration_ = seconds_ + 1.0 * left / block.rate, left > 0;
     }
     if (!decoder_)
-      decoder_.emplace(bytes_.emplace(input_, stop_, options_.patience), name_, options_, clock_);
+      decoder_.emplace(bytes_.emplace(input_, stop_, options_.patience, options_.cancel), name_, options_, clock_);
     return decoder_->read(block) && (duration_ = decoder_->duration(), true);
   }
 
@@ -142,6 +142,13 @@ std::string name_of(const AudioInput& input) {
   return std::holds_alternative<StandardInput>(input) ? "standard input" : "the audio";
 }
 
+bool is_all_there(const AudioInput& input) {
+  std::error_code ignored;
+  const auto* path = std::get_if<std::filesystem::path>(&input);
+  return path != nullptr ? std::filesystem::is_regular_file(*path, ignored)
+                         : !std::holds_alternative<StandardInput>(input);
+}
+
 }  // namespace
 
 struct AudioReader::Stages {
@@ -149,17 +156,20 @@ struct AudioReader::Stages {
          base::Bell* bell)
       : name(name_of(input)),
         options(std::move(its_options)),
+        may_use_caller(options.may_use_caller && is_all_there(input)),
         excerpt(input, name, options, stop),
         converter(make_detector),
-        blocks(2 + Helpers::count(), [this] { return converter.next(decoded, options); }, bell) {}
+        blocks(2 + Helpers::count(), [this] { return converter.next(decoded, options); }, bell, threaded) {}
   ~Stages() { stop = true; }
 
-  Helpers claim;
+  std::optional<Helpers> claim{std::in_place};  // Until the last block has been read.
   std::string name;
   ReadOptions options;
+  bool may_use_caller;
+  std::function<bool()> threaded = [this] { return !may_use_caller || !Helpers::crowded(); };
   std::atomic<bool> stop = false;
   Excerpt excerpt;
-  base::Producer<Decoded> decoded{4 + size_t(Helpers::count()), [this] { return excerpt.next(); }};
+  base::Producer<Decoded> decoded{4 + size_t(Helpers::count()), [this] { return excerpt.next(); }, nullptr, threaded};
   Converter converter;
   base::Producer<AudioBlock> blocks;
 };
@@ -174,9 +184,13 @@ bool AudioReader::ready(double seconds) const {
   return stages_->blocks.ready(std::chrono::duration<double>(seconds));
 }
 
+bool AudioReader::uses_caller() const { return !stages_->threaded(); }
+
 AudioBlock AudioReader::read(const std::atomic<bool>* cancel) try {
   for (bool arrived = false; !arrived; arrived = ready(0.02)) throw_if_stopped(cancel);
-  return stages_->blocks.take();
+  AudioBlock block = stages_->blocks.take();
+  if (block.last) stages_->claim.reset();
+  return block;
 } catch (const Error& error) {
   if (error.code() == ErrorCode::cancelled) throw;
   throw Error(error.code(), fmt::format("{}: {}", stages_->name, error.what()));

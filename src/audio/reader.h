@@ -22,6 +22,10 @@ struct ReadOptions {
   std::string language;            // A code, by which a track is chosen.
   double patience = 60;            // Seconds of reading without audio, after which it is given up.
   std::optional<int> helpers;      // Threads that decode ahead. By default, as many as are spare.
+  // While recordings fill the cores, `read` itself decodes one that has no pipe to wait for. Then
+  // only this flag can interrupt it.
+  bool may_use_caller = false;
+  const std::atomic<bool>* cancel = nullptr;
 };
 
 // All blocks but the last have this many samples, a whole number of the detector's frames.
@@ -46,8 +50,10 @@ class AudioReader {
               base::Bell* bell = nullptr);
   ~AudioReader();
 
-  // Whether `read` would return at once, after waiting up to this long for that.
+  // Whether `read` would wait for no other thread, after waiting up to this long for that.
   [[nodiscard]] bool ready(double seconds = 0) const;
+  // Whether `read` is now left to do the decoding.
+  [[nodiscard]] bool uses_caller() const;
   // Not to be called after the last block. Errors start with the input's name.
   AudioBlock read(const std::atomic<bool>* cancel = nullptr);
 

@@ -77,11 +77,12 @@ class Batched {
   }
 
   bool feed() {
-    if (!wants_audio()) return false;
+    if (!wants_audio()) return job_.give_back_core(), false;
     if (auto window = job_.may_prove_short() ? std::nullopt : source_.take()) {
       Piece piece{std::move(*window)};
       if (!was_reported(piece.window.audio.on_clock()))
         submit(pieces_.emplace_back(std::move(piece)));
+      job_.give_back_core();
     } else if (source_.ended()) {
       exhausted_ = true;
     } else if (source_.ready()) {

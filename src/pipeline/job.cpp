@@ -4,13 +4,25 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "audio/block.h"
+#include "audio/core_queue.h"
+#include "audio/helpers.h"
 #include "audio/levels.h"
 #include "pipeline/clips.h"
 #include "pipeline/options.h"
 
 namespace harken::pipeline {
+namespace {
+
+// A window takes a core a few hundredths of a second.
+audio::CoreQueue& core_queue() {
+  static audio::CoreQueue queue(std::chrono::milliseconds(250));
+  return queue;
+}
+
+}  // namespace
 
 void normalise_level(const Window& window, std::vector<float>& samples) {
   const float loudest = std::ranges::max(window.frames, {}, &Frame::level).level;
@@ -30,7 +42,9 @@ Job::Job(runtime::Recogniser& its_recogniser, audio::MakeDetector its_make_detec
               .track = options.track,
               .channel = options.channel,
               .separate_channels = options.speakers_by_channel,
-              .language = chosen_language(traits, options)},
+              .language = chosen_language(traits, options),
+ .may_use_caller = true,
+ .cancel = observer.cancel},
              make_detector, bell_.get()),
       language(chosen_language(traits, options)),
       prompt(encode_typed(recogniser, options.prompt)),
@@ -57,6 +71,18 @@ Job::Job(runtime::Recogniser& its_recogniser, audio::MakeDetector its_make_detec
                               prompt.size()));
     prompt.erase(prompt.begin(), prompt.end() - static_cast<ptrdiff_t>(prompt_room));
   }
+}
+
+Job::~Job() { give_back_core(); }
+
+bool Job::may_read() {
+  const bool urgent = options.urgent || (options.urgent_within > 0 && short_so_far());
+  if (urgent || !reader.uses_caller()) return give_back_core(), reader.ready();
+  return asked_for_core_ = true, core_queue().borrow(*bell_, audio::Helpers::usable_cores()) && reader.ready();
+}
+
+void Job::give_back_core() {
+  if (std::exchange(asked_for_core_, false)) core_queue().give_back(*bell_);
 }
 
 audio::AudioBlock Job::read() {

@@ -17,7 +17,13 @@ class Job {
  public:
   Job(runtime::Recogniser& recogniser, audio::MakeDetector make_detector, const AudioInput& input,
       const TranscribeOptions& options, const Observer& observer);
+  Job(const Job&) = delete;
+  ~Job();
 
+  // Whether there is audio to read, and a core to read it on. Where recordings outnumber the cores,
+  // this gets in line for one, which is kept until it is given back.
+  bool may_read();
+  void give_back_core();
   // The next block, with its warnings and duration passed on.
   audio::AudioBlock read();
   // Whether more must be read to know if the job is urgent.
@@ -30,7 +36,7 @@ class Job {
   runtime::Ticket submit(runtime::Request request) {
     return recogniser.submit(std::move(request), bell_);
   }
-  // Sleeps until audio or a window's text arrives, or it is time to look at the caller's flag for
+  // Sleeps until audio, a core or a window's text arrives, or it is time to look at the caller's flag for
   // cancelling, which cannot wake anyone.
   void wait() { bell_->wait(std::chrono::milliseconds(20)); }
 
@@ -59,6 +65,7 @@ class Job {
   std::vector<RumbleFilter> filters_;  // One for each channel.
   size_t samples_read_ = 0;
   bool read_all_ = false;
+  bool asked_for_core_ = false;
 };
 
 // Whisper hears best at the level that most recordings have.

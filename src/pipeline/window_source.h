@@ -28,7 +28,7 @@ class WindowSource {
   // The earliest window that is ready.
   std::optional<SpokenWindow> take();
   // Whether `read` would not have to wait for audio.
-  [[nodiscard]] bool ready() const { return !pending_.empty() || job_.reader.ready(); }
+  [[nodiscard]] bool ready() const { return !pending_.empty() || job_.may_read(); }
   // Takes in one more block of audio, which may complete some windows. Where there are spare cores,
   // they look for speech in the next few blocks meanwhile, and cut them.
   void read();
