@@ -8,12 +8,14 @@
 namespace harken::audio {
 namespace {
 
-// Separate partial sums let the compiler use vectors.
+// Separate partial sums let the compiler use vectors. If it unrolled the lanes first, it would take
+// its vectors across rounds, and spend its time shuffling them.
 template <class Term>
 float sum(size_t count, Term term) {
   std::array<float, 16> parts{};
   size_t i = 0;
   for (; i + parts.size() <= count; i += parts.size()) {
+#pragma GCC unroll 4
     for (size_t lane = 0; lane < parts.size(); ++lane) parts[lane] += term(i + lane);
   }
   for (; i < count; ++i) parts[0] += term(i);

@@ -147,9 +147,13 @@ void Cutter::emit(int count) {
   Window window;
   for (int first = 0, last = 1; first < count; first = last++) {
     while (last < count && !kept_.splice_before(last)) ++last;
-    const Window stretch = kept_.slice(first, last);
+    Window stretch = kept_.slice(first, last);
     if (options_.threshold && false_alarm(stretch, options_)) continue;
-    window.append(stretch, 0, stretch.size());
+    if (window.size() == 0) {
+      window = std::move(stretch);
+    } else {
+      window.append(stretch, 0, stretch.size());
+    }
   }
   kept_.drop_front(count);
   if (!window.silent()) windows.push_back(std::move(window));

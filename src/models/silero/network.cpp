@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <utility>
 
 #include "models/silero/weights.h"
 
@@ -25,7 +26,7 @@ using Tag = hn::CappedTag<float, HWY_MIN(16, HWY_LANES(float))>;
 using Vector = hn::Vec<Tag>;
 constexpr Tag tag;
 
-constexpr size_t batch = 32;
+constexpr size_t batch = SileroVad::batch;
 constexpr size_t fft_size = SileroWeights::fft_size;
 constexpr size_t bins = fft_size / 2 + 1;
 constexpr size_t width = SileroVad::width;
@@ -36,70 +37,99 @@ struct alignas(64) Row {
   float lanes[batch];
 };
 
-struct Scratch {
-  float samples[context + batch * frame_samples];
-  Row real[fft_size];
-  Row imaginary[fft_size];
-  Row first[4 * bins];
-  Row second[std::max(heard, 4 * width)];
+// One value for a vector's frames. A transform of these stays in the nearest cache.
+struct Complex {
+  alignas(sizeof(float) * MaxLanes(tag)) float real[MaxLanes(tag)];
+  float imaginary[MaxLanes(tag)];
 };
 
-constexpr size_t reverse_bits(size_t value) {
+struct Scratch {
+  Complex points[fft_size];
+  Row first[4 * bins];
+  Row second[heard];
+};
+
+constexpr size_t reverse_digits(size_t value) {
   size_t reversed = 0;
-  for (size_t bit = 1; bit < fft_size; bit *= 2, value /= 2) reversed = reversed * 2 + value % 2;
+  for (size_t digit = 1; digit < fft_size; digit *= 4, value /= 4) reversed = reversed * 4 + value % 4;
   return reversed;
+}
+
+// Four values of four frames.
+HWY_INLINE void transpose_square(const float* from, Row* rows, size_t frame) {
+#if HWY_TARGET == HWY_SCALAR
+  for (size_t i = 0; i < 16; ++i) rows[i / 4].lanes[frame + i % 4] = from[i % 4 * frame_samples + i / 4];
+#else
+  const hn::Full128<float> four;
+  const auto a = LoadU(four, from), b = LoadU(four, from + frame_samples);
+  const auto c = LoadU(four, from + 2 * frame_samples), d = LoadU(four, from + 3 * frame_samples);
+  const auto low_ac = InterleaveLower(four, a, c), high_ac = InterleaveUpper(four, a, c);
+  const auto low_bd = InterleaveLower(four, b, d), high_bd = InterleaveUpper(four, b, d);
+  Store(InterleaveLower(four, low_ac, low_bd), four, rows[0].lanes + frame);
+  Store(InterleaveUpper(four, low_ac, low_bd), four, rows[1].lanes + frame);
+  Store(InterleaveLower(four, high_ac, high_bd), four, rows[2].lanes + frame);
+  Store(InterleaveUpper(four, high_ac, high_bd), four, rows[3].lanes + frame);
+#endif
 }
 
 // A cache line at a time, since frames lie a multiple of the cache's stride apart.
 void transpose(const float* samples, Row* rows) {
   constexpr size_t line = 16;
   for (size_t first = 0; first < heard; first += line) {
-    for (size_t frame = 0; frame < batch; ++frame) {
-      const float* from = samples + frame * frame_samples;
-      for (size_t i = first; i < first + line; ++i) rows[i].lanes[frame] = from[i];
+    for (size_t frame = 0; frame < batch; frame += 4) {
+      for (size_t i = first; i < first + line; i += 4)
+        transpose_square(samples + frame * frame_samples + i, rows + i, frame);
     }
   }
 }
 
-void transpose_back(const Row* rows, size_t frames, float* gates) {
-  constexpr size_t line = 16;
-  for (size_t first = 0; first < 4 * width; first += line) {
-    for (size_t frame = 0; frame < frames; ++frame) {
-      float* to = gates + frame * 4 * width;
-      for (size_t i = first; i < first + line; ++i) to[i] = rows[i].lanes[frame];
-    }
-  }
-}
-
-// Tapers the samples from `offset` of each frame, reflected at its end, into bit-reversed order.
-void load_column(const SileroWeights& weights, const Row* samples, size_t offset, Row* rows) {
+// Tapers the samples from `offset` of each frame, and those half a transform later as the imaginary
+// part, into the order that `fft` takes. A frame is reflected at its end.
+void load_columns(const SileroWeights& weights, const Row* samples, size_t lane, size_t offset,
+                  Complex* points) {
   for (size_t i = 0; i < fft_size; ++i) {
-    const float* from = samples[offset + i < heard ? offset + i : 2 * heard - 2 - offset - i].lanes;
-    float* to = rows[reverse_bits(i)].lanes;
-    for (size_t lane = 0; lane < batch; lane += Lanes(tag)) {
-      Store(Mul(Set(tag, weights.taper[i]), Load(tag, from + lane)), tag, to + lane);
-    }
+    const size_t later = offset + fft_size / 2 + i;
+    const Row& reflected = samples[later < heard ? later : 2 * heard - 2 - later];
+    const Vector taper = Set(tag, weights.taper[i]);
+    Complex& to = points[reverse_digits(i)];
+    Store(Mul(taper, Load(tag, samples[offset + i].lanes + lane)), tag, to.real);
+    Store(Mul(taper, Load(tag, reflected.lanes + lane)), tag, to.imaginary);
   }
 }
 
-void fft(const SileroWeights& weights, Row* real, Row* imaginary) {
-  for (size_t half = 1; half < fft_size; half *= 2) {
-    for (size_t k = 0; k < half; ++k) {
-      const Vector cosine = Set(tag, weights.cosines[k * fft_size / (2 * half)]);
-      const Vector sine = Set(tag, weights.sines[k * fft_size / (2 * half)]);
-      for (size_t a = k, b = k + half; a < fft_size; a += 2 * half, b += 2 * half) {
-        for (size_t lane = 0; lane < batch; lane += Lanes(tag)) {
-          const Vector b_re = Load(tag, real[b].lanes + lane);
-          const Vector b_im = Load(tag, imaginary[b].lanes + lane);
-          const Vector turned_re = NegMulAdd(b_im, sine, Mul(b_re, cosine));
-          const Vector turned_im = MulAdd(b_re, sine, Mul(b_im, cosine));
-          const Vector a_re = Load(tag, real[a].lanes + lane);
-          const Vector a_im = Load(tag, imaginary[a].lanes + lane);
-          Store(Add(a_re, turned_re), tag, real[a].lanes + lane);
-          Store(Add(a_im, turned_im), tag, imaginary[a].lanes + lane);
-          Store(Sub(a_re, turned_re), tag, real[b].lanes + lane);
-          Store(Sub(a_im, turned_im), tag, imaginary[b].lanes + lane);
-        }
+HWY_INLINE void load_turned(const SileroWeights& weights, const Complex& point, size_t angle,
+                            Vector& real, Vector& imaginary) {
+  real = Load(tag, point.real), imaginary = Load(tag, point.imaginary);
+  if (angle == 0) return;
+  const Vector cosine = Set(tag, weights.cosines[angle]), sine = Set(tag, weights.sines[angle]);
+  const Vector turned = NegMulAdd(imaginary, sine, Mul(real, cosine));
+  imaginary = MulAdd(real, sine, Mul(imaginary, cosine)), real = turned;
+}
+
+HWY_INLINE void store(Vector real, Vector imaginary, Complex& point) {
+  Store(real, tag, point.real), Store(imaginary, tag, point.imaginary);
+}
+
+// In place and of radix four, from digit-reversed order.
+void fft(const SileroWeights& weights, Complex* points) {
+  for (size_t quarter = 1; quarter < fft_size; quarter *= 4) {
+    const size_t step = fft_size / (4 * quarter);
+    for (size_t k = 0; k < quarter; ++k) {
+      for (size_t first = k; first < fft_size; first += 4 * quarter) {
+        Complex* at = points + first;
+        Vector a_re, a_im, b_re, b_im, c_re, c_im, d_re, d_im;
+        load_turned(weights, at[0], 0, a_re, a_im);
+        load_turned(weights, at[quarter], k * step, b_re, b_im);
+        load_turned(weights, at[2 * quarter], 2 * k * step, c_re, c_im);
+        load_turned(weights, at[3 * quarter], 3 * k * step, d_re, d_im);
+        const Vector even_re = Add(a_re, c_re), even_im = Add(a_im, c_im);
+        const Vector odd_re = Add(b_re, d_re), odd_im = Add(b_im, d_im);
+        a_re = Sub(a_re, c_re), a_im = Sub(a_im, c_im);
+        b_re = Sub(b_re, d_re), b_im = Sub(b_im, d_im);
+        store(Add(even_re, odd_re), Add(even_im, odd_im), at[0]);
+        store(Add(a_re, b_im), Sub(a_im, b_re), at[quarter]);
+        store(Sub(even_re, odd_re), Sub(even_im, odd_im), at[2 * quarter]);
+        store(Sub(a_re, b_im), Add(a_im, b_re), at[3 * quarter]);
       }
     }
   }
@@ -110,19 +140,15 @@ HWY_INLINE Vector half_length(Vector x, Vector y) {
 }
 
 // Magnitudes [column, bin]. Two real columns share one complex transform.
-void spectra(const SileroWeights& weights, Scratch& scratch, Row* out) {
-  transpose(scratch.samples, scratch.second);
-  for (size_t column = 0; column < 4; column += 2) {
-    load_column(weights, scratch.second, column * fft_size / 2, scratch.real);
-    load_column(weights, scratch.second, (column + 1) * fft_size / 2, scratch.imaginary);
-    fft(weights, scratch.real, scratch.imaginary);
-    for (size_t bin = 0; bin < bins; ++bin) {
-      const size_t mirror = (fft_size - bin) % fft_size;
-      for (size_t lane = 0; lane < batch; lane += Lanes(tag)) {
-        const Vector re = Load(tag, scratch.real[bin].lanes + lane);
-        const Vector im = Load(tag, scratch.imaginary[bin].lanes + lane);
-        const Vector mirror_re = Load(tag, scratch.real[mirror].lanes + lane);
-        const Vector mirror_im = Load(tag, scratch.imaginary[mirror].lanes + lane);
+void spectra(const SileroWeights& weights, const Row* samples, Complex* points, Row* out) {
+  for (size_t lane = 0; lane < batch; lane += Lanes(tag)) {
+    for (size_t column = 0; column < 4; column += 2) {
+      load_columns(weights, samples, lane, column * fft_size / 2, points);
+      fft(weights, points);
+      for (size_t bin = 0; bin < bins; ++bin) {
+        const Complex& mirror = points[(fft_size - bin) % fft_size];
+        const Vector re = Load(tag, points[bin].real), im = Load(tag, points[bin].imaginary);
+        const Vector mirror_re = Load(tag, mirror.real), mirror_im = Load(tag, mirror.imaginary);
         Store(half_length(Add(re, mirror_re), Sub(im, mirror_im)), tag,
               out[column * bins + bin].lanes + lane);
         Store(half_length(Sub(re, mirror_re), Add(im, mirror_im)), tag,
@@ -132,38 +158,53 @@ void spectra(const SileroWeights& weights, Scratch& scratch, Row* out) {
   }
 }
 
-// out = max(floor, bias + weights * in), over `count` of each output's weights from `first`.
-// A tile is four outputs by two vectors.
-void multiply(const SileroLayer& layer, size_t first, size_t count, const Row* in, float floor,
-              Row* out) {
-  const size_t stride = layer.taps * layer.inputs;
+// Numbers that lie so far apart along the two sides of a matrix.
+struct Scalars {
+  const float* first;
+  size_t row_step, depth_step;
+};
+
+// A tile of a product is so many rows by two vectors, which fills half of the registers.
+constexpr size_t tile_rows = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 4 : 8;
+constexpr auto tile_parts = std::make_index_sequence<2 * tile_rows>();
+
+// out = max(floor, sums + left * right). The sums are arguments, since some processors' vectors
+// cannot be in an array.
+template <size_t... i, class... Sums>
+HWY_INLINE void tile(std::index_sequence<i...> /*parts*/, Scalars left, const float* right,
+                     size_t right_step, size_t depth, float floor, float* out, size_t out_step,
+                     Sums... sums) {
   const size_t lanes = Lanes(tag);
-  for (size_t lane = 0; lane < batch; lane += 2 * lanes) {
-    for (size_t output = 0; output < layer.outputs; output += 4) {
-      const float* weights = layer.weights.data() + output * stride + first;
-      const float* bias = layer.bias.data() + output;
-      Vector a0 = Set(tag, bias[0]), b0 = Set(tag, bias[1]);
-      Vector c0 = Set(tag, bias[2]), d0 = Set(tag, bias[3]);
-      Vector a1 = a0, b1 = b0, c1 = c0, d1 = d0;
-      for (size_t k = 0; k < count; ++k) {
-        const Vector x0 = Load(tag, in[k].lanes + lane);
-        const Vector x1 = Load(tag, in[k].lanes + lane + lanes);
-        const Vector a = Set(tag, weights[k]), b = Set(tag, weights[stride + k]);
-        a0 = MulAdd(a, x0, a0), a1 = MulAdd(a, x1, a1);
-        b0 = MulAdd(b, x0, b0), b1 = MulAdd(b, x1, b1);
-        const Vector c = Set(tag, weights[2 * stride + k]), d = Set(tag, weights[3 * stride + k]);
-        c0 = MulAdd(c, x0, c0), c1 = MulAdd(c, x1, c1);
-        d0 = MulAdd(d, x0, d0), d1 = MulAdd(d, x1, d1);
-      }
-      const Vector least = Set(tag, floor);
-      Store(Max(a0, least), tag, out[output].lanes + lane);
-      Store(Max(a1, least), tag, out[output].lanes + lane + lanes);
-      Store(Max(b0, least), tag, out[output + 1].lanes + lane);
-      Store(Max(b1, least), tag, out[output + 1].lanes + lane + lanes);
-      Store(Max(c0, least), tag, out[output + 2].lanes + lane);
-      Store(Max(c1, least), tag, out[output + 2].lanes + lane + lanes);
-      Store(Max(d0, least), tag, out[output + 3].lanes + lane);
-      Store(Max(d1, least), tag, out[output + 3].lanes + lane + lanes);
+  for (size_t k = 0; k < depth; ++k, left.first += left.depth_step, right += right_step) {
+    ((sums = MulAdd(Set(tag, left.first[i / 2 * left.row_step]), Load(tag, right + i % 2 * lanes), sums)), ...);
+  }
+  (StoreU(Max(sums, Set(tag, floor)), tag, out + i / 2 * out_step + i % 2 * lanes), ...);
+}
+
+// out = relu(bias + weights * in), over `count` of each output's weights from `first`.
+template <size_t... i>
+void multiply(std::index_sequence<i...> parts, const SileroLayer& layer, size_t first, size_t count,
+              const Row* in, Row* out) {
+  const size_t stride = layer.taps * layer.inputs;
+  for (size_t lane = 0; lane < batch; lane += 2 * Lanes(tag)) {
+    for (size_t output = 0; output < layer.outputs; output += tile_rows) {
+      tile(parts, {&layer.weights[output * stride + first], stride, 1}, in->lanes + lane, batch,
+           count, 0, out[output].lanes + lane, batch, Set(tag, layer.bias[output + i / 2])...);
+    }
+  }
+}
+
+// The LSTM's input half, as [frame][gate]. Here the lanes are gates, as the recurrence wants them.
+template <size_t... i>
+void find_inputs(std::index_sequence<i...> parts, const SileroWeights& weights, const Row* in,
+                 float* out) {
+  constexpr size_t panel = SileroWeights::input_panel;
+  for (size_t gate = 0; gate < 4 * width; gate += 2 * Lanes(tag)) {
+    const float* right = weights.input[gate / panel * width].gates + gate % panel;
+    for (size_t frame = 0; frame < batch; frame += tile_rows) {
+      tile(parts, {in->lanes + frame, 1, batch}, right, panel, width, -INFINITY,
+           out + frame * 4 * width + gate, 4 * width,
+           LoadU(tag, &weights.gate_bias[gate + i % 2 * Lanes(tag)])...);
     }
   }
 }
@@ -173,8 +214,8 @@ void convolve(const SileroLayer& layer, const Row* in, size_t positions, size_t 
   for (size_t centre = 0; centre < positions; centre += step, out += layer.outputs) {
     const size_t begin = centre == 0 ? 0 : centre - 1;
     const size_t end = std::min(centre + 2, positions);
-    multiply(layer, (begin + 1 - centre) * layer.inputs, (end - begin) * layer.inputs,
-             in + begin * layer.inputs, 0, out);
+    multiply(tile_parts, layer, (begin + 1 - centre) * layer.inputs, (end - begin) * layer.inputs,
+             in + begin * layer.inputs, out);
   }
 }
 
@@ -232,22 +273,18 @@ void recur_all(std::span<const float> gates, SileroVad::State& state, std::vecto
     out.push_back(recur(silero_weights(), &gates[i], state));
 }
 
+// Both are of whole batches.
 void find_gates(std::span<const float> framed, std::span<float> out) {
   const SileroWeights& weights = silero_weights();
   const std::unique_ptr<Scratch> scratch(new Scratch);
   for (size_t first = 0; first < out.size() / (4 * width); first += batch) {
-    const size_t frames = std::min(batch, out.size() / (4 * width) - first);
-    const auto part = framed.subspan(first * frame_samples, context + frames * frame_samples);
-    std::fill(std::copy(part.begin(), part.end(), scratch->samples), std::end(scratch->samples),
-              0.0F);
-
-    spectra(weights, *scratch, scratch->first);
+    transpose(&framed[first * frame_samples], scratch->second);
+    spectra(weights, scratch->second, scratch->points, scratch->first);
     convolve(weights.convolutions[0], scratch->first, 4, 1, scratch->second);
     convolve(weights.convolutions[1], scratch->second, 4, 2, scratch->first);
     convolve(weights.convolutions[2], scratch->first, 2, 2, scratch->second);
     convolve(weights.convolutions[3], scratch->second, 1, 1, scratch->first);
-    multiply(weights.gates, 0, width, scratch->first, -INFINITY, scratch->second);
-    transpose_back(scratch->second, frames, &out[first * 4 * width]);
+    find_inputs(tile_parts, weights, scratch->first, &out[first * 4 * width]);
   }
 }
 
@@ -273,8 +310,16 @@ std::vector<float> SileroVad::frame(std::span<const float> samples) {
 }
 
 std::vector<float> SileroVad::gates(std::span<const float> framed) {
-  std::vector<float> all(framed.size() / frame_samples * 4 * width);
+  const size_t frames = framed.size() / frame_samples;
+  const size_t padded_frames = (frames + batch - 1) / batch * batch;
+  std::vector<float> all(padded_frames * 4 * width), padded;
+  if (frames < padded_frames) {
+    padded.resize(context_samples + padded_frames * frame_samples);
+    std::ranges::copy(framed, padded.begin());
+    framed = padded;
+  }
   HWY_DYNAMIC_DISPATCH(find_gates)(framed, all);
+  all.resize(frames * 4 * width);
   return all;
 }
 

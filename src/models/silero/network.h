@@ -26,6 +26,7 @@ class SileroVad {
 
   static constexpr size_t context_samples = 64;
   static constexpr size_t width = 128;
+  static constexpr size_t batch = 32;  // Frames whose gates are found together.
 
   struct State {
     std::array<float, width> hidden{};

@@ -33,8 +33,18 @@ SileroLayer convolution(const checkpoint::Safetensors& file, const std::string& 
           file.at(name + ".bias").floats()};
 }
 
-SileroWeights load() {
+// From [gate][value].
+template <size_t panel>
+void fill_panels(const std::vector<float>& values, std::vector<GateRow<panel>>& rows) {
   constexpr size_t width = SileroVad::width;
+  rows.resize(values.size() / panel);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const size_t gate = i / width;
+    rows[gate / panel * width + i % width].gates[gate % panel] = values[i];
+  }
+}
+
+SileroWeights load() {
   const checkpoint::Safetensors file(
       std::as_bytes(std::span(harken_silero_weights, harken_silero_weights_size)),
       "the speech detector");
@@ -48,16 +58,11 @@ SileroWeights load() {
   for (int i = 0; i < 4; ++i) {
     weights.convolutions[i] = convolution(file, "conv" + std::to_string(i + 1));
   }
-  weights.gates = {4 * width, width, 1, file.at("lstm_cell.weight_ih").floats(),
-                   file.at("lstm_cell.bias_ih").floats()};
+  fill_panels(file.at("lstm_cell.weight_ih").floats(), weights.input);
+  fill_panels(file.at("lstm_cell.weight_hh").floats(), weights.recurrent);
+  weights.gate_bias = file.at("lstm_cell.bias_ih").floats();
   const std::vector<float> second_bias = file.at("lstm_cell.bias_hh").floats();
-  for (size_t i = 0; i < second_bias.size(); ++i) weights.gates.bias[i] += second_bias[i];
-  const std::vector<float> recurrent = file.at("lstm_cell.weight_hh").floats();
-  weights.recurrent.resize(4 * width);
-  for (size_t i = 0; i < recurrent.size(); ++i) {
-    const size_t output = i / width;
-    weights.recurrent[output / width * width + i % width].gates[output % width] = recurrent[i];
-  }
+  for (size_t i = 0; i < second_bias.size(); ++i) weights.gate_bias[i] += second_bias[i];
   weights.output = convolution(file, "final_conv");
   return weights;
 }

@@ -14,21 +14,25 @@ struct SileroLayer {
 };
 
 // Aligned, since a vector that straddles two cache lines takes twice as long to load.
+template <size_t count>
 struct alignas(64) GateRow {
-  float gates[128];
+  float gates[count];
 };
 
-// The embedded weights, laid out for silero.cpp. The file's STFT is a Hann window times the
+// The embedded weights, laid out for network.cpp. The file's STFT is a Hann window times the
 // Fourier basis, so it is computed instead.
 struct SileroWeights {
   static constexpr size_t fft_size = 256;
+  static constexpr size_t input_panel = 32;
 
   std::vector<float> taper;
   std::vector<float> cosines;
   std::vector<float> sines;
   SileroLayer convolutions[4];
-  SileroLayer gates;               // The LSTM's input half, with both biases.
-  std::vector<GateRow> recurrent;  // Its other half, as [gate][hidden value].
+  // The LSTM's two halves, as [panel of gates][value], and the sum of their biases.
+  std::vector<GateRow<input_panel>> input;
+  std::vector<GateRow<128>> recurrent;
+  std::vector<float> gate_bias;
   SileroLayer output;
 };
 
