@@ -1,3 +1,4 @@
+#include "audio/helpers.h"
 #include "audio/media.h"
 
 namespace harken::media {
@@ -244,6 +245,21 @@ TEST(Reader, CanBeCancelledWhileAPipeIsSilent) {
   EXPECT_FALSE(reader.ready(0.05));
   const std::atomic<bool> cancel = true;
   EXPECT_EQ(message_of(ErrorCode::cancelled, [&] { reader.read(&cancel); }), "cancelled");
+}
+
+TEST(Reader, LeavesOnlyFilesToItsCallerAmongManyRecordings) {
+  const std::vector<audio::Helpers> others(audio::Helpers::usable_cores());
+  std::atomic<bool> cancel = false;
+  const audio::ReadOptions options{.may_use_caller = true, .cancel = &cancel};
+  const std::fstream idle_writer(make_pipe(), std::ios::in | std::ios::out);
+  EXPECT_FALSE(audio::AudioReader(folder() / "pipe", options, silero::make_detector).ready());
+
+  const Signal signal = zeros(60);
+  audio::AudioReader reader(Samples{signal, sample_rate}, options, silero::make_detector);
+  EXPECT_TRUE(reader.uses_caller() && reader.ready());
+  EXPECT_EQ(reader.read().channels[0].size(), audio::block_samples);
+  cancel = true;
+  EXPECT_EQ(message_of(ErrorCode::cancelled, [&] { reader.read(); }), "cancelled");
 }
 
 TEST(Downmix, KeepsSpeechThatAnAverageWouldLose) {

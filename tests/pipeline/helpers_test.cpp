@@ -11,7 +11,8 @@ struct Outcome {
   std::string warnings;
 };
 
-Outcome with_cores(int cores, const AudioInput& input, const TranscribeOptions& options) {
+Outcome with_cores(int cores, const AudioInput& input, const TranscribeOptions& options, size_t other_recordings = 0) {
+  const std::vector<audio::Helpers> others(other_recordings);
   const int real = audio::Helpers::cores.exchange(cores);
   Scripted model;
   const Transcript transcript = model.run(input, options);
@@ -24,17 +25,19 @@ Outcome with_cores(int cores, const AudioInput& input, const TranscribeOptions& 
   return outcome;
 }
 
-TEST(SpareCores, ChangeNeitherTheWindowsNorTheTimes) {
+TEST(SpareOrCrowdedCores, ChangeNeitherTheWindowsNorTheTimes) {
   const Signal left = join({talk(9), hiss(15, 0.3F), talk(5, 3), zeros(9), talk(9)});
   const std::string bytes = wave({left, Signal(left.rbegin(), left.rend())});
   for (const TranscribeOptions& options :
        {TranscribeOptions{.channel = 0}, {.speakers_by_channel = true}, {.vad = false}}) {
     const Outcome alone = with_cores(1, encoded(bytes), options);
-    const Outcome helped = with_cores(8, encoded(bytes), options);
     EXPECT_GE(alone.windows.size(), 4U);
-    EXPECT_TRUE(helped.windows == alone.windows);
-    EXPECT_EQ(helped.times, alone.times);
-    EXPECT_EQ(helped.warnings, alone.warnings);
+    for (const size_t other_recordings : {0, 8}) {
+    const Outcome shared = with_cores(8, encoded(bytes), options, other_recordings);
+    EXPECT_TRUE(shared.windows == alone.windows);
+    EXPECT_EQ(shared.times, alone.times);
+    EXPECT_EQ(shared.warnings, alone.warnings);
+    }
   }
 }
 
