@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "base/desktop.h"
+#include "base/process.h"
 #include "base/signals.h"
 #include "engine_flags.h"
 #include "harken/archive.h"
@@ -126,12 +128,14 @@ int run_transcribe(Arguments arguments) {
                     .on_note = note,
                     .on_text = alone && prints(request.outputs) ? print : nullptr,
                     .cancel = &interrupted()});
+  std::optional<Engine> engine;
   if (run.has_work()) {
     EngineOptions loading = request.engine;
     loading.only_for = request.transcribe;
-    const Engine engine = open_engine(loading);
-    report.watch(run, engine);
-    report_profile(engine);
+    engine = open_engine(loading);
+    base::keep_freed_memory();
+    report.watch(run, *engine);
+    report_profile(*engine);
   }
 
   const archive::Summary summary = run.summary();
@@ -145,7 +149,9 @@ int run_transcribe(Arguments arguments) {
     note(summary.resumable ? "Interrupted. Run the same command again to go on." : "Interrupted.");
     return base::interrupted_status();
   }
-  return summary.failed == 0 ? success_status : failure_status;
+  if (summary.failed > 0) return failure_status;
+  if (engine && !base::owns_window()) base::exit_at_once(success_status);
+  return success_status;
 }
 
 }  // namespace harken::cli
