@@ -18,7 +18,7 @@ constexpr size_t look_ahead = 16;
 class Detector final : public audio::SpeechDetector {
  public:
   std::vector<float> run(std::span<const float> samples) override {
-    return network_.run(levelled(samples));
+    return network_.recur(SileroVad::gates(levelled(samples)));
   }
 
   // Only the recurrence waits for that of the samples before.
@@ -26,7 +26,7 @@ class Detector final : public audio::SpeechDetector {
                                         int helpers) override {
     std::promise<void> done;
     std::future<void> before = std::exchange(last_done_, done.get_future());
-    return crew.start(helpers, [this, framed = network_.frame(levelled(samples)),
+    return crew.start(helpers, [this, framed = levelled(samples),
                                 before = std::move(before), done = std::move(done)]() mutable {
       const std::promise<void> ending = std::move(done);  // It is ready once this is destroyed.
       const std::vector<float> gates = SileroVad::gates(std::exchange(framed, {}));
@@ -36,7 +36,7 @@ class Detector final : public audio::SpeechDetector {
   }
 
  private:
-  std::vector<float> levelled(std::span<const float> samples);
+  std::vector<float> levelled(std::span<const float> samples);  // And framed.
 
   std::future<void> last_done_;
   SileroVad network_;
@@ -45,15 +45,13 @@ class Detector final : public audio::SpeechDetector {
 
 std::vector<float> Detector::levelled(std::span<const float> samples) {
   const std::vector<float> level = audio::levels(samples, frame_samples);
-  std::vector<float> scaled(samples.begin(), samples.end());
+  std::vector<float> gains(level.size());
   for (size_t frame = 0; frame < level.size(); ++frame) {
     const auto ahead = std::span(level).subspan(frame, std::min(look_ahead, level.size() - frame));
     envelope_ = std::max({envelope_ * decay, std::ranges::max(ahead), wanted_level / most_gain});
-    const float gain = std::clamp(envelope_, wanted_level, loudest_level) / envelope_;
-    const size_t end = std::min(scaled.size(), (frame + 1) * frame_samples);
-    for (size_t i = frame * frame_samples; i < end; ++i) scaled[i] *= gain;
+    gains[frame] = std::clamp(envelope_, wanted_level, loudest_level) / envelope_;
   }
-  return scaled;
+  return network_.frame(samples, gains);
 }
 
 }  // namespace

@@ -45,8 +45,8 @@ struct Complex {
 
 struct Scratch {
   Complex points[fft_size];
-  Row first[4 * bins];
-  Row second[heard];
+  Row first[6 * bins];
+  Row second[std::max(heard, 6 * width)];
 };
 
 constexpr size_t reverse_digits(size_t value) {
@@ -181,15 +181,15 @@ HWY_INLINE void tile(std::index_sequence<i...> /*parts*/, Scalars left, const fl
   (StoreU(Max(sums, Set(tag, floor)), tag, out + i / 2 * out_step + i % 2 * lanes), ...);
 }
 
-// out = relu(bias + weights * in), over `count` of each output's weights from `first`.
+// out = max(floor, bias + weights * in), over `count` of each output's weights from `first`.
 template <size_t... i>
 void multiply(std::index_sequence<i...> parts, const SileroLayer& layer, size_t first, size_t count,
-              const Row* in, Row* out) {
+              const Row* in, float floor, Row* out) {
   const size_t stride = layer.taps * layer.inputs;
   for (size_t lane = 0; lane < batch; lane += 2 * Lanes(tag)) {
     for (size_t output = 0; output < layer.outputs; output += tile_rows) {
       tile(parts, {&layer.weights[output * stride + first], stride, 1}, in->lanes + lane, batch,
-           count, 0, out[output].lanes + lane, batch, Set(tag, layer.bias[output + i / 2])...);
+           count, floor, out[output].lanes + lane, batch, Set(tag, layer.bias[output + i / 2])...);
     }
   }
 }
@@ -215,7 +215,39 @@ void convolve(const SileroLayer& layer, const Row* in, size_t positions, size_t 
     const size_t begin = centre == 0 ? 0 : centre - 1;
     const size_t end = std::min(centre + 2, positions);
     multiply(tile_parts, layer, (begin + 1 - centre) * layer.inputs, (end - begin) * layer.inputs,
-             in + begin * layer.inputs, out);
+             in + begin * layer.inputs, 0, out);
+  }
+}
+
+// The first convolution is half of the network. Winograd's form gives its four positions from six
+// products in place of ten. `in` is overwritten, and both have room for six positions.
+void convolve_first(const SileroWeights& weights, Row* in, Row* out) {
+  const Vector two = Set(tag, 2.0F), four = Set(tag, 4.0F), five = Set(tag, 5.0F);
+  for (size_t bin = 0; bin < bins; ++bin) {
+    for (size_t lane = 0; lane < batch; lane += Lanes(tag)) {
+      const auto at = [&](size_t position) { return in[position * bins + bin].lanes + lane; };
+      const Vector a = Load(tag, at(0)), b = Load(tag, at(1)), c = Load(tag, at(2)), d = Load(tag, at(3));
+      const Vector even = NegMulAdd(four, b, d), odd = NegMulAdd(four, a, c);
+      Store(NegMulAdd(five, b, d), tag, at(0));
+      Store(Add(even, odd), tag, at(1));
+      Store(Sub(even, odd), tag, at(2));
+      Store(MulAdd(two, Sub(c, a), Sub(d, b)), tag, at(3));
+      Store(NegMulAdd(two, Sub(c, a), Sub(d, b)), tag, at(4));
+      Store(NegMulAdd(five, c, Mul(four, a)), tag, at(5));
+    }
+  }
+  for (size_t i = 0; i < 6; ++i)
+    multiply(tile_parts, weights.first_products[i], 0, bins, in + i * bins, -INFINITY, out + i * width);
+  for (size_t channel = 0; channel < width; ++channel) {
+    for (size_t lane = 0; lane < batch; lane += Lanes(tag)) {
+      const auto at = [&](size_t position) { return out[position * width + channel].lanes + lane; };
+      const Vector b = Load(tag, at(1)), c = Load(tag, at(2)), d = Load(tag, at(3)), e = Load(tag, at(4));
+      const Vector sum = Add(d, e), difference = Mul(two, Sub(d, e));
+      Store(Max(Zero(tag), Add(Add(Load(tag, at(0)), sum), Add(b, c))), tag, at(0));
+      Store(Max(Zero(tag), Add(difference, Sub(b, c))), tag, at(1));
+      Store(Max(Zero(tag), MulAdd(four, sum, Add(b, c))), tag, at(2));
+      Store(Max(Zero(tag), MulAdd(four, difference, Add(Sub(b, c), Load(tag, at(5))))), tag, at(3));
+    }
   }
 }
 
@@ -280,10 +312,10 @@ void find_gates(std::span<const float> framed, std::span<float> out) {
   for (size_t first = 0; first < out.size() / (4 * width); first += batch) {
     transpose(&framed[first * frame_samples], scratch->second);
     spectra(weights, scratch->second, scratch->points, scratch->first);
-    convolve(weights.convolutions[0], scratch->first, 4, 1, scratch->second);
-    convolve(weights.convolutions[1], scratch->second, 4, 2, scratch->first);
-    convolve(weights.convolutions[2], scratch->first, 2, 2, scratch->second);
-    convolve(weights.convolutions[3], scratch->second, 1, 1, scratch->first);
+    convolve_first(weights, scratch->first, scratch->second);
+    convolve(weights.convolutions[0], scratch->second, 4, 2, scratch->first);
+    convolve(weights.convolutions[1], scratch->first, 2, 2, scratch->second);
+    convolve(weights.convolutions[2], scratch->second, 1, 1, scratch->first);
     find_inputs(tile_parts, weights, scratch->first, &out[first * 4 * width]);
   }
 }
@@ -298,13 +330,16 @@ namespace harken::silero {
 HWY_EXPORT(find_gates);
 HWY_EXPORT(recur_all);
 
-std::vector<float> SileroVad::frame(std::span<const float> samples) {
+std::vector<float> SileroVad::frame(std::span<const float> samples, std::span<const float> gains) {
   const size_t frames = (samples.size() + frame_samples - 1) / frame_samples;
   std::vector<float> framed;
   framed.reserve(context_samples + frames * frame_samples);
   framed.assign(context_.begin(), context_.end());
   framed.insert(framed.end(), samples.begin(), samples.end());
   framed.resize(context_samples + frames * frame_samples);
+  for (float* sample = framed.data() + context_samples; const float gain : gains) {
+    for (const float* end = sample + frame_samples; sample < end; ++sample) *sample *= gain;
+  }
   std::copy(framed.end() - context_samples, framed.end(), context_.begin());
   return framed;
 }

@@ -20,7 +20,8 @@ class SileroVad {
 
   // The three stages of `run`. The first and the last take a recording's parts in order, and may
   // run at the same time. The second is most of the work, and keeps no state.
-  std::vector<float> frame(std::span<const float> samples);  // After the context, in whole frames.
+  // The samples after the context, in whole frames, each times its gain if there are any.
+  std::vector<float> frame(std::span<const float> samples, std::span<const float> gains = {});
   static std::vector<float> gates(std::span<const float> framed);  // [frames][4 * width]
   std::vector<float> recur(std::span<const float> gates);
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <numbers>
+#include <span>
 
 #include "checkpoint/safetensors.h"
 #include "models/silero/network.h"
@@ -33,6 +34,25 @@ SileroLayer convolution(const checkpoint::Safetensors& file, const std::string& 
           file.at(name + ".bias").floats()};
 }
 
+// The taps as a polynomial at 0, 1, -1, 2, -2 and infinity, each over its Lagrange denominator.
+// Every position takes the second product once, so that has the bias.
+void fill_products(const SileroLayer& layer, std::span<SileroLayer, 6> products) {
+  constexpr double shares[6][3] = {{6, 0, 0}, {-4, -4, -4}, {-4, 4, -4}, {1, 2, 4}, {1, -2, 4}, {0, 0, 24}};
+  for (size_t point = 0; point < products.size(); ++point) {
+    SileroLayer& product = products[point];
+    product = {layer.outputs, layer.inputs, 1, std::vector<float>(layer.outputs * layer.inputs),
+               point == 1 ? layer.bias : std::vector<float>(layer.outputs)};
+    for (size_t output = 0; output < layer.outputs; ++output) {
+      for (size_t input = 0; input < layer.inputs; ++input) {
+      double sum = 0;
+      for (size_t tap = 0; tap < 3; ++tap)
+        sum += shares[point][tap] * layer.weights[(output * 3 + tap) * layer.inputs + input];
+      product.weights[output * layer.inputs + input] = static_cast<float>(sum / 24);
+      }
+    }
+  }
+}
+
 // From [gate][value].
 template <size_t panel>
 void fill_panels(const std::vector<float>& values, std::vector<GateRow<panel>>& rows) {
@@ -55,8 +75,9 @@ SileroWeights load() {
     weights.cosines.push_back(static_cast<float>(std::cos(angle)));
     weights.sines.push_back(static_cast<float>(-std::sin(angle)));
   }
-  for (int i = 0; i < 4; ++i) {
-    weights.convolutions[i] = convolution(file, "conv" + std::to_string(i + 1));
+  fill_products(convolution(file, "conv1"), weights.first_products);
+  for (int i = 0; i < 3; ++i) {
+    weights.convolutions[i] = convolution(file, "conv" + std::to_string(i + 2));
   }
   fill_panels(file.at("lstm_cell.weight_ih").floats(), weights.input);
   fill_panels(file.at("lstm_cell.weight_hh").floats(), weights.recurrent);

@@ -28,7 +28,8 @@ struct SileroWeights {
   std::vector<float> taper;
   std::vector<float> cosines;
   std::vector<float> sines;
-  SileroLayer convolutions[4];
+  SileroLayer first_products[6];  // The first convolution, in Winograd's form F(4, 3).
+  SileroLayer convolutions[3];    // The others.
   // The LSTM's two halves, as [panel of gates][value], and the sum of their biases.
   std::vector<GateRow<input_panel>> input;
   std::vector<GateRow<128>> recurrent;
