@@ -79,15 +79,17 @@ class CudaBackend final : public Backend {
 
   std::shared_ptr<Panels> pack(const HostMatrix& matrix) override {
     narrow(std::max(matrix.rows, matrix.columns));
-    return std::make_shared<DevicePanels>(gpu_, matrix);
+    Uploader::Upload upload(uploader_);
+    return std::make_shared<DevicePanels>(upload, matrix);
   }
 
   std::shared_ptr<Panels> pack_rounded(const HostMatrix& matrix, Rounding rounding) override {
     if (!can_round(matrix.columns) || std::ranges::count(info_.roundings, rounding) == 0)
       return nullptr;
     narrow(matrix.rows);
-    const DevicePanels given(gpu_, matrix);
-    auto panels = std::make_shared<RoundedPanels>(gpu_, matrix, rounding);
+    Uploader::Upload upload(uploader_);
+    const DevicePanels given(upload, matrix, true);
+    auto panels = std::make_shared<RoundedPanels>(upload, matrix, rounding);
     Plan plan(workspace());
     round_weights(plan, given, *panels);
     run_now(plan, "round weights");
@@ -121,6 +123,7 @@ class CudaBackend final : public Backend {
   }
 
   std::unique_ptr<Replay> compile(std::span<const Step> steps) override {
+    uploader_.free_passing_memory();
     return make_replay(steps);
   }
   std::unique_ptr<Stream> stream(Priority priority) override {
@@ -139,6 +142,7 @@ class CudaBackend final : public Backend {
 
   std::shared_ptr<Gpu> gpu_;
   DeviceInfo info_;
+  Uploader uploader_{gpu_};
   std::shared_ptr<Ledger> use_ = std::make_shared<Ledger>();
 };
 

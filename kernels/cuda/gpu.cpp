@@ -75,6 +75,7 @@ DeviceBuffer::DeviceBuffer(std::shared_ptr<Gpu> gpu, size_t bytes)
 }
 
 DeviceBuffer::~DeviceBuffer() {
+  if (whole_) return;
   const Current current(*gpu_);
   api().cuMemFree(address_);
 }

@@ -99,11 +99,15 @@ std::shared_ptr<Object> owned(std::shared_ptr<Gpu> gpu, Object* object,
 class DeviceBuffer final : public Buffer {
  public:
   DeviceBuffer(std::shared_ptr<Gpu> gpu, size_t bytes);
+  // A part of `whole`, which it keeps alive.
+  DeviceBuffer(std::shared_ptr<DeviceBuffer> whole, size_t offset, size_t bytes)
+      : Buffer(bytes), whole_(std::move(whole)), address_(whole_->address() + offset) {}
   ~DeviceBuffer() override;
   [[nodiscard]] CUdeviceptr address() const { return address_; }
 
  private:
   std::shared_ptr<Gpu> gpu_;
+  std::shared_ptr<DeviceBuffer> whole_;
   CUdeviceptr address_ = 0;
 };
 

@@ -28,31 +28,9 @@ std::vector<uint32_t> terms_of(const HostMatrix& matrix) {
   return words;
 }
 
-void upload_rows(const HostMatrix& matrix, CUdeviceptr to, size_t pitch, CUstream stream) {
-  const size_t row_bytes = matrix.row_bytes();
-  if (matrix.data.empty() || row_bytes != pitch) {
-    check(api().cuMemsetD8Async(to, 0, matrix.rows * pitch, stream), "clear weights");
-  }
-  if (matrix.data.empty()) return;
-  if (row_bytes == pitch) {
-    check(api().cuMemcpyHtoDAsync(to, matrix.data.data(), matrix.rows * pitch, stream),
-          "upload weights");
-    return;
-  }
-  const CUDA_MEMCPY2D copy{.srcMemoryType = CU_MEMORYTYPE_HOST,
-                           .srcHost = matrix.data.data(),
-                           .srcPitch = row_bytes,
-                           .dstMemoryType = CU_MEMORYTYPE_DEVICE,
-                           .dstDevice = to,
-                           .dstPitch = pitch,
-                           .WidthInBytes = row_bytes,
-                           .Height = static_cast<size_t>(matrix.rows)};
-  check(api().cuMemcpy2DAsync(&copy, stream), "upload weights");
-}
-
 }  // namespace
 
-DevicePanels::DevicePanels(const std::shared_ptr<Gpu>& gpu, const HostMatrix& matrix)
+DevicePanels::DevicePanels(Uploader::Upload& upload, const HostMatrix& matrix, bool passing)
     : Panels(matrix),
       weights_{.pitch = pitch_of(matrix),
                .rows = static_cast<int>(matrix.rows),
@@ -63,25 +41,23 @@ DevicePanels::DevicePanels(const std::shared_ptr<Gpu>& gpu, const HostMatrix& ma
   const std::vector<uint32_t> terms = terms_of(matrix);
   const size_t data_bytes = padded_bytes(matrix.rows * weights_.pitch);
   const size_t term_bytes = terms.size() * sizeof(uint32_t);
-  buffer_ = std::make_shared<DeviceBuffer>(gpu, padded_bytes(data_bytes + term_bytes));
+  const size_t bytes = padded_bytes(data_bytes + term_bytes);
+  buffer_ = passing ? upload.passing(bytes) : upload.lasting(bytes);
   weights_.data = std::bit_cast<uint8_t*>(buffer_->address());
 
-  const Current current(*gpu);
-  CUstream stream = CU_STREAM_PER_THREAD;
-  upload_rows(matrix, buffer_->address(), weights_.pitch, stream);
+  upload.send(matrix.data.first(matrix.data.empty() ? 0 : matrix.rows * matrix.row_bytes()), matrix.rows, buffer_->address(), weights_.pitch);
   if (!terms.empty()) {
     const CUdeviceptr at = buffer_->address() + data_bytes;
-    check(api().cuMemcpyHtoDAsync(at, terms.data(), term_bytes, stream), "upload scales");
+    upload.send(std::as_bytes(std::span(terms)), 1, at, term_bytes);
     if (weights_.groups == 0) {
       weights_.row_terms = std::bit_cast<const float*>(at);
     } else {
       weights_.group_terms = std::bit_cast<const uint32_t*>(at);
     }
   }
-  check(api().cuStreamSynchronize(stream), "upload weights");
 }
 
-RoundedPanels::RoundedPanels(const std::shared_ptr<Gpu>& gpu, const HostMatrix& matrix,
+RoundedPanels::RoundedPanels(Uploader::Upload& upload, const HostMatrix& matrix,
                              Rounding rounding)
     : Panels(Format{.format = WeightFormat::int8,
                     .rows = matrix.rows,
@@ -89,8 +65,7 @@ RoundedPanels::RoundedPanels(const std::shared_ptr<Gpu>& gpu, const HostMatrix& 
                     .rounding = rounding}) {
   const int64_t pairs = rounded_pairs(matrix.columns);
   // Kernels read the scales two at a time.
-  const auto buffer = std::make_shared<DeviceBuffer>(
-      gpu, padded_bytes((2 * matrix.rows * pairs) + (sizeof(float) * (matrix.rows + 1))));
+  const auto buffer = upload.lasting(padded_bytes((2 * matrix.rows * pairs) + (sizeof(float) * (matrix.rows + 1))));
   rows_ = {.levels = Tensor::over(buffer, DType::f16, {matrix.rows, pairs}),
            .scales = Tensor::over(buffer, DType::f32, {matrix.rows, 1})};
   rows_.scales.offset = matrix.rows * pairs / 2;

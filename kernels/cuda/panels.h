@@ -3,13 +3,14 @@
 
 #include "core/operations.h"
 #include "cuda/device/parameters.h"
-#include "cuda/gpu.h"
+#include "cuda/uploader.h"
 
 namespace harken::kernels::cuda {
 
 class DevicePanels final : public Panels {
  public:
-  DevicePanels(const std::shared_ptr<Gpu>& gpu, const HostMatrix& matrix);
+  // Ones that are `passing` are good only until the upload ends.
+  DevicePanels(Uploader::Upload& upload, const HostMatrix& matrix, bool passing = false);
 
   [[nodiscard]] size_t bytes() const override { return buffer_->bytes(); }
   [[nodiscard]] const Weights& weights() const { return weights_; }
@@ -38,7 +39,7 @@ struct RoundedRows {
 class RoundedPanels final : public Panels {
  public:
   // Leaves its memory to be filled.
-  RoundedPanels(const std::shared_ptr<Gpu>& gpu, const HostMatrix& matrix, Rounding rounding);
+  RoundedPanels(Uploader::Upload& upload, const HostMatrix& matrix, Rounding rounding);
 
   [[nodiscard]] size_t bytes() const override { return rows_.levels.buffer->bytes(); }
   [[nodiscard]] Tensor tiles() const override { return {}; }

@@ -96,7 +96,10 @@ class Converter {
     AudioBlock block = news_;
     for (std::vector<float>& channel : held_) {
       const auto end = channel.begin() + std::min(channel.size(), block_samples);
-      block.channels.emplace_back(channel.begin(), end), channel.erase(channel.begin(), end);
+      std::vector<float> rest;
+      rest.reserve(channel.capacity());
+      rest.assign(end, channel.end()), channel.erase(end, channel.end());
+      block.channels.push_back(std::exchange(channel, std::move(rest)));
       if (make_finite(block.channels.back())) continue;
       block.warnings.emplace_back("some samples are infinite or not numbers, and were silenced");
     }
