@@ -99,44 +99,6 @@ int64_t tasks_per_head(int64_t heads, int64_t panels, int64_t fewest, int64_t th
   return best;
 }
 
-// With AMX the products take little longer than fetching keys does. So a thread packs one head's
-// keys and values whole, and then takes that head's panels of queries.
-void attend_on_tiles(const Context& context, const Attention& attention) {
-  constexpr int64_t panels_worth_packing = 4;
-  const int width = context.floats.panel;
-  const int64_t rows = attention.q.rows(), key_count = attention.k.rows();
-  const int64_t heads = attention.q.columns() / head_width;
-  const int64_t panels = ceil_div(rows, width);
-
-  ScratchPlan plan;
-  const auto keys = plan.add<float>(amx_keys * head_width);
-  const auto values = plan.add<float>(amx_keys * head_width);
-  const auto packed = plan.add<float>(ceil_div(key_count, amx_keys) * amx_run_words);
-  const auto state = plan.add<float>(QueryRows::count * width);
-
-  const auto attend = [&](int64_t head, int64_t panel, Worker& worker) {
-    std::byte* scratch = worker.scratch;
-    const auto head_of = [&](const Tensor& tensor) {
-      return Head(context, tensor, head / heads, head % heads);
-    };
-    for (int64_t key = 0; worker.prepared != head && key < key_count; key += amx_keys) {
-      head_of(attention.k).load_block(key, amx_keys, keys.in(scratch));
-      head_of(attention.v).load_block(key, amx_keys, values.in(scratch));
-      context.amx->pack_keys(keys.in(scratch), values.in(scratch),
-                             packed.in(scratch) + key / amx_keys * amx_run_words);
-    }
-    worker.prepared = head;
-    const int64_t first = panel * width;
-    const Queries queries{state.in(scratch), first, std::min<int64_t>(width, rows - first), width};
-    queries.begin(context, head_of(attention.q));
-    head_of(attention.q).fetch(first + width, width);
-    head_of(attention.out).fetch(first, width);
-    context.amx->attend(packed.in(scratch), key_count, queries.state);
-    queries.end(context, head_of(attention.out));
-  };
-  context.for_groups(attention.q.shape[1] * heads, panels, panels_worth_packing, plan, attend);
-}
-
 }  // namespace
 
 void execute(const Context& context, const Attention& attention, Arithmetic arithmetic) {

@@ -1,7 +1,10 @@
 // out = softmax(q k^T / 8) v for a decoder's rows, against cells of a cache [cells, heads * 64] or
 // a slot of [slots, heads, frames, 64].
 //
-// A task is one head of one row, or of adjacent rows of one slot.
+// A task is one head of one row, or of adjacent rows of one slot. Where cores are many and
+// heads few, it is a part of that head's frames, and whoever does the last part merges them.
+#include <cmath>
+#include <span>
 #include <vector>
 
 #include "cpu/context.h"
@@ -12,6 +15,13 @@ namespace {
 
 // Rows that read one head while it is in the second-level cache.
 constexpr int64_t max_shared_rows = 4 * tile_rows;
+constexpr int max_parts = 4;
+
+// The results of a few rows for some of the keys.
+struct Partial {
+  float results[tile_rows * head_width];
+  Softmax softmax[tile_rows];
+};
 
 class RowAttention {
  public:
@@ -33,15 +43,17 @@ class RowAttention {
   }
 
   // With no keys, the results are zeros.
-  void attend(int64_t first_row, int64_t head, CachedRows job, const Worker& worker) const {
+  void attend(int64_t first_row, int64_t head, CachedRows job, Partial& to,
+              const Worker& worker) const {
     float queries[tile_rows * head_width];
-    float results[tile_rows * head_width];
     job.queries = queries;
-    job.out = results;
+    job.out = to.results;
+    job.softmax = to.softmax;
     job.offsets = offsets_.in(worker.scratch);
     job.scores = scores_.in(worker.scratch);
     if (job.count == 0) {
-      std::fill_n(results, job.rows * head_width, 0.0F);
+      std::fill_n(to.results, job.rows * head_width, 0.0F);
+      std::fill_n(to.softmax, job.rows, Softmax{0, 1});
     } else {
       for (int row = 0; row < job.rows; ++row) {
         context_.load(part(q_, first_row + row, head), head_width, queries + row * head_width);
@@ -49,12 +61,31 @@ class RowAttention {
       for (int i = 0; i < job.rows * head_width; ++i) queries[i] /= 8;
       context_.floats.attend_cached(job);
     }
-    for (int row = 0; row < job.rows; ++row) {
-      context_.store(results + row * head_width, head_width, part(out_, first_row + row, head));
+  }
+
+  void write(int64_t first_row, int rows, int64_t head, std::span<const Partial> parts) const {
+    for (int row = 0; row < rows; ++row) {
+      float merged[head_width];
+      const float* results =
+          parts.size() == 1 ? parts[0].results + row * head_width : merge(parts, row, merged);
+      context_.store(results, head_width, part(out_, first_row + row, head));
     }
   }
 
  private:
+  static const float* merge(std::span<const Partial> parts, int row, float* to) {
+    float largest = parts[0].softmax[row].largest, total = 0;
+    for (const Partial& each : parts) largest = std::max(largest, each.softmax[row].largest);
+    std::fill_n(to, head_width, 0.0F);
+    for (const Partial& each : parts) {
+      const float weight = each.softmax[row].total * std::exp(each.softmax[row].largest - largest);
+      for (int i = 0; i < head_width; ++i) to[i] += weight * each.results[row * head_width + i];
+      total += weight;
+    }
+    for (int i = 0; i < head_width; ++i) to[i] /= total;
+    return to;
+  }
+
   static Run part(const Tensor& tensor, int64_t row, int64_t head) {
     return row_of(tensor, row).from(head * head_width);
   }
@@ -94,13 +125,15 @@ void execute(const Context& context, const SelfAttention& attention) {
     const auto* table = data_of<int32_t>(attention.table.table);
     if (count > 0)
       kernel.locate(count, worker, [&](int key) { return table[start + key] * width; });
+    Partial whole;
     kernel.attend(row, head,
                   {.keys = run_at(cache.keys, head * head_width).start,
                    .values = run_at(cache.values, head * head_width).start,
                    .rows = 1,
                    .count = std::max(count, 0),
                    .half = cache.keys.type == DType::f16},
-                  worker);
+                  whole, worker);
+    kernel.write(row, 1, head, {&whole, 1});
   });
 }
 
@@ -112,24 +145,50 @@ void execute(const Context& context, const CrossAttention& attention) {
   const auto* slots = data_of<int32_t>(attention.slots);
   const std::vector<int64_t> starts = runs_of(slots, attention.q.rows());
   const RowAttention kernel(context, attention.q, attention.out, frames);
-  context.team.run(
-      (std::ssize(starts) - 1) * heads, kernel.plan(), [&](int64_t task, Worker& worker) {
-        if (worker.prepared < 0)
-          kernel.locate(frames, worker, [](int key) { return key * head_width; });
-        worker.prepared = 0;
-        const int64_t head = task % heads;
-        const int64_t end = starts[task / heads + 1];
-        for (int64_t row = starts[task / heads]; row < end; row += tile_rows) {
-          const int64_t offset = (std::max(slots[row], 0) * heads + head) * frames * head_width;
-          kernel.attend(row, head,
-                        {.keys = run_at(keys, offset).start,
-                         .values = run_at(values, offset).start,
-                         .rows = static_cast<int>(std::min<int64_t>(tile_rows, end - row)),
-                         .count = slots[row] < 0 ? 0 : frames,
-                         .half = keys.type == DType::f16},
-                        worker);
-        }
-      });
+  const int64_t units = (std::ssize(starts) - 1) * heads;
+  // The cuts depend on neither the rows nor the threads, so nor do the results.
+  const int parts = context.amx != nullptr && frames >= 1024 ? max_parts : 1;
+  const int shares = units < 4 * context.team.threads() ? parts : 1;
+  constexpr int64_t tiles = max_shared_rows / tile_rows;
+
+  ScratchPlan common;
+  const auto partials = common.add<Partial>(shares > 1 ? units * tiles * parts : 0);
+  std::byte* shared = context.team.common(common);
+  std::vector<Counter> done(shares > 1 ? units : 0);
+
+  context.team.run(units * shares, kernel.plan(), [&](int64_t task, Worker& worker) {
+    if (worker.prepared < 0)
+      kernel.locate(static_cast<int>(ceil_div(frames, parts)), worker,
+                    [](int key) { return key * head_width; });
+    worker.prepared = 0;
+    const int64_t unit = task / shares, share = task % shares, head = unit % heads;
+    const int64_t begin = starts[unit / heads], end = starts[unit / heads + 1];
+    const auto rows_from = [&](int64_t row) {
+      return static_cast<int>(std::min<int64_t>(tile_rows, end - row));
+    };
+    Partial own[tiles * max_parts];
+    const auto parts_of = [&](int64_t row) {
+      Partial* all = shares > 1 ? partials.in(shared) + unit * tiles * parts : own;
+      return std::span(all + (row - begin) / tile_rows * parts, parts);
+    };
+    for (int64_t part = share; part < parts; part += shares) {
+      const int64_t first = frames * part / parts, count = frames * (part + 1) / parts - first;
+      const int64_t offset =
+          ((std::max(slots[begin], 0) * heads + head) * frames + first) * head_width;
+      for (int64_t row = begin; row < end; row += tile_rows) {
+        kernel.attend(row, head,
+                      {.keys = run_at(keys, offset).start,
+                       .values = run_at(values, offset).start,
+                       .rows = rows_from(row),
+                       .count = slots[begin] < 0 ? 0 : static_cast<int>(count),
+                       .half = keys.type == DType::f16},
+                      parts_of(row)[part], worker);
+      }
+    }
+    if (shares > 1 && ++done[unit].count < shares) return;
+    for (int64_t row = begin; row < end; row += tile_rows)
+      kernel.write(row, rows_from(row), head, parts_of(row));
+  });
 }
 
 }  // namespace harken::kernels::cpu

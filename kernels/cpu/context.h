@@ -32,6 +32,11 @@ inline Run run_at(const Tensor& tensor, int64_t offset) {
 // Row `row`, counted through the three outer axes.
 Run row_of(const Tensor& tensor, int64_t row);
 
+// A count that threads share, alone in its cache line.
+struct alignas(line_bytes) Counter {
+  std::atomic<int64_t> count = 0;
+};
+
 struct Context {
   const FloatKernels& floats;
   const IntegerKernels& integers;
@@ -51,18 +56,33 @@ struct Context {
     });
   }
 
+  // Calls task(index, worker) for each index below `count`. A thread begins with its own share of
+  // them, as Team::expect assumes, and then helps with the others'.
+  template <class Task>
+  void for_shares(int64_t count, const ScratchPlan& plan, const Task& task) const {
+    const int64_t threads = team.threads();
+    std::vector<Counter> counters(threads);
+    team.run(threads, plan, [&](int64_t, Worker& worker) {
+      for (int64_t i = 0, share = worker.thread; i < threads; ++i) {
+        const int64_t first = count * share / threads, size = count * (share + 1) / threads - first;
+        std::atomic<int64_t>& taken = counters[share].count;
+        while (taken < size) {
+          if (const int64_t index = taken++; index < size) task(first + index, worker);
+        }
+        share = share + 1 < threads ? share + 1 : 0;
+      }
+    });
+  }
+
   // Calls task(group, part, worker) for every part of every group. A thread must prepare for a
   // group, so it keeps to one. When none is left to begin, it joins the one that is furthest
   // behind, if that has `worthwhile` parts to go. So a slow core holds up little.
   template <class Task>
   void for_groups(int64_t groups, int64_t parts, int64_t worthwhile, const ScratchPlan& plan,
                   const Task& task) const {
-    struct alignas(line_bytes) Counter {
-      std::atomic<int64_t> taken = 0;
-    };
     std::vector<Counter> counters(groups);
     const auto work_on = [&](int64_t group, Worker& worker) {
-      for (int64_t part = 0; (part = counters[group].taken++) < parts;) task(group, part, worker);
+      for (int64_t part = 0; (part = counters[group].count++) < parts;) task(group, part, worker);
     };
     team.run(groups + team.threads(), plan, [&](int64_t index, Worker& worker) {
       if (index < groups) return work_on(index, worker);
@@ -70,7 +90,7 @@ struct Context {
         int64_t behind = 0, most = 0;
         // Threads that arrive together start their search at different groups.
         for (int64_t i = index; i < index + groups; ++i) {
-          const int64_t left = parts - counters[i % groups].taken;
+          const int64_t left = parts - counters[i % groups].count;
           if (left > most) most = left, behind = i % groups;
         }
         if (most < worthwhile) return;
@@ -100,6 +120,11 @@ void execute(const Context& context, const Pick& pick);
 bool try_depthwise(const Context& context, const gpu::Launch& op);
 bool try_patches(const Context& context, const gpu::Launch& op);
 bool try_affine(const Context& context, const gpu::Launch& op);
+
+// The AMX tier's own forms of two operations. The first is only for products that suit it.
+bool suits_tiles(const Matmul& matmul);
+void multiply_on_tiles(const Context& context, const Matmul& matmul, const LayerNorm* norm);
+void attend_on_tiles(const Context& context, const Attention& attention);
 
 // Loads and normalises one row.
 void normalise(const Context& context, const LayerNorm& norm, int64_t row, float* to);

@@ -4,7 +4,7 @@
 // once, into its own scratch, and then streams each panel past it a chunk at a time. With few rows
 // there is one block, so every weight is read once; with many, the block stays in the second-level
 // cache and the chunk in the first. Neither needs a barrier inside the operation.
-#include "cpu/context.h"
+#include "cpu/operands.h"
 #include "cpu/panels.h"
 
 namespace harken::kernels::cpu {
@@ -17,23 +17,6 @@ constexpr int64_t max_block_rows = 96;
 constexpr int64_t max_block_bytes = 384 << 10;
 constexpr int64_t tasks_per_thread = 6;
 constexpr int64_t min_task_products = 32 << 10;
-constexpr int64_t min_amx_rows = 8;
-constexpr int64_t runs_worth_preparing = 4;  // Of two panels each, on AMX.
-
-// The part of one matrix of the batch that a task is working on.
-struct Place {
-  int64_t batch;
-  int64_t row;
-  int rows;
-  int laid_rows;  // With the rows of zeros that fill AMX's last tile.
-  int64_t panel;
-};
-
-// A block of f32 rows, one panel wide.
-struct Operand {
-  float* start = nullptr;
-  int64_t stride = 0;
-};
 
 class Product {
  public:
@@ -41,14 +24,14 @@ class Product {
           const LayerNorm* norm)
       : context_(context),
         op_(matmul),
-        norm_(norm),
+        operands_(context, matmul, norm),
         weights_(matmul.weights ? &host(*matmul.weights) : nullptr),
         width_(context.floats.panel),
         depth_(matmul.a.columns()),
         chunk_(chunk_words(width_)),
         panels_(ceil_div(matmul.out.columns(), width_)) {
     if (arithmetic != Arithmetic::floats) choose_integers();
-    tiled_ ? split_for_tiles() : split();
+    split();
     row_ = plan_.add<float>(round_up(depth_, max_group));
     block_ = plan_.add<float>(ceil_div(depth_, chunk_) * chunk_words(width_) * block_rows_);
     groups_ = plan_.add<Group>(integer_ != nullptr ? depth_ / group_ * block_rows_ : 0);
@@ -59,10 +42,10 @@ class Product {
   }
 
   void run() const {
-    const auto task = [this](int64_t block, int64_t run, Worker& worker) {
+    context_.team.run(batches() * blocks_ * runs_, plan_, [this](int64_t task, Worker& worker) {
+      const int64_t block = task / runs_, run = task % runs_;
       Place place{.batch = block / blocks_, .row = block % blocks_ * block_rows_};
       place.rows = static_cast<int>(std::min(block_rows_, op_.out.rows() - place.row));
-      place.laid_rows = tiled_ ? static_cast<int>(round_up(place.rows, amx_rows)) : place.rows;
       if (worker.prepared != block) prepare(place, worker.scratch);
       worker.prepared = block;
       const int64_t end = panels_ * (run + 1) / runs_;
@@ -70,16 +53,11 @@ class Product {
         multiply(place, worker.scratch);
         finish(place, worker.scratch);
       }
-    };
-    if (tiled_ && blocks_ > 1)
-      return context_.for_groups(batches() * blocks_, runs_, runs_worth_preparing, plan_, task);
-    context_.team.run(batches() * blocks_ * runs_, plan_, [&](int64_t index, Worker& worker) {
-      task(index / runs_, index % runs_, worker);
     });
   }
 
  private:
-  [[nodiscard]] int64_t batches() const { return op_.out.shape[0] * op_.out.shape[1]; }
+  [[nodiscard]] int64_t batches() const { return operands_.batches(); }
 
   void choose_integers() {
     const Panels::Format& format = weights_->format();
@@ -89,8 +67,6 @@ class Product {
     if (format.group != 0) group_ = std::min(group_, format.group);
     depth_ = weights_->depth();
     chunk_ *= 4;
-    tiled_ =
-        context_.amx != nullptr && !nibbles && format.group == 0 && op_.out.rows() >= min_amx_rows;
   }
 
   void split() {
@@ -111,52 +87,12 @@ class Product {
     runs_ = std::clamp<int64_t>(std::min(wanted, worthwhile), 1, panels_);
   }
 
-  // Tiles take so little time that fetching weights and preparing rows count for more. So blocks
-  // are as tall as they can be, and a thread mostly keeps to one.
-  void split_for_tiles() {
-    const int64_t rows = op_.out.rows();
-    block_rows_ = round_up(ceil_div(rows, ceil_div(rows, max_block_rows)), amx_rows);
-    blocks_ = ceil_div(rows, block_rows_);
-    runs_ = blocks_ > 1 ? ceil_div(panels_, 2)
-                        : std::min(panels_, context_.team.threads() * tasks_per_thread);
-  }
-
-  // The run of `tensor` that starts at a row and a column of the place's matrix.
-  [[nodiscard]] Run at(const Tensor& tensor, const Place& place, int64_t row,
-                       int64_t column) const {
-    int64_t offset = row * tensor.strides[2] + column * tensor.strides[3];
-    if (place.batch != 0) {
-      offset += place.batch / op_.out.shape[1] * tensor.strides[0] +
-                place.batch % op_.out.shape[1] * tensor.strides[1];
-    }
-    return run_at(tensor, offset);
-  }
-
-  // One row of `a` as dense f32, padded to the depth: where it lies, or else in `staged`.
-  const float* input_row(const Place& place, int64_t row, float* staged) const {
-    const int64_t columns = op_.a.columns();
-    if (row >= op_.out.rows()) {
-      std::fill_n(staged, columns, 0.0F);
-    } else if (norm_ != nullptr) {
-      normalise(context_, *norm_, row, staged);
-    } else if (columns > 0) {
-      const Run run = at(op_.a, place, row, 0);
-      if (run.type == DType::f32 && run.stride == 1 && columns == depth_) {
-        return reinterpret_cast<const float*>(run.start);
-      }
-      context_.load(run, columns, staged);
-    }
-    std::fill(staged + columns, staged + depth_, 0.0F);
-    return staged;
-  }
-
-  // Lays the block's rows out as [chunk][row][chunk_words], or for AMX as [group][row][byte_group].
+  // Lays the block's rows out as [chunk][row][chunk_words].
   void prepare(const Place& place, std::byte* scratch) const {
-    for (int row = 0; row < place.laid_rows; ++row) {
-      const float* values = input_row(place, place.row + row, row_.in(scratch));
+    for (int row = 0; row < place.rows; ++row) {
+      const float* values = operands_.input_row(place, place.row + row, depth_, row_.in(scratch));
       for (int64_t k = 0; k < depth_; k += chunk_) {
-        float* to =
-            chunk_of(place, k, scratch) + row * (tiled_ ? byte_group / 4 : chunk_words(width_));
+        float* to = chunk_of(place, k, scratch) + row * chunk_words(width_);
         const auto count = static_cast<int>(std::min(chunk_, depth_ - k));
         if (integer_ == nullptr) {
           std::copy_n(values + k, count, to);
@@ -165,8 +101,7 @@ class Product {
         context_.integers.quantise({.values = values + k,
                                     .bytes = reinterpret_cast<int8_t*>(to),
                                     .groups = groups_of(place, k, scratch) + row,
-                                    .group_stride = place.laid_rows,
-                                    .bytes_stride = tiled_ ? place.laid_rows * group_ : group_,
+                                    .group_stride = place.rows,
                                     .count = count,
                                     .group = group_,
                                     .bias = weights_->weights(0, 0).bias});
@@ -186,27 +121,16 @@ class Product {
   }
 
   [[nodiscard]] float* chunk_of(const Place& place, int64_t k, std::byte* scratch) const {
-    return block_.in(scratch) + (integer_ != nullptr ? k / 4 : k) * place.laid_rows;
+    return block_.in(scratch) + (integer_ != nullptr ? k / 4 : k) * place.rows;
   }
 
   [[nodiscard]] Group* groups_of(const Place& place, int64_t k, std::byte* scratch) const {
-    return groups_.in(scratch) + static_cast<uint32_t>(k) / group_ * place.laid_rows;
+    return groups_.in(scratch) + static_cast<uint32_t>(k) / group_ * place.rows;
   }
 
   void multiply(const Place& place, std::byte* scratch) const {
     float* sums = sums_.in(scratch);
-    std::fill_n(sums, place.laid_rows * width_, 0.0F);
-    if (tiled_) {
-      const Operand out = direct(op_.out, place);
-      return context_.amx->multiply({.a = reinterpret_cast<const int8_t*>(block_.in(scratch)),
-                                     .groups = groups_.in(scratch),
-                                     .codes = weights_->weights(place.panel, 0).codes,
-                                     .sums = sums,
-                                     .out = out.start,
-                                     .out_stride = out.stride,
-                                     .rows = place.laid_rows,
-                                     .depth = static_cast<int>(depth_)});
-    }
+    std::fill_n(sums, place.rows * width_, 0.0F);
     for (int64_t k = 0; k < depth_; k += chunk_) {
       const auto count = static_cast<int>(std::min(chunk_, depth_ - k));
       const float* a = chunk_of(place, k, scratch);
@@ -229,7 +153,8 @@ class Product {
     const FloatKernels& kernels = context_.floats;
     block.weights = decoded;
     if (weights_ == nullptr) {
-      for (int i = 0; i < block.depth; ++i) stage(op_.b, place, k + i, decoded + i * width_);
+      for (int i = 0; i < block.depth; ++i)
+        operands_.stage(op_.b, place, k + i, decoded + i * width_);
     } else if (weights_->quantised()) {
       kernels.dequantise(weights_->weights(place.panel, k), block.depth, decoded);
     } else if (weights_->format().format == WeightFormat::f32) {
@@ -244,33 +169,6 @@ class Product {
     kernels.multiply_f32(block);
   }
 
-  [[nodiscard]] int64_t columns_of(const Place& place) const {
-    return std::min<int64_t>(width_, op_.out.columns() - place.panel * width_);
-  }
-
-  // Copies the panel's part of one row, padded with zeros.
-  void stage(const Tensor& tensor, const Place& place, int64_t row, float* to) const {
-    context_.load(at(tensor, place, row, place.panel * width_), columns_of(place), to);
-    std::fill(to + columns_of(place), to + width_, 0.0F);
-  }
-
-  // The tensor's own memory, where the vector code can use that.
-  [[nodiscard]] Operand direct(const Tensor& tensor, const Place& place) const {
-    if (tensor.type != DType::f32 || tensor.strides[3] != 1 || columns_of(place) < width_)
-      return {};
-    const Run run = at(tensor, place, place.row, place.panel * width_);
-    return {reinterpret_cast<float*>(run.start), tensor.strides[2]};
-  }
-
-  Operand input(const Tensor& tensor, const Place& place, float* staged) const {
-    if (!tensor) return {};
-    if (const Operand own = direct(tensor, place); own.start != nullptr) return own;
-    const int rows = tensor.strides[2] == 0 ? 1 : place.rows;
-    for (int row = 0; row < rows; ++row)
-      stage(tensor, place, place.row + row, staged + row * width_);
-    return {staged, rows == 1 ? 0 : width_};
-  }
-
   void finish(const Place& place, std::byte* scratch) const {
     float* sums = sums_.in(scratch);
     const float* scales = weights_ != nullptr ? weights_->row_scales(place.panel) : nullptr;
@@ -281,32 +179,18 @@ class Product {
       }
       scales = nullptr;
     }
-    const Operand bias = input(op_.bias, place, staged_.in(scratch));
-    const Operand add = input(op_.add, place, staged_.in(scratch) + place.rows * width_);
-    const Operand own = direct(op_.out, place);
-    const Operand out = own.start != nullptr ? own : Operand{sums, width_};
-    context_.floats.finish({.sums = sums,
-                            .scales = scales,
-                            .bias = bias.start,
-                            .add = add.start,
-                            .out = out.start,
-                            .bias_stride = bias.stride,
-                            .add_stride = add.stride,
-                            .out_stride = out.stride,
-                            .rows = place.rows,
-                            .activation = op_.activation});
-    for (int row = 0; own.start == nullptr && row < place.rows; ++row) {
-      context_.store(sums + row * width_, columns_of(place),
-                     at(op_.out, place, place.row + row, place.panel * width_));
-    }
+    operands_.finish(place, staged_.in(scratch), sums, [&](Finish job) {
+      job.sums = sums;
+      job.scales = scales;
+      context_.floats.finish(job);
+    });
   }
 
   const Context& context_;
   const Matmul& op_;
-  const LayerNorm* norm_;
+  Operands operands_;
   const HostPanels* weights_;
   void (*integer_)(const IntegerBlock&) = nullptr;  // Null for products in f32.
-  bool tiled_ = false;                              // They run on AMX.
   int width_;
   int group_ = 1;  // Activations that share a scale.
   int64_t depth_;
@@ -324,6 +208,8 @@ class Product {
 
 void execute(const Context& context, const Matmul& matmul, Arithmetic arithmetic,
              const LayerNorm* norm) {
+  if (arithmetic == Arithmetic::int8 && context.amx != nullptr && suits_tiles(matmul))
+    return multiply_on_tiles(context, matmul, norm);
   Product(context, matmul, arithmetic, norm).run();
 }
 

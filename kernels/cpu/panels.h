@@ -7,6 +7,7 @@
 // Missing outputs and columns are zeros.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/operations.h"
@@ -36,6 +37,9 @@ class HostPanels : public Panels {
   [[nodiscard]] int64_t depth() const { return depth_; }
   [[nodiscard]] std::byte* data(int64_t panel, int64_t column) const {
     return memory_->data() + panel * panel_bytes_ + column * column_bytes_;
+  }
+  [[nodiscard]] std::span<const std::byte> memory() const {
+    return {memory_->data(), memory_->bytes()};
   }
   [[nodiscard]] QuantisedWeights weights(int64_t panel, int64_t column) const;
   // Null where the matrix has none.

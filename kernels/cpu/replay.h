@@ -17,6 +17,7 @@ struct Task {
   Arithmetic arithmetic = Arithmetic::floats;
   std::optional<LayerNorm> norm;  // The step before, fused into this product.
   size_t step = 0;
+  std::span<const std::byte> expected;  // Weights that idle threads should fetch.
 
   void run(const Context& context) const;
 };

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <system_error>
 
+#include "core/system_cpu.h"
+
 namespace harken::kernels::cpu {
 
 namespace {
@@ -15,6 +17,8 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::microseconds time_before_sleep{300};
 constexpr std::chrono::milliseconds time_slice{50};
 constexpr int spins_between_yields = 64;
+// Half of a Xeon's second-level cache, in steps that delay new work little.
+constexpr size_t lookahead_bytes = 1 << 20, lookahead_step = 1 << 10;
 
 void relax() {
 #if defined(__x86_64__)
@@ -25,6 +29,22 @@ void relax() {
 }
 
 }  // namespace
+
+void Team::Lookahead::aim(std::span<const std::byte> memory, int thread, int threads) {
+  if (memory.data() == memory_) return;
+  const size_t share = memory.size() / threads;
+  memory_ = memory.data();
+  next_ = share * thread;
+  end_ = next_ + std::min<size_t>(share, lookahead_bytes);
+}
+
+bool Team::Lookahead::advance() {
+  if (next_ >= end_) return false;
+  for (const size_t stop = std::min(end_, next_ + lookahead_step); next_ < stop;
+       next_ += line_bytes)
+    __builtin_prefetch(memory_ + next_, 0, 2);
+  return true;
+}
 
 Team::Team(int threads) : scratch_(threads) {
   try {
@@ -45,12 +65,13 @@ void Team::stop() {
 }
 
 template <class Ready>
-void Team::await(std::atomic<int>& sleepers, std::condition_variable& signal, const Ready& ready) {
+void Team::await(std::atomic<int>& sleepers, std::condition_variable& signal, Lookahead& ahead,
+                 const Ready& ready) {
   if (ready()) return;
   const auto deadline = Clock::now() + time_before_sleep;
   do {
     for (int spin = 0; spin < spins_between_yields; ++spin) {
-      relax();
+      if (!ahead.advance()) relax();
       if (ready()) return;
     }
     std::this_thread::yield();
@@ -69,6 +90,17 @@ void Team::wake(const std::atomic<int>& sleepers, std::condition_variable& signa
   signal.notify_all();
 }
 
+std::byte* Team::common(const ScratchPlan& plan) {
+  if (plan.bytes() > common_bytes_) {
+    const size_t bytes =
+        round_up(plan.bytes(), plan.bytes() < huge_page_bytes / 2 ? 1 : huge_page_bytes);
+    common_ = allocate_bytes(bytes);
+    common_bytes_ = bytes;
+    prefer_huge_pages(common_.get(), bytes);
+  }
+  return common_.get();
+}
+
 void Team::run(const Job& job, size_t scratch_bytes) {
   if (scratch_bytes > scratch_bytes_) {
     for (Bytes& scratch : scratch_) scratch = allocate_bytes(scratch_bytes);
@@ -83,23 +115,25 @@ void Team::run(const Job& job, size_t scratch_bytes) {
   unfinished_.store(job.count, std::memory_order_relaxed);
   unclaimed_ = job.count;
   wake(sleeping_helpers_, work_posted_);
-  drain(0);
-  await(sleeping_callers_, work_done_, [this] { return unfinished_ == 0; });
+  drain(0, callers_lookahead_);
+  await(sleeping_callers_, work_done_, callers_lookahead_, [this] { return unfinished_ == 0; });
 }
 
 void Team::serve(int index) {
+  Lookahead ahead;
   while (!stopping_) {
-    await(sleeping_helpers_, work_posted_, [this] { return unclaimed_ > 0 || stopping_; });
-    drain(index);
+    await(sleeping_helpers_, work_posted_, ahead, [this] { return unclaimed_ > 0 || stopping_; });
+    drain(index, ahead);
   }
 }
 
 // A claim keeps its job open until it is reported, so all claims of one call belong to one job.
-void Team::drain(int index) {
+void Team::drain(int index, Lookahead& ahead) {
   int64_t left = unclaimed_.fetch_sub(1);
   if (left <= 0) return;
   const Job job = job_;
-  Worker worker{scratch_[index].get()};
+  ahead.aim(job.expected, index, threads());
+  Worker worker{scratch_[index].get(), index};
   int64_t finished = 0;
   for (; left > 0; left = unclaimed_.fetch_sub(1), ++finished) {
     job.call(job.task, job.count - left, worker);

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <deque>
 #include <mutex>
+#include <span>
 #include <thread>
 #include <vector>
 
@@ -18,6 +19,7 @@ namespace harken::kernels::cpu {
 // What a thread keeps from one task to the next of the same job.
 struct Worker {
   std::byte* scratch;
+  int thread = 0;
   int64_t prepared = -1;  // The job's own note of what the scratch holds.
 };
 
@@ -29,7 +31,16 @@ class Team {
   ~Team();
 
   [[nodiscard]] int threads() const { return static_cast<int>(scratch_.size()); }
-  [[nodiscard]] size_t scratch_bytes() const { return scratch_bytes_ * scratch_.size(); }
+  [[nodiscard]] size_t scratch_bytes() const {
+    return scratch_bytes_ * scratch_.size() + common_bytes_;
+  }
+
+  // Memory that the jobs of one operation share. The caller must hold the team's Turn.
+  std::byte* common(const ScratchPlan& plan);
+
+  // Names memory that a later job will read in equal shares, in the order of the threads. Each
+  // then fetches the start of its share while it has nothing to do. The caller must hold the Turn.
+  void expect(std::span<const std::byte> memory) { expected_ = memory; }
 
   // Calls task(index, worker), which must not throw, for each index below `count`. The caller works
   // too, and must hold the team's Turn.
@@ -38,7 +49,8 @@ class Team {
     run({.count = count,
          .task = &task,
          .call = [](const void* erased, int64_t index,
-                    Worker& worker) { (*static_cast<const Task*>(erased))(index, worker); }},
+                    Worker& worker) { (*static_cast<const Task*>(erased))(index, worker); },
+         .expected = expected_},
         plan.bytes());
   }
 
@@ -47,18 +59,34 @@ class Team {
     int64_t count;
     const void* task;
     void (*call)(const void* task, int64_t index, Worker& worker);
+    std::span<const std::byte> expected;
+  };
+
+  // What a thread has yet to fetch.
+  class Lookahead {
+   public:
+    void aim(std::span<const std::byte> memory, int thread, int threads);
+    bool advance();  // False when there is nothing.
+
+   private:
+    const std::byte* memory_ = nullptr;
+    size_t next_ = 0;
+    size_t end_ = 0;
   };
 
   void run(const Job& job, size_t scratch_bytes);
   void serve(int index);
-  void drain(int index);
+  void drain(int index, Lookahead& ahead);
   void stop();
   void wake(const std::atomic<int>& sleepers, std::condition_variable& signal);
   template <class Ready>
-  void await(std::atomic<int>& sleepers, std::condition_variable& signal, const Ready& ready);
+  void await(std::atomic<int>& sleepers, std::condition_variable& signal, Lookahead& ahead,
+             const Ready& ready);
 
   std::vector<Bytes> scratch_;
   std::atomic<size_t> scratch_bytes_ = 0;
+  Bytes common_;
+  std::atomic<size_t> common_bytes_ = 0;
   std::vector<std::thread> helpers_;
   std::mutex mutex_;
   std::condition_variable work_posted_;
@@ -66,6 +94,8 @@ class Team {
   std::atomic<int> sleeping_helpers_ = 0;
   std::atomic<int> sleeping_callers_ = 0;
   std::atomic<bool> stopping_ = false;
+  alignas(2 * line_bytes) std::span<const std::byte> expected_;
+  Lookahead callers_lookahead_;
   alignas(2 * line_bytes) std::atomic<int64_t> unclaimed_ = 0;
   Job job_{};
   alignas(2 * line_bytes) std::atomic<int64_t> unfinished_ = 0;

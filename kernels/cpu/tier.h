@@ -65,31 +65,12 @@ struct IntegerBlock {
   int group;
 };
 
-inline constexpr int amx_rows = 16;  // Of a tile register.
-inline constexpr int amx_keys = 32;  // Keys and values are packed for AMX in runs of this many.
-inline constexpr int amx_run_words = amx_keys * head_width;
-
-// An IntegerBlock of any depth for AMX, in groups of byte_group, against int8 weights that have no
-// group scales. `a` is [depth / byte_group][rows][byte_group], and `rows` is a multiple of
-// amx_rows.
-struct AmxBlock {
-  const int8_t* a;
-  const Group* groups;
-  const uint8_t* codes;
-  float* sums;
-  const float* out;  // Where the results will go, or null. It is only fetched into the cache.
-  int64_t out_stride;
-  int rows;
-  int depth;
-};
-
 struct QuantiseRow {
   const float* values;
   int8_t* bytes;
   Group* groups;
   int64_t group_stride;
-  int64_t bytes_stride;  // From one group's bytes to the next's.
-  int count;             // A multiple of `group`.
+  int count;  // A multiple of `group`.
   int group;
   int bias;  // Of the weights that the row will meet.
 };
@@ -107,6 +88,7 @@ struct Finish {
   int64_t out_stride;
   int rows;
   Activation activation;
+  uint16_t* half_out;  // In place of `out`, on the AMX tier alone.
 };
 
 // out = activation(bias + the sum of values[i] * weights[i]), along one row.
@@ -142,6 +124,12 @@ struct AttentionBlock {
   bool first;
 };
 
+// What one row's softmax came to.
+struct Softmax {
+  float largest;  // Of the scores.
+  float total;    // Of e^(score - largest).
+};
+
 // Up to tile_rows queries of one head against cached keys and values.
 struct CachedRows {
   const float* queries;  // [rows][64], in units that suit e^x.
@@ -150,6 +138,7 @@ struct CachedRows {
   const int64_t* offsets;  // Of each key, in elements; readable up to count + cached_lookahead.
   float* scores;           // Scratch: [rows][count rounded up to max_lanes].
   float* out;              // [rows][64]
+  Softmax* softmax;        // [rows]
   int rows;
   int count;
   bool half;
@@ -201,13 +190,7 @@ struct IntegerKernels {
   void (*attend)(const AttentionBlock&);  // With 16-bit products; null where they gain nothing.
 };
 
-struct AmxKernels {
-  void (*multiply)(const AmxBlock&);
-  // Keys and values [amx_keys][64] become amx_run_words.
-  void (*pack_keys)(const float* keys, const float* values, float* packed);
-  // One panel of queries, with the state of QueryRows, against all keys.
-  void (*attend)(const float* packed, int64_t keys, float* state);
-};
+struct AmxKernels;
 
 struct Tier {
   const char* name;

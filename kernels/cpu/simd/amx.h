@@ -3,6 +3,7 @@
 // These are assembly because GCC's intrinsics do not tell the compiler what memory they touch.
 #pragma once
 
+#include "cpu/amx.h"
 #include "cpu/simd/vector.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -10,6 +11,9 @@ namespace harken::kernels::cpu::HARKEN_TIER::amx {
 
 inline constexpr int row_bytes = 64;
 inline constexpr int tile_bytes = amx_rows * row_bytes;
+
+// Fetches a cache line in order to write to it.
+HWY_INLINE void own_line(const void* line) { asm volatile("prefetchw (%0)" : : "r"(line)); }
 
 // The registers are ours while this lives. Other code on the thread may shape them otherwise.
 struct Session {
@@ -54,6 +58,16 @@ HWY_INLINE void store_square(Word* to, int64_t stride) {
   store<2>(to + amx_rows * stride, 4 * stride);
   store<3>(to + amx_rows * stride + lanes, 4 * stride);
 }
+
+template <class Word>
+HWY_INLINE void load_square(const Word* from, int64_t stride) {
+  load<0>(from, 4 * stride);
+  load<1>(from + lanes, 4 * stride);
+  load<2>(from + amx_rows * stride, 4 * stride);
+  load<3>(from + amx_rows * stride + lanes, 4 * stride);
+}
+
+HWY_INLINE void clear_square() { clear<0>(), clear<1>(), clear<2>(), clear<3>(); }
 
 // Sums[m][n] += A[m][k] . B[k][n], where an element of A or B is a word of four bytes, which are
 // signed in A and unsigned in B.

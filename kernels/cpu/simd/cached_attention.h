@@ -23,8 +23,8 @@ inline HWY_NOINLINE void store_sums(const float* vectors, float* to) {
   store(sums_of_vectors<lanes>(vectors), to);
 }
 
-// Replaces scores by e^(score - largest), and returns the inverse of their sum.
-inline HWY_NOINLINE float soften_row(float* scores, int count, int padded) {
+// Replaces scores by e^(score - largest).
+inline HWY_NOINLINE Softmax soften_row(float* scores, int count, int padded) {
   std::fill(scores + count, scores + padded, -infinity);
   Floats largest = load(scores);
   for (int i = lanes; i < padded; i += lanes) largest = hn::Max(largest, load(scores + i));
@@ -35,7 +35,7 @@ inline HWY_NOINLINE float soften_row(float* scores, int count, int padded) {
     store(weight, scores + i);
     sum = hn::Add(sum, weight);
   }
-  return 1 / sum_of(sum);
+  return {hn::GetLane(largest), sum_of(sum)};
 }
 
 template <class T>
@@ -119,8 +119,10 @@ struct CachedAttention {
     for (int j = 0; j < ahead; ++j)
       fetch<width>(static_cast<const T*>(job.values) + job.offsets[j]);
     float scales[Rows];
-    for (int r = 0; r < Rows; ++r)
-      scales[r] = soften_row(job.scores + r * padded, job.count, padded);
+    for (int r = 0; r < Rows; ++r) {
+      job.softmax[r] = soften_row(job.scores + r * padded, job.count, padded);
+      scales[r] = 1 / job.softmax[r].total;
+    }
     std::fill_n(job.out, Rows * width, 0.0F);
     for (int begin = 0; begin < job.count; begin += ahead) {
       weigh<Rows>(job, padded, begin, std::min(job.count, begin + ahead));

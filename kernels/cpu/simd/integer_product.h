@@ -37,7 +37,7 @@ inline void quantise_row(const QuantiseRow& given) {
       hn::StoreU(hn::DemoteTo(bytes, q), bytes, to + (i - begin));
       sums = hn::Add(sums, q);
     }
-    to += row.bytes_stride;
+    to += row.group;
     // Short, because a row with NaN gives any sum at all.
     const auto sum = static_cast<int16_t>(hn::GetLane(hn::SumOfLanes(ints, sums)));
     const float scale = hn::GetLane(size) * (1.0F / 127);
