@@ -119,7 +119,7 @@ void add_products(std::vector<Case>& cases) {
     cases.push_back(linear_case("gemm_packed", {WeightFormat::f32, size[0], size[1], size[2]}));
   }
   for (const WeightFormat format : model_formats) {
-    for (const int64_t rows : {1, 5, 32, 128}) {
+    for (const int64_t rows : {1, 5, 32, 128, 160}) {
       cases.push_back(
           linear_case("logits", {format, rows, vocabulary, 1280, false, false, false, gigabyte}));
     }
@@ -133,7 +133,7 @@ void add_products(std::vector<Case>& cases) {
         cases.push_back(linear_case("encoder", shape));
         shape.normed = !shape.residual;
         shape.rotation = beyond_caches;
-        for (const int64_t rows : {1, 5, 32, 128}) {
+        for (const int64_t rows : {1, 5, 32, 128, 160}) {
           shape.m = rows;
           cases.push_back(linear_case("decoder", shape));
         }
@@ -233,7 +233,7 @@ void cross_attention(Stock& stock, Workload& work, MemorySpec spec, int64_t widt
 }
 
 void add_attention(std::vector<Case>& cases, int64_t width) {
-  for (const int64_t clips : {1, 4}) {
+  for (const int64_t clips : {1, 4, 8}) {
     cases.push_back({fmt::format("attention_{}x{}x{}", clips, frames, width), Bound::arithmetic,
                      [=](Stock& stock, Workload& work) { attention(stock, work, clips, width); }});
   }
@@ -242,13 +242,14 @@ void add_attention(std::vector<Case>& cases, int64_t width) {
         {fmt::format("self_attention_{}x{}", rows, width), Bound::read,
          [=](Stock& stock, Workload& work) { self_attention(stock, work, rows, width); }});
   }
-  for (const MemoryForm form : {MemoryForm::cached, MemoryForm::folded}) {
+  for (const auto& [name, form, rounded] : {std::tuple{"cached", MemoryForm::cached, false},
+                                            {"rounded", MemoryForm::cached, true},
+                                            {"folded", MemoryForm::folded, false}}) {
     for (const auto& [slots, run] : {std::pair{1, 1}, {1, 5}, {32, 1}, {32, 5}}) {
-      const MemorySpec spec{.slots = slots, .frames = frames, .form = form, .run = run};
+      const MemorySpec spec{
+          .slots = slots, .frames = frames, .form = form, .run = run, .rounded = rounded};
       cases.push_back(
-          {fmt::format("cross_{}_{}x{}x{}", form == MemoryForm::folded ? "folded" : "cached", slots,
-                       run, width),
-           Bound::read,
+          {fmt::format("cross_{}_{}x{}x{}", name, slots, run, width), Bound::read,
            [=](Stock& stock, Workload& work) { cross_attention(stock, work, spec, width); }});
     }
   }
@@ -304,7 +305,7 @@ std::vector<Case> all_cases() {
   add_encoder_batches(cases);
   add_streams(cases);
   for (const int64_t width : {512, 1280}) add_attention(cases, width);
-  for (const auto& size : {std::pair{1, 1}, {5, 6}, {128, 1}}) {
+  for (const auto& size : {std::pair{1, 1}, {5, 6}, {128, 1}, {160, 6}}) {
     cases.push_back(
         {fmt::format("pick_{}x{}_top_{}", size.first, vocabulary, size.second), Bound::read,
          [=](Stock& stock, Workload& work) { pick(stock, work, size.first, size.second); }});

@@ -84,18 +84,22 @@ Launches launches(const Pick& op, const Limits& /*limits*/) {
   // Few rows want many groups, and many rows want few reductions. Tuned on an H100.
   const int own_columns = rows < 16 ? 8 : 16;
   const int64_t chunks = ceil_div(op.scores.columns(), own_columns * least_threads);
-  std::vector<Argument> chunk_arguments{{"scores", op.scores},
-                                        {"rules", op.rules},
-                                        {"summaries", Workspace{rows * chunks * (2 + op.k) * 16}},
-                                        {"stride", op.scores.strides[2]},
-                                        {"chunks", chunks},
-                                        {"k", op.k}};
+  const std::vector<Argument> chunk_arguments{
+      {"scores", op.scores},
+      {"rules", op.rules},
+      {"masks", op.masks},
+      {"summaries", Workspace{rows * chunks * (2 + own_columns) * 16}},
+      {"stride", op.scores.strides[2]},
+      {"columns", op.scores.columns()},
+      {"chunks", chunks}};
   std::vector<Argument> row_arguments = chunk_arguments;
-  chunk_arguments.push_back({"masks", op.masks});
-  chunk_arguments.push_back({"columns", op.scores.columns()});
   row_arguments.push_back({"result", op.out});
-  return {Launch("pick_chunks", Groups{rows * chunks, least_threads, own_columns}, chunk_arguments),
-          Launch("pick_rows", Groups{rows, least_threads}, row_arguments)};
+  row_arguments.push_back({"k", op.k});
+  static_assert(max_picks == 16, "pick.inc has it as MOST_PICKS");
+  return {
+      Launch("pick_chunks", Groups{rows * chunks, least_threads, own_columns, 4 * least_threads},
+             chunk_arguments),
+      Launch("pick_rows", Groups{rows, least_threads, own_columns}, row_arguments)};
 }
 
 }  // namespace harken::kernels::gpu

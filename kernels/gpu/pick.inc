@@ -2,8 +2,9 @@
 // of Vulkan and OpenCL provide. A vec4 holds a figure for all columns, for the first range and for
 // the second, side by side.
 //
-// A chunk's summary is 2 + k quads of words: its peaks (then 1 after a NaN or plus infinity), its
-// totals of exp(score - peak), and each place's candidates from the first and the second range.
+// A chunk is ITEMS columns for each thread of a group, and a strand is every ITEMS-th of them. Its
+// summary is 2 + ITEMS quads of words: its peaks (then 1 after a NaN or plus infinity), its totals
+// of exp(score - peak), and each strand's best candidates from the first and the second range.
 
 // The words of a PickRule.
 #define RULE(word) word_at(rules, row * 10 + word)
@@ -14,6 +15,13 @@
 #define TEMPERATURE 6
 #define KEY 7
 #define WATCHED 8
+#define MOST_PICKS 16
+
+// Whether a mask forbids a column, and whether a column lies in a range.
+#define MASK_BIT(mask, column) \
+  (word_at(masks, mask * ((columns + 31) / 32) + (column >> 5)) >> (column & 31) & 1U)
+#define RANGE(word) ivec2(RULE(word), RULE(word + 1))
+#define WITHIN(range, column) (column >= range.x && column < range.y)
 
 #define quad_at(t, i)                                                          \
   ivec4(word_at(t, 4 * (i)), word_at(t, 4 * (i) + 1), word_at(t, 4 * (i) + 2), \
@@ -26,6 +34,9 @@
 #define WORST ivec2(-0x7fffffff, 1)
 #define UNBEATEN ivec2(0x7fffffff, 1)
 
+PORTABLE ivec2 candidate_of(float merit, int column) {
+  return ivec2(merit == 0 ? 0 : bits_of(merit) ^ (merit < 0 ? 0x7fffffff : 0), -column);
+}
 PORTABLE bool beats(ivec2 a, ivec2 b) { return a.x > b.x || (a.x == b.x && a.y > b.y); }
 PORTABLE ivec2 better(ivec2 a, ivec2 b) { return beats(a, b) ? a : b; }
 // The better of `best` and `candidate`, among those that come after `taken`.

@@ -1,4 +1,4 @@
-// Chooses and launches the attention kernels.
+// Chooses and launches the kernels of the encoder's attention.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -78,29 +78,6 @@ std::vector<Tiling> tilings(const Capabilities& can, const Attention& op) {
   return all;
 }
 
-// The work-group of attend_rows.glsl, which is also how many keys it takes at a time.
-constexpr uint32_t row_threads = 128;
-constexpr int64_t share_bytes = 17 * 16;
-
-// How cross-attention divides its work.
-struct Division {
-  int64_t rows;    // That share a pass.
-  int64_t splits;  // Of the frames.
-};
-
-Division divide(const Capabilities& can, const CrossAttention& op, const std::string& variant) {
-  // More than five rows would cost more registers than they save traffic.
-  const int64_t room = can.shared_bytes / ((share_bytes * row_threads / 8) + 256 + 4);
-  const int64_t rows = std::min<int64_t>({op.run, op.q.rows(), 5, room});
-  if (variant == "whole") return {rows, 1};
-  constexpr int64_t most_splits = 16;
-  const int64_t groups = can.cores * 2;
-  const int64_t passes = ceil_div(op.q.rows(), rows) * op.q.columns() / head_width;
-  const int64_t steps = ceil_div(op.memory->spec.frames, row_threads);
-  const int64_t wanted = std::clamp<int64_t>(groups / passes, 1, most_splits);
-  return {rows, ceil_div(steps, ceil_div(steps, wanted))};
-}
-
 }  // namespace
 
 std::vector<Variant> variants(const Capabilities& can, const Attention& op) {
@@ -122,40 +99,6 @@ Launches plan(const Capabilities& can, const Attention& op, const std::string& v
   if (tiling.on_units()) set_units(launch, *can.units);
   launch.set({{"ROWS", tiling.rows}, {"KEYS", tiling.keys}});
   return {launch.set({{"heads", heads}, {"query_count", op.q.rows()}, {"key_count", op.k.rows()}})};
-}
-
-Launches plan(const Capabilities& /*can*/, const SelfAttention& op,
-              const std::string& /*variant*/) {
-  const int64_t heads = op.q.columns() / head_width;
-  const CacheTable& table = op.table;
-  Launch launch(Shader::self_attention, row_threads, op.q.rows() * heads);
-  launch.reads("q", op.q).reads("k", op.cache.keys).reads("v", op.cache.values);
-  launch.reads("table", table.table)
-      .reads("starts", table.starts)
-      .reads("positions", table.positions);
-  return {launch.writes("result", op.out).set({{"heads", heads}})};
-}
-
-std::vector<Variant> variants(const Capabilities& can, const CrossAttention& /*op*/) {
-  if (!can.device_fences) return {{"whole"}};
-  return {{"split"}, {"whole"}};
-}
-
-Launches plan(const Capabilities& can, const CrossAttention& op, const std::string& variant) {
-  const Tensor& keys = op.memory->keys[op.layer];
-  const Tensor& values = op.memory->values[op.layer];
-  const int64_t heads = op.q.columns() / head_width;
-  const int64_t pairs = op.q.rows() * heads;
-  const int64_t frames = op.memory->spec.frames;
-  const auto [rows, splits] = divide(can, op, variant);
-  Launch launch(Shader::cross_attention, row_threads, pairs * splits);
-  launch.reads("q", op.q).reads("k", keys).reads("v", values).reads("slots", op.slots);
-  launch.workspace("arrivals", Binding::Kind::counters, splits > 1 ? pairs * sizeof(uint32_t) : 0);
-  launch.workspace("shares", Binding::Kind::partials,
-                   splits > 1 ? pairs * splits * share_bytes : 0);
-  launch.writes("result", op.out).set({{"ROWS", rows}, {"SPLITS", splits}, {"heads", heads}});
-  const int64_t span = ceil_div(ceil_div(frames, row_threads), splits) * row_threads;
-  return {launch.set({{"row_count", op.q.rows()}, {"frames", frames}, {"span", span}})};
 }
 
 }  // namespace harken::kernels::vulkan

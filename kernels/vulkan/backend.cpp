@@ -5,6 +5,7 @@
 
 #include "core/layout.h"
 #include "core/speed.h"
+#include "core/system.h"
 #include "core/work.h"
 #include "gpu/self_check.h"
 #include "vulkan/kernels.h"
@@ -17,8 +18,8 @@ namespace vulkan {
 namespace {
 
 Stage plan_step(const Capabilities& can, const Step& step) {
-  return {.launches = visit_unrounded([&](const auto& op) { return plan(can, op, step.variant); },
-                                      step.operation)};
+  return {.launches = std::visit([&](const auto& op) { return plan(can, op, step.variant); },
+                                 step.operation)};
 }
 
 // GPUs do some tens of operations in the time that they move a byte.
@@ -73,9 +74,14 @@ class DeviceBackend : public Backend {
     return panels;
   }
 
+  // Cross-attention needs two more buffers for the peaks.
+  [[nodiscard]] bool rounds_memory() const override {
+    return adapter().capabilities.bindings >= fused_bindings && !masked("memory8");
+  }
+
   [[nodiscard]] std::vector<Variant> variants(const Operation& operation) const override {
     const Capabilities& can = adapter().capabilities;
-    return visit_unrounded([&](const auto& op) { return vulkan::variants(can, op); }, operation);
+    return std::visit([&](const auto& op) { return vulkan::variants(can, op); }, operation);
   }
 
   std::unique_ptr<Replay> compile(std::span<const Step> steps) override {

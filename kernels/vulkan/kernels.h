@@ -21,6 +21,7 @@ Launches plan(const Capabilities& can, const Attention& op, const std::string& v
 Launches plan(const Capabilities& can, const CrossAttention& op, const std::string& variant);
 Launches plan(const Capabilities& can, const RelativeAttention& op, const std::string& variant);
 Launches plan(const Capabilities& can, const SelfAttention& op, const std::string& variant);
+Launches plan(const Capabilities& can, const Recode& op, const std::string& variant);
 
 // The constants of coopmat.glsl and desk.glsl that describe the device.
 inline Launch& set_units(Launch& launch, const MatrixUnits& unit) {

@@ -185,7 +185,9 @@ const Tile* largest_that_fills(const Capabilities& can, const Matmul& op,
         family == Shader::matmul_streamed_dots && tile.groups(op) >= 4 * int64_t{can.cores};
     if (streamed && tile.columns > (plenty ? 64 : 32)) continue;
     const int64_t enough = streamed ? can.cores * 3 / 2 : can.cores * 3 / 5;
-    if (mostly_used && tile.groups(op) >= enough) return &tile;
+    // The rows that pad tall tiles keep no core usefully busy.
+    const int64_t padded = tile.rows > 32 ? round_up(op.out.rows(), tile.rows) : op.out.rows();
+    if (mostly_used && tile.groups(op) * op.out.rows() >= enough * padded) return &tile;
     if (best == nullptr || tile.groups(op) > best->groups(op)) best = &tile;
   }
   return best;

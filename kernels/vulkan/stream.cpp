@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstring>
 #include <thread>
 
@@ -18,6 +19,11 @@ constexpr size_t most_in_flight = 16;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+// The pieces are of equal cost, so that the last is no mere remainder.
+double next_piece(double left, double most) {
+  return left <= most ? most : left / std::ceil(left / most);
 }
 
 Owned<VkQueryPool> make_clock(const std::shared_ptr<Context>& context, uint32_t stamps) {
@@ -187,23 +193,30 @@ void DeviceStream::run_in_pieces(DeviceReplay& replay, std::vector<double>* seco
   const Owned<VkQueryPool> clock =
       seconds != nullptr ? make_clock(runtime_->context, stamps) : Owned<VkQueryPool>();
   double pace = replay.pace > 0 ? replay.pace : runtime_->pace.load();
-  double total_seconds = 0;
+  double total_cost = 0, total_seconds = 0;
   for (Cursor cursor; !replay.finished(cursor);) {
     Commands& commands = open();
     if (seconds != nullptr) vk().vkCmdResetQueryPool(commands.get(), clock.get(), 0, stamps);
     std::vector<size_t> timed;
-    const double cost = replay.record(commands, cursor, pace * piece_seconds, clock.get(), &timed);
+    const double budget = next_piece(replay.cost() - total_cost, pace * piece_seconds);
+    const double cost = replay.record(commands, cursor, budget, clock.get(), &timed);
+    // Once a program has been timed, the caller may work while its last piece runs.
+    if (replay.finished(cursor) && replay.pace > 0 && seconds == nullptr && total_cost > 0) {
+      submit();
+      break;
+    }
     const auto start = Clock::now();
     finish();
     const double elapsed = seconds_since(start);
     if (seconds != nullptr) add_times(*runtime_->context, clock.get(), timed, *seconds);
+    total_cost += cost;
     total_seconds += elapsed;
     // A short piece says little: most of its time is the round trip. A slow one may have waited
     // for another stream. So the pace moves by bounded steps.
     const double measured = cost / elapsed;
     if (measured > pace || elapsed > piece_seconds) pace = std::clamp(measured, pace / 4, pace * 8);
   }
-  replay.pace = std::max(pace, replay.cost() / total_seconds);
+  replay.pace = std::max(pace, total_cost / total_seconds);
   runtime_->pace = pace;
 }
 

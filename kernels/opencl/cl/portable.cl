@@ -81,6 +81,7 @@ typedef int2 ivec2;
 #define nth_word(words, n) component(as_uint4(words), n)
 #define float_of as_float
 #define floats_of as_float4
+#define int_of convert_int
 #define bits_of as_int
 #define words_of as_int4
 

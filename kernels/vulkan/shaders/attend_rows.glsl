@@ -4,10 +4,11 @@
 // key. Then teams of eight threads each add eight values, keeping a running softmax of their own,
 // so that nothing is reduced across the work-group until the end.
 //
-// The including file defines ROWS and `uint key_place(uint key)`, where a key starts in its tensor.
+// The including file defines ROWS, `vec4 query_quad(uint quad)` for the sixteen quads of each row,
+// and `uint key_number(uint key)`, which counts the heads before a key in its tensor.
+#include "shares.glsl"
+
 const uint TEAMS = THREADS / 8;
-const uint SHARE = 17;  // Quads in a partial result: the sums, then its peak and total weight.
-const float SCORE_SCALE = 0.18033688;  // log2(e) / 8, because the kernel uses exp2.
 
 shared vec4 queries[ROWS * 16];
 shared vec4 pool[ROWS * TEAMS * SHARE];  // First the scores, then the teams' partial results.
@@ -15,27 +16,53 @@ shared vec4 pool[ROWS * TEAMS * SHARE];  // First the scores, then the teams' pa
 float peaks[ROWS], totals[ROWS];
 Octet sums[ROWS];
 
-// A quad of a partial result.
-struct Share {
-  vec4 sum;
-  float peak;
-  float total;
-};
+#ifdef ROUNDED
+// A level is set into the mantissa of a half, whose unit it then is.
+vec4 quad_of_levels(uint word) {
+  precise vec4 levels = vec4(unpackHalf2x16(word & 0x00ff00ffu ^ 0x64806480u),
+                             unpackHalf2x16(word >> 8 & 0x00ff00ffu ^ 0x64806480u)).xzyw - 1152;
+  return levels;
+}
+
+// An octet as it was loaded, and what it is to be multiplied by.
+#define LOADERS(name, tensor)                                                           \
+  Raw fetch_##name(uint number, uint octet) {                                           \
+    const uvec2 levels = tensor##_pairs[tensor##_offset / 2 + number * 8 + octet];      \
+    const float peak = read1_##name##_peaks(name##_peaks_offset + number);              \
+    return Raw(uvec4(levels, floatBitsToUint(peak), 0), uvec4(0));                      \
+  }                                                                                     \
+  Octet widen_##name(Raw raw) { return Octet(quad_of_levels(raw.low.x), quad_of_levels(raw.low.y)); }
+float scale_of(Raw raw) { return uintBitsToFloat(raw.low.z) * (1.0 / 127); }
+#else
+#define LOADERS(name, tensor)                                                           \
+  Raw fetch_##name(uint number, uint octet) {                                           \
+    return fetch_##tensor(tensor##_offset + number * 64 + octet * 8, 1, 8);             \
+  }                                                                                     \
+  Octet widen_##name(Raw raw) { return widen_##tensor(raw); }
+float scale_of(Raw raw) { return 1; }
+#endif
+LOADERS(key, k)
+LOADERS(value, v)
 
 void score_keys(Raw keys[4][2], uint rows) {
-  UNROLLED(r, ROWS) if (r < rows) {
+  Octet wide[4][2];
+  UNROLLED(j, 4) UNROLLED(i, 2) wide[j][i] = widen_key(keys[j][i]);
+  UNROLLED(r, ROWS) if (r == 0 || r < rows) {
     vec4 query[2][2];
     UNROLLED(i, 2) UNROLLED(h, 2) query[i][h] = queries[r * 16 + i * 8 + THREAD % 4 * 2 + h];
     UNROLLED(j, 4) {
       vec4 products = vec4(0);
-      UNROLLED(i, 2) UNROLLED(h, 2) products = fma(query[i][h], widen_k(keys[j][i])[h], products);
-      pool[r * THREADS + THREAD / 4 + j * (THREADS / 4)][THREAD % 4] = sum_of(products);
+      UNROLLED(i, 2) UNROLLED(h, 2) products = fma(query[i][h], wide[j][i][h], products);
+      pool[r * THREADS + THREAD / 4 + j * (THREADS / 4)][THREAD % 4] =
+          sum_of(products) * scale_of(keys[j][0]);
     }
   }
 }
 
 void add_values(Raw values[8], int keys_left, uint rows) {
-  UNROLLED(r, ROWS) if (r < rows) {
+  Octet wide[8];
+  UNROLLED(j, 8) wide[j] = widen_value(values[j]);
+  UNROLLED(r, ROWS) if (r == 0 || r < rows) {
     float scores[8];
     float peak = peaks[r];
     UNROLLED(j, 8) {
@@ -51,14 +78,14 @@ void add_values(Raw values[8], int keys_left, uint rows) {
     UNROLLED(j, 8) {
       const float weight = exp2(scores[j] - peak);
       totals[r] += weight;
-      sums[r] += widen_v(values[j]) * weight;
+      sums[r] += wide[j] * (weight * scale_of(values[j]));
     }
   }
 }
 
-// `query` is quad THREAD % 16 of row THREAD / 16.
-void attend(vec4 query, uint rows, uint begin, uint end) {
-  if (THREAD < ROWS * 16) queries[THREAD] = query * SCORE_SCALE;
+// Leaves each team's partial results in the pool.
+void attend(uint rows, uint begin, uint end) {
+  const vec4 query = query_quad(THREAD % (ROWS * 16));
   UNROLLED(r, ROWS) {
     peaks[r] = LOWEST;
     totals[r] = 0;
@@ -66,22 +93,18 @@ void attend(vec4 query, uint rows, uint begin, uint end) {
   }
   for (uint first = begin; first < end; first += THREADS) {
     // Keys past the end repeat the last one and get no weight.
-    uint key_places[4], value_places[8];
-    UNROLLED(j, 4) key_places[j] = key_place(min(first + THREAD / 4 + j * (THREADS / 4), end - 1));
-    UNROLLED(j, 8) value_places[j] = key_place(min(first + THREAD / 8 + j * TEAMS, end - 1));
+    uint key_numbers[4], value_numbers[8];
+    UNROLLED(j, 4) key_numbers[j] = key_number(min(first + THREAD / 4 + j * (THREADS / 4), end - 1));
+    UNROLLED(j, 8) value_numbers[j] = key_number(min(first + THREAD / 8 + j * TEAMS, end - 1));
     Raw keys[4][2], values[8];
-    UNROLLED(j, 4)
-      UNROLLED(i, 2) keys[j][i] = fetch_k(k_offset + key_places[j] + i * 32 + THREAD % 4 * 8, 1, 8);
-    UNROLLED(j, 8) values[j] = fetch_v(v_offset + value_places[j] + THREAD % 8 * 8, 1, 8);
+    UNROLLED(j, 4) UNROLLED(i, 2) keys[j][i] = fetch_key(key_numbers[j], i * 4 + THREAD % 4);
+    UNROLLED(j, 8) values[j] = fetch_value(value_numbers[j], THREAD % 8);
+    if (first == begin && THREAD < ROWS * 16) queries[THREAD] = query * SCORE_SCALE;
     barrier();
     score_keys(keys, rows);
     barrier();
     add_values(values, remaining(end, first), rows);
   }
-}
-
-// Joins the teams' results. Each thread of the first `rows` sixteens gets the quad that it queried.
-Share join_teams(uint rows) {
   barrier();
   UNROLLED(r, ROWS) {
     const uint share = (r * TEAMS + THREAD / 8) * SHARE;
@@ -89,16 +112,11 @@ Share join_teams(uint rows) {
     if (THREAD % 8 == 0) pool[share + 16] = vec4(peaks[r], totals[r], 0, 0);
   }
   barrier();
-  Share joined = Share(vec4(0), LOWEST, 0);
-  if (THREAD / 16 < rows) {
-    const uint first = THREAD / 16 * TEAMS * SHARE;
-    UNROLLED(team, TEAMS) joined.peak = max(joined.peak, pool[first + team * SHARE + 16].x);
-    UNROLLED(team, TEAMS) {
-      const vec2 softmax = pool[first + team * SHARE + 16].xy;
-      const float weight = exp2(softmax.x - joined.peak);
-      joined.sum += weight * pool[first + team * SHARE + THREAD % 16];
-      joined.total += weight * softmax.y;
-    }
-  }
-  return joined;
 }
+
+Share share_of_team(uint team, uint quad) {
+  const uint first = (quad / 16 * TEAMS + team) * SHARE;
+  return Share(pool[first + quad % 16], pool[first + 16].x, pool[first + 16].y);
+}
+
+JOINING(join_teams, share_of_team, TEAMS)

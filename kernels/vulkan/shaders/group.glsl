@@ -20,6 +20,7 @@ struct Group {
 #define floats_of intBitsToFloat
 #define bits_of floatBitsToInt
 #define words_of floatBitsToInt
+#define int_of int
 #define fmax max
 #define rsqrt inversesqrt
 

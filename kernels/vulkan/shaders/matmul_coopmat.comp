@@ -166,7 +166,7 @@ void multiply_step(uint base, uvec3 seat) {
 uvec2 target_of(uvec2 corner, uint strip, uint quad) {
   const uint row = quad / QUADS;
   const uint m = corner.x + row / UNIT_M * (TILE_M / DOWN) + strip * UNIT_M + row % UNIT_M;
-  return uvec2(row < DOWN * UNIT_M ? m : M, corner.y + quad % QUADS * 4);
+  return uvec2(whole_tile || row < DOWN * UNIT_M ? m : M, corner.y + quad % QUADS * 4);
 }
 
 void store_tile(uvec2 corner, uvec3 seat) {
@@ -186,7 +186,7 @@ void store_tile(uvec2 corner, uvec3 seat) {
     UNROLLED(i, STORES) {
       const uint quad = THREAD + i * THREADS;
       const uvec2 target = target_of(corner, strip, quad);
-      if (target.x < M) {
+      if (whole_tile || target.x < M) {
         const uint at = quad / QUADS * STRIP_PITCH + quad % QUADS;
         vec4 total = staged_sums(at);
         UNROLLED(part, DEEP - 1) total += staged_sums(at + (part + 1) * STRIP);
@@ -218,5 +218,11 @@ void main() {
     if (BUFFERS == 1) barrier();
     else base = STAGE - base;
   }
-  store_tile(corner, seat);
+  if (UNITS_M > 1 && STORES * THREADS == DOWN * UNIT_M * QUADS && corner.x + TILE_M <= M &&
+      corner.y + TILE_N <= N) {
+    whole_tile = true;
+    store_tile(corner, seat);
+  } else {
+    store_tile(corner, seat);
+  }
 }

@@ -74,7 +74,11 @@ struct Addends {
   vec4 after;
 };
 
-int columns_left(uint m, uint n) { return m < M ? remaining(N, n) : 0; }
+// Set on a path of its own for tiles that cross no edge. Without a branch for each quad, the loads
+// of many quads overlap.
+bool whole_tile = false;
+
+int columns_left(uint m, uint n) { return whole_tile ? 4 : m < M ? remaining(N, n) : 0; }
 
 Addends fetch_addends(uint m, uint n) {
   Addends addends = Addends(vec4(0), vec4(0));

@@ -5,7 +5,8 @@
 // changes no product. A row is then rounded to signed bytes with one scale. The result is
 // [run][row of any batch][128 bytes], with zeros for missing columns, and then each row's f32 scale.
 //
-// A work-group takes one row. A thread keeps ITEMS pieces of 16 columns, and eight lanes a run.
+// A work-group takes one row. Eight lanes share a run, and a thread keeps two octets each of ITEMS
+// runs. The turned columns are stored in the order that the lanes have them.
 #version 450
 #extension GL_KHR_shader_subgroup_shuffle : require
 #include "tensor.glsl"
@@ -33,7 +34,7 @@ layout(push_constant) uniform Parameters {
 shared float of_subgroup[3][THREADS / SUBGROUP];
 Octet x[2 * ITEMS];
 
-uint column_of(uint octet) { return (octet / 2 * THREADS + LANE) * 16 + octet % 2 * 8; }
+uint column_of(uint octet) { return (octet / 2 * THREADS + LANE) / 8 * 128 + octet % 2 * 64 + LANE % 8 * 8; }
 int left_of(uint octet) { return remaining(shape[3], column_of(octet)); }
 
 // Magnitudes are compared as bits, so that a NaN is the largest and spoils the scale.
@@ -91,6 +92,12 @@ void turn(inout Octet low, inout Octet high) {
   }
 }
 
+// Adding 1.5 * 2^23 leaves the nearest integer in a float's lowest bits.
+uint levels_of(vec4 quad, float scale) {
+  const uvec4 bits = floatBitsToUint(fma(quad, vec4(scale), vec4(12582912)));
+  return bitfieldInsert(bitfieldInsert(bits.x, bits.y, 8, 8), bitfieldInsert(bits.z, bits.w, 8, 8), 16, 16);
+}
+
 void main() {
   const uint row = GROUP, rows = shape[0] * shape[1] * shape[2], runs = divide_up(shape[3], 128);
   Matrix from = b_matrix;
@@ -107,10 +114,11 @@ void main() {
   peak = reduce(2, peak);
   UNROLLED(i, ITEMS) {
     const uint run = column_of(2 * i) / 128;
-    const Octet low = x[2 * i] * (1 / peak), high = x[2 * i + 1] * (1 / peak);
+    const Octet low = x[2 * i], high = x[2 * i + 1];
+    const float scale = 127 / peak;
     if (run < runs) {
       rounded_blocks[(run * rows + row) * 8 + LANE % 8] = uvec4(
-          packSnorm4x8(low[0]), packSnorm4x8(low[1]), packSnorm4x8(high[0]), packSnorm4x8(high[1]));
+          levels_of(low[0], scale), levels_of(low[1], scale), levels_of(high[0], scale), levels_of(high[1], scale));
     }
   }
   // The rotation has grown the row by the root of 128.

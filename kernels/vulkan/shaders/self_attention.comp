@@ -21,23 +21,25 @@ layout(push_constant) uniform Parameters {
 
 const uint ROWS = 1;
 
-uint head;
+uint row, head;
 int start;
 
-uint key_place(uint key) { return (table[table_offset + start + key] * heads + head) * 64; }
+uint key_number(uint key) { return table[table_offset + start + key] * heads + head; }
+vec4 query_quad(uint quad) {
+  return read4_q(q_matrix.offset + row * q_matrix.row + head * 64 + quad * 4, 1, 4);
+}
 
 #include "attend_rows.glsl"
 
 void main() {
-  const uint row = GROUP / heads;
+  row = GROUP / heads;
   head = GROUP % heads;
   start = starts[starts_offset + row];
   const uint count = positions[positions_offset + row] + 1;
-  const uint column = head * 64 + THREAD % 16 * 4;
-  attend(read4_q(q_matrix.offset + row * q_matrix.row + column, 1, 4), 1, 0, start < 0 ? 0 : count);
-  const Share share = join_teams(1);
+  attend(1, 0, start < 0 ? 0 : count);
   if (THREAD < 16) {
-    write4_result(result_matrix.offset + row * result_matrix.row + column, 1, 4,
+    const Share share = join_teams(THREAD);
+    write4_result(result_matrix.offset + row * result_matrix.row + head * 64 + THREAD * 4, 1, 4,
                   start < 0 ? vec4(0) : share.sum / share.total);
   }
 }

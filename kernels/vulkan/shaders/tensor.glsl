@@ -73,14 +73,13 @@ uvec2 pack_quad(vec4 v) {
 
 uvec4 pack_octet(Octet v) { return uvec4(pack_quad(v[0]), pack_quad(v[1])); }
 
-// x times the normal distribution function, by Abramowitz and Stegun 7.1.26 (error below 1e-7).
+// x times the normal distribution function. The logarithm of its tail is a polynomial that falls
+// without end, fitted so that the result is within 6e-7.
 vec4 gelu(vec4 x) {
-  const vec4 t = 1.0 / (1.0 + 0.231641888 * abs(x));
-  const vec4 series =
-      t * (0.127414796 +
-           t * (-0.142248368 + t * (0.7107068705 + t * (-0.7265760135 + t * 0.5307027145))));
-  const vec4 tail = series * exp2(-0.72134752 * x * x);
-  return x * mix(1.0 - tail, tail, lessThan(x, vec4(0)));
+  const vec4 t = abs(x);
+  const vec4 slope =
+      -1.15100058 + t * (-0.459595712 + t * (-0.0521468026 + t * (0.00719880549 - t * 0.000488117256)));
+  return 0.5 * x + t * (0.5 - exp2(t * slope - 1.0));
 }
 
 // `activation` is the number of one in harken/kernels/activation.h.
@@ -150,7 +149,7 @@ vec4 activate(uint activation, vec4 x) {
     }                                                                                     \
   }                                                                                       \
   void write4_##name(uint at, uint step, int left, vec4 v) {                              \
-    if (!name##_aligned) {                                                                \
+    if (!name##_aligned && (step != 1 || at % 4 != 0 || left < 4)) {                      \
       for (int i = 0; i < min(left, 4); ++i) write1_##name(at + i * step, v[i]);          \
     } else if (left > 0) {                                                                \
       if (name##_half) name##_pairs[at / 4] = pack_quad(v);                               \
