@@ -3,6 +3,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <utility>
 
 namespace harken::base {
 
@@ -15,10 +16,11 @@ class Bell {
     changed_.notify_one();
   }
 
-  void wait(std::chrono::milliseconds longest = std::chrono::hours(1)) {
+  // False if it has not rung.
+  bool wait(std::chrono::milliseconds longest = std::chrono::hours(1)) {
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, longest, [&] { return rung_; });
-    rung_ = false;
+    return std::exchange(rung_, false);
   }
 
  private:

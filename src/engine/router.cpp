@@ -83,8 +83,11 @@ class Journey final : public runtime::Promised {
   Journey(runtime::Recogniser& first, Standby& second, Request request,
           std::shared_ptr<base::Bell> bell)
       : first_(first), second_(second), request_(std::move(request)), bell_(std::move(bell)) {
-    if (request_.language.empty() || knows(first.traits(), request_.language))
+    if (request_.language.empty() || knows(first.traits(), request_.language)) {
       ticket_ = first.submit(request_, bell_);
+    } else if (bell_) {
+      bell_->ring();  // Nothing happens until the caller asks.
+    }
   }
 
   bool ready() override {

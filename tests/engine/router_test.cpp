@@ -90,6 +90,17 @@ TEST(Router, GivesOtherLanguagesToTheSecond) {
   EXPECT_EQ(pair.loads, 1);
 }
 
+TEST(Router, WakesACallerWhoSleepsBeforeAsking) {
+  Pair pair({}, in("ja", 1, -0.1));
+  const auto bell = std::make_shared<base::Bell>();
+  const runtime::Ticket ticket = pair.router.submit({.language = "ja"}, bell);
+  while (true) {
+    ASSERT_TRUE(bell->wait(std::chrono::seconds(20)));
+    if (ticket.ready()) break;
+  }
+  EXPECT_EQ(ticket.take().model, "second");
+}
+
 TEST(Router, KeepsTheFirstTextForAnAccent) {
   EXPECT_EQ(Pair(in("en", 1, -0.3), in("en", 1, -0.2)).hear().model, "first");
   EXPECT_EQ(Pair(in("en", 1, -0.3), in("zh", 0.7, -0.9)).hear().model, "first");
