@@ -1,6 +1,6 @@
 #include "base/process.h"
 
-#include <cstdio>
+#include <atomic>
 #include <cstdlib>
 
 #ifdef __GLIBC__
@@ -8,21 +8,25 @@
 #endif
 
 namespace harken::base {
+namespace {
+
+std::atomic<bool> exiting = false;
+
+}  // namespace
 
 void keep_freed_memory() {
 #ifdef __GLIBC__
-  if (getenv("X_NOKEEP")) return;
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
 #endif
 }
 
-void exit_at_once([[maybe_unused]] int status) {
+void announce_exit() {
 #ifndef __SANITIZE_ADDRESS__
-  if (getenv("X_SLOWEXIT")) return;
-  std::fflush(nullptr);
-  std::_Exit(status);
+  exiting = true;
 #endif
 }
+
+bool exit_announced() { return exiting; }
 
 }  // namespace harken::base

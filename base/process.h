@@ -7,8 +7,9 @@ namespace harken::base {
 // Handing each back to the system costs a page fault for every thousand samples.
 void keep_freed_memory();
 
-// Ends the process without destroying anything, since the system frees a GPU's memory far sooner
-// than a call for each buffer does. It returns only in a build that looks for leaks.
-void exit_at_once(int status);
+// Says that the process is about to end. The system frees a GPU's memory far sooner than a call for
+// each buffer does, so back ends then leave that to it, unless the build looks for leaks.
+void announce_exit();
+bool exit_announced();
 
 }  // namespace harken::base

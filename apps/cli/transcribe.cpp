@@ -149,9 +149,9 @@ int run_transcribe(Arguments arguments) {
     note(summary.resumable ? "Interrupted. Run the same command again to go on." : "Interrupted.");
     return base::interrupted_status();
   }
-  if (summary.failed > 0) return failure_status;
-  if (engine && !base::owns_window()) base::exit_at_once(success_status);
-  return success_status;
+  // A window of our own stays open until the user closes it.
+  if (!base::owns_window()) base::announce_exit();
+  return summary.failed == 0 ? success_status : failure_status;
 }
 
 }  // namespace harken::cli

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/process.h"
 #include "core/system.h"
 
 #define DECLARE(name) extern "C" const unsigned char harken_cuda_##name[];
@@ -39,6 +40,7 @@ Gpu::Gpu(CUdevice device, Tier highest) : device_(device), features_(device, hig
 }
 
 Gpu::~Gpu() {
+  if (base::exit_announced()) return;
   {
     const Current current(*this);
     for (const auto& [name, module] : modules_) api().cuModuleUnload(module);
@@ -75,7 +77,7 @@ DeviceBuffer::DeviceBuffer(std::shared_ptr<Gpu> gpu, size_t bytes)
 }
 
 DeviceBuffer::~DeviceBuffer() {
-  if (whole_) return;
+  if (whole_ || base::exit_announced()) return;
   const Current current(*gpu_);
   api().cuMemFree(address_);
 }

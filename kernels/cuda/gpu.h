@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 
+#include "base/process.h"
 #include "core/rounding.h"
 #include "cuda/api.h"
 #include "harken/kernels/tensor.h"
@@ -91,6 +92,7 @@ template <typename Object>
 std::shared_ptr<Object> owned(std::shared_ptr<Gpu> gpu, Object* object,
                               CUresult (*destroy)(Object*)) {
   return {object, [gpu = std::move(gpu), destroy](Object* doomed) {
+            if (base::exit_announced()) return;
             const Current current(*gpu);
             destroy(doomed);
           }};

@@ -45,7 +45,8 @@ DevicePanels::DevicePanels(Uploader::Upload& upload, const HostMatrix& matrix, b
   buffer_ = passing ? upload.passing(bytes) : upload.lasting(bytes);
   weights_.data = std::bit_cast<uint8_t*>(buffer_->address());
 
-  upload.send(matrix.data.first(matrix.data.empty() ? 0 : matrix.rows * matrix.row_bytes()), matrix.rows, buffer_->address(), weights_.pitch);
+  upload.send(matrix.data.first(matrix.data.empty() ? 0 : matrix.rows * matrix.row_bytes()),
+              matrix.rows, buffer_->address(), weights_.pitch);
   if (!terms.empty()) {
     const CUdeviceptr at = buffer_->address() + data_bytes;
     upload.send(std::as_bytes(std::span(terms)), 1, at, term_bytes);
@@ -57,15 +58,15 @@ DevicePanels::DevicePanels(Uploader::Upload& upload, const HostMatrix& matrix, b
   }
 }
 
-RoundedPanels::RoundedPanels(Uploader::Upload& upload, const HostMatrix& matrix,
-                             Rounding rounding)
+RoundedPanels::RoundedPanels(Uploader::Upload& upload, const HostMatrix& matrix, Rounding rounding)
     : Panels(Format{.format = WeightFormat::int8,
                     .rows = matrix.rows,
                     .columns = matrix.columns,
                     .rounding = rounding}) {
   const int64_t pairs = rounded_pairs(matrix.columns);
   // Kernels read the scales two at a time.
-  const auto buffer = upload.lasting(padded_bytes((2 * matrix.rows * pairs) + (sizeof(float) * (matrix.rows + 1))));
+  const auto buffer =
+      upload.lasting(padded_bytes((2 * matrix.rows * pairs) + (sizeof(float) * (matrix.rows + 1))));
   rows_ = {.levels = Tensor::over(buffer, DType::f16, {matrix.rows, pairs}),
            .scales = Tensor::over(buffer, DType::f32, {matrix.rows, 1})};
   rows_.scales.offset = matrix.rows * pairs / 2;

@@ -66,8 +66,12 @@ Tiling arranged(const Features& features, const ProductShape& shape, const Tile&
     tiling.stages =
         std::min<int64_t>({(budget - spare_bytes) / stage_bytes, 15, std::max<int64_t>(steps, 4)});
     tiling.shared_bytes = (tiling.stages * stage_bytes) + spare_bytes;
+    // Pairs of blocks round the rows up, which must not cost a second wave.
+    const int64_t row_tiles = ceil_div(shape.rows, tile.rows);
+    const bool spills = count <= features.processors &&
+                        count / row_tiles * round_up(row_tiles, 2) > features.processors;
     tiling.cluster =
-        tile.resident == 1 && shape.rows > tile.rows && features.processors > 1 ? 2 : 1;
+        tile.resident == 1 && row_tiles > 1 && features.processors > 1 && !spills ? 2 : 1;
   } else {
     tiling.stages = std::min(tile.rows == 64 ? 4 : 3, features.shared_bytes / stage_bytes);
     tiling.shared_bytes = tiling.stages * stage_bytes;

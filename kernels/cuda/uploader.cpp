@@ -13,12 +13,22 @@ constexpr size_t pinned_bytes = size_t{1} << 20;
 constexpr size_t least_shared = size_t{1} << 20, most_shared = size_t{16} << 20;
 constexpr size_t slab_bytes = 4 * most_shared, alignment = 1024;
 
+// The first that is free, so that few callers pin little memory. When none is, they take turns.
+template <class Lane, size_t count>
+Lane& lock_one(std::array<Lane, count>& lanes, size_t turn) {
+  for (Lane& lane : lanes) {
+    if (lane.mutex.try_lock()) return lane;
+  }
+  lanes[turn % count].mutex.lock();
+  return lanes[turn % count];
+}
+
 }  // namespace
 
 Uploader::Upload::Upload(Uploader& uploader)
     : uploader_(uploader),
-      lane_(uploader.lanes_[uploader.next_lane_++ % uploader.lanes_.size()]),
-      lock_(lane_.mutex),
+      lane_(lock_one(uploader.lanes_, uploader.next_lane_++)),
+      lock_(lane_.mutex, std::adopt_lock),
       current_(*uploader.gpu_) {}
 
 std::shared_ptr<DeviceBuffer> Uploader::Upload::passing(size_t bytes) {
@@ -56,7 +66,8 @@ void Uploader::Upload::send(std::span<const std::byte> rows, size_t count, CUdev
 }
 
 std::shared_ptr<DeviceBuffer> Uploader::allocate(size_t bytes) {
-  if (bytes < least_shared || bytes > most_shared) return std::make_shared<DeviceBuffer>(gpu_, bytes);
+  if (bytes < least_shared || bytes > most_shared)
+    return std::make_shared<DeviceBuffer>(gpu_, bytes);
   const std::lock_guard lock(mutex_);
   std::shared_ptr<DeviceBuffer> slab = slab_.lock();
   if (!slab || slab_used_ + bytes > slab_bytes) {

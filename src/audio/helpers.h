@@ -20,7 +20,7 @@ class Helpers {
   }
 
   // The cores that recordings may fill. The rest are for the threads that drive a device.
-  [[nodiscard]] static int usable_cores() { if (auto* e = getenv("X_CORES")) return atoi(e); return std::max(cores - (cores / 8), 2); }
+  [[nodiscard]] static int usable_cores() { return std::max(cores - (cores / 8), 2); }
   // Whether one thread for each recording fills them.
   [[nodiscard]] static bool crowded() { return recordings >= usable_cores(); }
 

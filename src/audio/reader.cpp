@@ -61,7 +61,8 @@ class Excerpt {
       return duration_ = seconds_ + 1.0 * left / block.rate, left > 0;
     }
     if (!decoder_)
-      decoder_.emplace(bytes_.emplace(input_, stop_, options_.patience, options_.cancel), name_, options_, clock_);
+      decoder_.emplace(bytes_.emplace(input_, stop_, options_.patience, options_.cancel), name_,
+                       options_, clock_);
     return decoder_->read(block) && (duration_ = decoder_->duration(), true);
   }
 
@@ -162,7 +163,9 @@ struct AudioReader::Stages {
         may_use_caller(options.may_use_caller && is_all_there(input)),
         excerpt(input, name, options, stop),
         converter(make_detector),
-        blocks(2 + Helpers::count(), [this] { return converter.next(decoded, options); }, bell, threaded) {}
+        blocks(
+            2 + Helpers::count(), [this] { return converter.next(decoded, options); }, bell,
+            threaded) {}
   ~Stages() { stop = true; }
 
   std::optional<Helpers> claim{std::in_place};  // Until the last block has been read.
@@ -172,7 +175,8 @@ struct AudioReader::Stages {
   std::function<bool()> threaded = [this] { return !may_use_caller || !Helpers::crowded(); };
   std::atomic<bool> stop = false;
   Excerpt excerpt;
-  base::Producer<Decoded> decoded{4 + size_t(Helpers::count()), [this] { return excerpt.next(); }, nullptr, threaded};
+  base::Producer<Decoded> decoded{4 + size_t(Helpers::count()), [this] { return excerpt.next(); },
+                                  nullptr, threaded};
   Converter converter;
   base::Producer<AudioBlock> blocks;
 };

@@ -43,8 +43,8 @@ Job::Job(runtime::Recogniser& its_recogniser, audio::MakeDetector its_make_detec
               .channel = options.channel,
               .separate_channels = options.speakers_by_channel,
               .language = chosen_language(traits, options),
- .may_use_caller = true,
- .cancel = observer.cancel},
+              .may_use_caller = true,
+              .cancel = observer.cancel},
              make_detector, bell_.get()),
       language(chosen_language(traits, options)),
       prompt(encode_typed(recogniser, options.prompt)),
@@ -78,7 +78,8 @@ Job::~Job() { give_back_core(); }
 bool Job::may_read() {
   const bool urgent = options.urgent || (options.urgent_within > 0 && short_so_far());
   if (urgent || !reader.uses_caller()) return give_back_core(), reader.ready();
-  return asked_for_core_ = true, core_queue().borrow(*bell_, audio::Helpers::usable_cores()) && reader.ready();
+  return asked_for_core_ = true,
+         core_queue().borrow(*bell_, audio::Helpers::usable_cores()) && reader.ready();
 }
 
 void Job::give_back_core() {

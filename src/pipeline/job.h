@@ -36,8 +36,8 @@ class Job {
   runtime::Ticket submit(runtime::Request request) {
     return recogniser.submit(std::move(request), bell_);
   }
-  // Sleeps until audio, a core or a window's text arrives, or it is time to look at the caller's flag for
-  // cancelling, which cannot wake anyone.
+  // Sleeps until audio, a core or a window's text arrives, or it is time to look at the caller's
+  // flag for cancelling, which cannot wake anyone.
   void wait() { bell_->wait(std::chrono::milliseconds(20)); }
 
  private:

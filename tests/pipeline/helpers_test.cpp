@@ -11,7 +11,8 @@ struct Outcome {
   std::string warnings;
 };
 
-Outcome with_cores(int cores, const AudioInput& input, const TranscribeOptions& options, size_t other_recordings = 0) {
+Outcome with_cores(int cores, const AudioInput& input, const TranscribeOptions& options,
+                   size_t other_recordings = 0) {
   const std::vector<audio::Helpers> others(other_recordings);
   const int real = audio::Helpers::cores.exchange(cores);
   Scripted model;
@@ -33,10 +34,10 @@ TEST(SpareOrCrowdedCores, ChangeNeitherTheWindowsNorTheTimes) {
     const Outcome alone = with_cores(1, encoded(bytes), options);
     EXPECT_GE(alone.windows.size(), 4U);
     for (const size_t other_recordings : {0, 8}) {
-    const Outcome shared = with_cores(8, encoded(bytes), options, other_recordings);
-    EXPECT_TRUE(shared.windows == alone.windows);
-    EXPECT_EQ(shared.times, alone.times);
-    EXPECT_EQ(shared.warnings, alone.warnings);
+      const Outcome shared = with_cores(8, encoded(bytes), options, other_recordings);
+      EXPECT_TRUE(shared.windows == alone.windows);
+      EXPECT_EQ(shared.times, alone.times);
+      EXPECT_EQ(shared.warnings, alone.warnings);
     }
   }
 }

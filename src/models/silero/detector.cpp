@@ -26,8 +26,8 @@ class Detector final : public audio::SpeechDetector {
                                         int helpers) override {
     std::promise<void> done;
     std::future<void> before = std::exchange(last_done_, done.get_future());
-    return crew.start(helpers, [this, framed = levelled(samples),
-                                before = std::move(before), done = std::move(done)]() mutable {
+    return crew.start(helpers, [this, framed = levelled(samples), before = std::move(before),
+                                done = std::move(done)]() mutable {
       const std::promise<void> ending = std::move(done);  // It is ready once this is destroyed.
       const std::vector<float> gates = SileroVad::gates(std::exchange(framed, {}));
       if (before.valid()) before.wait();

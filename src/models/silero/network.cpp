@@ -51,14 +51,16 @@ struct Scratch {
 
 constexpr size_t reverse_digits(size_t value) {
   size_t reversed = 0;
-  for (size_t digit = 1; digit < fft_size; digit *= 4, value /= 4) reversed = reversed * 4 + value % 4;
+  for (size_t digit = 1; digit < fft_size; digit *= 4, value /= 4)
+    reversed = reversed * 4 + value % 4;
   return reversed;
 }
 
 // Four values of four frames.
 HWY_INLINE void transpose_square(const float* from, Row* rows, size_t frame) {
 #if HWY_TARGET == HWY_SCALAR
-  for (size_t i = 0; i < 16; ++i) rows[i / 4].lanes[frame + i % 4] = from[i % 4 * frame_samples + i / 4];
+  for (size_t i = 0; i < 16; ++i)
+    rows[i / 4].lanes[frame + i % 4] = from[i % 4 * frame_samples + i / 4];
 #else
   const hn::Full128<float> four;
   const auto a = LoadU(four, from), b = LoadU(four, from + frame_samples);
@@ -176,7 +178,9 @@ HWY_INLINE void tile(std::index_sequence<i...> /*parts*/, Scalars left, const fl
                      Sums... sums) {
   const size_t lanes = Lanes(tag);
   for (size_t k = 0; k < depth; ++k, left.first += left.depth_step, right += right_step) {
-    ((sums = MulAdd(Set(tag, left.first[i / 2 * left.row_step]), Load(tag, right + i % 2 * lanes), sums)), ...);
+    ((sums = MulAdd(Set(tag, left.first[i / 2 * left.row_step]), Load(tag, right + i % 2 * lanes),
+                    sums)),
+     ...);
   }
   (StoreU(Max(sums, Set(tag, floor)), tag, out + i / 2 * out_step + i % 2 * lanes), ...);
 }
@@ -226,7 +230,8 @@ void convolve_first(const SileroWeights& weights, Row* in, Row* out) {
   for (size_t bin = 0; bin < bins; ++bin) {
     for (size_t lane = 0; lane < batch; lane += Lanes(tag)) {
       const auto at = [&](size_t position) { return in[position * bins + bin].lanes + lane; };
-      const Vector a = Load(tag, at(0)), b = Load(tag, at(1)), c = Load(tag, at(2)), d = Load(tag, at(3));
+      const Vector a = Load(tag, at(0)), b = Load(tag, at(1)), c = Load(tag, at(2)),
+                   d = Load(tag, at(3));
       const Vector even = NegMulAdd(four, b, d), odd = NegMulAdd(four, a, c);
       Store(NegMulAdd(five, b, d), tag, at(0));
       Store(Add(even, odd), tag, at(1));
@@ -237,11 +242,13 @@ void convolve_first(const SileroWeights& weights, Row* in, Row* out) {
     }
   }
   for (size_t i = 0; i < 6; ++i)
-    multiply(tile_parts, weights.first_products[i], 0, bins, in + i * bins, -INFINITY, out + i * width);
+    multiply(tile_parts, weights.first_products[i], 0, bins, in + i * bins, -INFINITY,
+             out + i * width);
   for (size_t channel = 0; channel < width; ++channel) {
     for (size_t lane = 0; lane < batch; lane += Lanes(tag)) {
       const auto at = [&](size_t position) { return out[position * width + channel].lanes + lane; };
-      const Vector b = Load(tag, at(1)), c = Load(tag, at(2)), d = Load(tag, at(3)), e = Load(tag, at(4));
+      const Vector b = Load(tag, at(1)), c = Load(tag, at(2)), d = Load(tag, at(3)),
+                   e = Load(tag, at(4));
       const Vector sum = Add(d, e), difference = Mul(two, Sub(d, e));
       Store(Max(Zero(tag), Add(Add(Load(tag, at(0)), sum), Add(b, c))), tag, at(0));
       Store(Max(Zero(tag), Add(difference, Sub(b, c))), tag, at(1));

@@ -37,17 +37,18 @@ SileroLayer convolution(const checkpoint::Safetensors& file, const std::string& 
 // The taps as a polynomial at 0, 1, -1, 2, -2 and infinity, each over its Lagrange denominator.
 // Every position takes the second product once, so that has the bias.
 void fill_products(const SileroLayer& layer, std::span<SileroLayer, 6> products) {
-  constexpr double shares[6][3] = {{6, 0, 0}, {-4, -4, -4}, {-4, 4, -4}, {1, 2, 4}, {1, -2, 4}, {0, 0, 24}};
+  constexpr double shares[6][3] = {{6, 0, 0}, {-4, -4, -4}, {-4, 4, -4},
+                                   {1, 2, 4}, {1, -2, 4},   {0, 0, 24}};
   for (size_t point = 0; point < products.size(); ++point) {
     SileroLayer& product = products[point];
     product = {layer.outputs, layer.inputs, 1, std::vector<float>(layer.outputs * layer.inputs),
                point == 1 ? layer.bias : std::vector<float>(layer.outputs)};
     for (size_t output = 0; output < layer.outputs; ++output) {
       for (size_t input = 0; input < layer.inputs; ++input) {
-      double sum = 0;
-      for (size_t tap = 0; tap < 3; ++tap)
-        sum += shares[point][tap] * layer.weights[(output * 3 + tap) * layer.inputs + input];
-      product.weights[output * layer.inputs + input] = static_cast<float>(sum / 24);
+        double sum = 0;
+        for (size_t tap = 0; tap < 3; ++tap)
+          sum += shares[point][tap] * layer.weights[(output * 3 + tap) * layer.inputs + input];
+        product.weights[output * layer.inputs + input] = static_cast<float>(sum / 24);
       }
     }
   }

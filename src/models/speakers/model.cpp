@@ -36,6 +36,8 @@ struct Capacity {
 };
 
 Capacity usual_capacity(const kernels::DeviceInfo& device) {
+  if (device.kind == DeviceKind::discrete_gpu && device.memory_bytes >= size_t{32} << 30)
+    return {32, 256, 64};
   if (device.kind == DeviceKind::discrete_gpu)
     return device.memory_bytes >= size_t{16} << 30 ? Capacity{32, 64, 64} : Capacity{8, 32, 16};
   if (device.kind == DeviceKind::integrated_gpu) return {4, 16, 8};

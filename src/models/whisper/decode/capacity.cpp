@@ -12,11 +12,12 @@ using kernels::DeviceKind;
 
 constexpr int start_tokens = 4;
 constexpr int usual_best_of = 5;
+constexpr size_t large_memory = size_t{32} << 30;
 
 int default_batch(const kernels::DeviceInfo& info) {
   switch (info.kind) {
     case DeviceKind::discrete_gpu:
-      return info.memory_bytes >= (size_t{32} << 30) ? 128 : 32;
+      return info.memory_bytes >= large_memory ? 128 : 32;
     case DeviceKind::cpu:
       // A few windows already make a CPU's step bound by arithmetic; more would only cost memory.
       return std::clamp(info.threads + 1, 2, 8);
@@ -89,9 +90,9 @@ Capacity plan_capacity(const kernels::Device& device, const NetworkWeights& weig
   const size_t cache = size_of(weights.cache);
   // One window keeps any other device busy. Small models need more to fill a large GPU.
   const size_t encoder_batch =
-      std::min<size_t>(info.kind != DeviceKind::discrete_gpu ? 1
-                       : config.width >= 1024                ? 8
-                                                             : 16,
+      std::min<size_t>(info.kind != DeviceKind::discrete_gpu                      ? 1
+                       : config.width >= 1024 && info.memory_bytes < large_memory ? 8
+                                                                                  : 16,
                        info.max_buffer_bytes / hidden_bytes(config, activation));
 
   for (int batch = request.batch > 0 ? request.batch : default_batch(info);; --batch) {
