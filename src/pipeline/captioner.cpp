@@ -37,6 +37,8 @@ std::vector<int> spoken_ids(std::span<const runtime::Token> tokens, const TokenW
   return ids_of(tokens.subspan(word.first_spoken, word.end_spoken - word.first_spoken));
 }
 
+bool is_turn_end(const Chore& chore) { return chore.kind == Chore::Kind::end_turn; }
+
 const std::string& language_of(const runtime::Heard& heard) {
   const bool shown = !heard.phrases.empty() && !heard.phrases.back().language.empty();
   return shown ? heard.phrases.back().language : heard.language;
@@ -111,7 +113,6 @@ void Captioner::end_chore(const Chore& chore) {
 bool Captioner::end_hesitation() {
   const auto covered = chores_.begin() + hesitation_->attempt.chores;
   const int64_t limit = covered[-1].end + longest_hesitation;
-  const auto is_turn_end = [](const Chore& chore) { return chore.kind == Chore::Kind::end_turn; };
   const auto next =
       options_.merge_turns ? std::find_if_not(covered, chores_.end(), is_turn_end) : covered;
   if (next == chores_.end() && position() < limit && Clock::now() < held_until_) return false;
@@ -119,6 +120,7 @@ bool Captioner::end_hesitation() {
   if (next == chores_.end() || next->kind != Chore::Kind::phrase || next->begin > limit) {
     take_whole(held.attempt, held.heard);
   } else {
+    join_ = {held, {chores_.begin(), next}, next->begin};
     next->begin = chores_.front().begin;
     std::copy_if(chores_.begin(), next, std::back_inserter(turn_ends_), is_turn_end);
     chores_.erase(chores_.begin(), next);
@@ -204,7 +206,8 @@ void Captioner::submit(Purpose purpose, int64_t end, int chores, bool alone) {
     request.search.temperatures = {0};
   }
   request.key = begin;
-  request.align = purpose == Purpose::part || repeats;
+  request.align =
+      purpose == Purpose::part || repeats || chores > 1 || (join_ && purpose != Purpose::preview);
   request.preview = purpose == Purpose::preview;
   request.retry = retrying_;
   request.urgent = purpose != Purpose::preview;
@@ -293,7 +296,9 @@ void Captioner::take(const Attempt& attempt, const runtime::Heard& heard) {
   if (retrying_) return;
   const bool in_doubt = !named_ && !heard.guesses.empty() &&
                         (heard.guesses[0].code != heard.language || may_be_mixed(heard));
-  if (in_doubt && attempt.chores > 1) {
+  const auto is_lost = [&](const Chore& chore) { return passed_over(chore, attempt, heard); };
+  if (attempt.chores > 1 &&
+      (in_doubt || std::any_of(chores_.begin(), chores_.begin() + attempt.chores, is_lost))) {
     singly_to_ = attempt.window_end;
     return;
   }
@@ -302,6 +307,36 @@ void Captioner::take(const Attempt& attempt, const runtime::Heard& heard) {
     return submit(attempt.purpose, attempt.window_end, attempt.chores, true);
   }
   accept(attempt, heard);
+}
+
+// The model may leave out one of the phrases in a window. Hardly a word then starts within it.
+bool Captioner::passed_over(const Chore& chore, const Attempt& attempt,
+                            const runtime::Heard& heard) const {
+  if (!heard.aligned || chore.kind != Chore::Kind::phrase) return false;
+  const int64_t begin = std::max(chore.begin, final_to_),
+                end = std::min(chore.end, attempt.window_end);
+  const std::vector<runtime::Token> fresh = fresh_tokens(attempt, heard);
+  const auto starts_inside = [&](const TokenWord& word) {
+    const int64_t start = attempt.window_begin + samples_in(fresh[word.first].span.start);
+    return start >= begin - lead_in && start < end;
+  };
+  return std::ranges::count_if(split_words(fresh), starts_inside) <
+         std::min<int64_t>((end - begin) / sample_rate, 2);
+}
+
+bool Captioner::undo_failed_join(const Attempt& attempt, const runtime::Heard& heard) {
+  if (!join_) return false;
+  const Join join = *std::exchange(join_, std::nullopt);
+  const Chore earlier{.begin = chores_.front().begin,
+                      .end = join.before[join.held.attempt.chores - 1].end};
+  const Chore later{.begin = join.resumed, .end = chores_.front().end};
+  if (!passed_over(earlier, attempt, heard) && !passed_over(later, attempt, heard)) return false;
+  chores_.front().begin = join.resumed;
+  chores_.insert(chores_.begin(), join.before.begin(), join.before.end());
+  turn_ends_.resize(turn_ends_.size() - std::ranges::count_if(join.before, is_turn_end));
+  take_whole(join.held.attempt, join.held.heard);
+  context_.clear();
+  return true;
 }
 
 void Captioner::follow_language(const Attempt& attempt, const runtime::Heard& heard) {
@@ -319,6 +354,7 @@ void Captioner::follow_language(const Attempt& attempt, const runtime::Heard& he
 }
 
 void Captioner::accept(const Attempt& attempt, const runtime::Heard& heard) {
+  if (undo_failed_join(attempt, heard)) return;
   shares_windows_ = heard.written.code.empty();
   follow_language(attempt, heard);
   if (attempt.purpose == Purpose::part) return take_part(attempt, heard);

@@ -69,6 +69,13 @@ class Captioner {
     runtime::Heard heard;
   };
 
+  // What a phrase was before it took in the one that hesitated.
+  struct Join {
+    Outcome held;
+    std::vector<Chore> before;
+    int64_t resumed;  // Its own beginning.
+  };
+
   // Final text, and where its audio starts.
   struct Piece {
     int64_t begin = 0;
@@ -82,6 +89,10 @@ class Captioner {
   [[nodiscard]] std::vector<runtime::Token> fresh_tokens(const Attempt& attempt,
                                                          const runtime::Heard& heard) const;
   void take(const Attempt& attempt, const runtime::Heard& heard);
+  [[nodiscard]] bool passed_over(const Chore& chore, const Attempt& attempt,
+                                 const runtime::Heard& heard) const;
+  // If the text lacks either side of a hesitation, makes the earlier one final and returns true.
+  bool undo_failed_join(const Attempt& attempt, const runtime::Heard& heard);
   void follow_language(const Attempt& attempt, const runtime::Heard& heard);
   void accept(const Attempt& attempt, const runtime::Heard& heard);
   [[nodiscard]] bool breaks_off(const Attempt& attempt, const runtime::Heard& heard) const;
@@ -116,13 +127,14 @@ class Captioner {
   std::vector<int> last_word_;  // Before the last `part` cut.
   // Not with a model that pays only for the audio, and that could pass over one of the phrases.
   bool shares_windows_ = true;
-  int64_t singly_to_ = 0;  // Nor before this position, since the language may change there.
+  int64_t singly_to_ = 0;  // Nor before this position, where sharing went wrong.
   bool retrying_ = false;  // The last attempt got no text.
   Clock::time_point next_preview_, held_until_;
   std::deque<Piece> context_;
   std::optional<Attempt> attempt_;
   std::optional<Outcome> rival_;       // While its audio is heard alone.
   std::optional<Outcome> hesitation_;  // Held back.
+  std::optional<Join> join_;           // Until the joined phrase has been heard.
   std::deque<Chore> turn_ends_;        // Within a phrase that has taken in the one before it.
 };
 

@@ -176,8 +176,9 @@ TEST(Captioner, APreviewIsCheapAndGivesWayToFinalText) {
 TEST(Captioner, HoldsBackAnUnsureStopInCaseTheSpeakerGoesOn) {
   for (const double next : {4.0, 6.0}) {
     Captions captions({.language = "en"}, [](const runtime::Request& request, size_t number) {
-      const char* text = length_of(request) > 4 ? " We should meet." : " We should.";
-      whisper::WindowResult result = answer(request, {{0, text}});
+      whisper::WindowResult result = length_of(request) > 4
+                                         ? answer(request, {{0, " We should", 3}, {4, " meet."}})
+                                         : answer(request, {{0, " We should."}});
       if (number == 0) result.logprobs.back() = -1;
       return result;
     });
@@ -189,6 +190,31 @@ TEST(Captioner, HoldsBackAnUnsureStopInCaseTheSpeakerGoesOn) {
     captions.run_to(next + 1);
     EXPECT_EQ(captions.said(Type::final), next < 5 ? " We should meet." : " We should.");
     EXPECT_EQ(captions.events.back().type, Type::turn_ended);
+  }
+}
+
+TEST(Captioner, HearsPhrasesSinglyWhenTheModelStopsAfterTheFirst) {
+  Captions captions({.previews = false}, [](const runtime::Request& request, size_t number) {
+    return number == 0 ? answer(request, {{0, words_between(0, 3), 3}})
+                       : count_aloud(request, number);
+  });
+  captions.phrase(0, 2.8);
+  captions.phrase(3.2, 6);
+  captions.run_to(6);
+  EXPECT_EQ(captions.said(Type::final), words_between(0, 6));
+}
+
+TEST(Captioner, LosesNeitherSideOfAHesitation) {
+  for (const Line& kept : {Line{0, words_between(0, 3), 3}, Line{3.5, words_between(3.5, 6), 6}}) {
+    Captions captions({.previews = false}, [&](const runtime::Request& request, size_t number) {
+      if (number == 0) return answer(request, {{0, " Well, I thought...", 3}});
+      return number == 1 ? answer(request, {kept}) : answer(request, {{0, " Not now.", 2}});
+    });
+    captions.phrase(0, 2.8);
+    captions.run_to(3.1);
+    captions.phrase(3.6, 6);
+    captions.run_to(6.2);
+    EXPECT_EQ(captions.said(Type::final), " Well, I thought... Not now.");
   }
 }
 
