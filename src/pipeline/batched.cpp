@@ -29,8 +29,10 @@ struct Piece {
   std::string language;  // Once it is decided.
   std::string expected;  // Before that, for a retry. Otherwise it is the job's.
   int attempt = 1;
+  double pace = 0;       // Of the text before it, or around a retry.
   bool plain = false;    // A last try, without timestamps or a prompt.
   bool counted = false;  // In the vote.
+  Survey::Look look;
   std::optional<Activity> activity;
   std::optional<runtime::Ticket> pending;
   std::optional<runtime::Heard> result;
@@ -46,6 +48,10 @@ bool is_unheard(const Window& window) {
   return window.speech_seconds() < brief_speech && !window.certain();
 }
 
+bool is_plainly_spoken(const Piece& piece) {
+  return piece.window.audio.speech_seconds() >= 10 * brief_speech && !piece.result->quality.silent;
+}
+
 class Batched {
  public:
   explicit Batched(Job& job)
@@ -59,6 +65,7 @@ class Batched {
       const bool fed = feed();
       const bool collected = collect();
       count_votes();
+      survey_ahead();
       decide_languages();
       finish_pieces();
       share_.hold(static_cast<int>(pieces_.size()));
@@ -71,9 +78,10 @@ class Batched {
 
  private:
   [[nodiscard]] bool wants_audio() const {
-    const auto running = [](const Piece& piece) { return piece.pending.has_value(); };
-    return !exhausted_ &&
-           (share_.has_room() || (!survey_.running() && std::ranges::none_of(pieces_, running)));
+    const auto running = [](const Piece& piece) {
+      return piece.pending || !piece.look.tickets.empty();
+    };
+    return !exhausted_ && (share_.has_room() || std::ranges::none_of(pieces_, running));
   }
 
   bool feed() {
@@ -139,13 +147,13 @@ class Batched {
 
   [[nodiscard]] Review reviewed(const Piece& piece) const {
     return review(piece.window.audio, *piece.result,
-                  {job_.options.vad, is_last_chance(piece), job_.prompt_tokens()});
+                  {job_.options.vad, is_last_chance(piece), job_.prompt_tokens(), piece.pace});
   }
 
   // What a window's language is worth. The detector misses singing, and hears voices in noise.
   [[nodiscard]] double spoken_seconds(const Piece& piece) const {
     const double speech = piece.window.audio.speech_seconds();
-    if (speech >= 10 * brief_speech && !piece.result->quality.silent) return speech;
+    if (is_plainly_spoken(piece)) return speech;
     const auto [phrases, missed] = reviewed(piece);
     double written = 0;
     for (const runtime::Phrase& phrase : phrases) written += phrase.span.length();
@@ -161,8 +169,9 @@ class Batched {
       }
       if (!piece->result) return;
       const double spoken = spoken_seconds(*piece);
-      const auto stretches = spoken > 0 ? survey_.examine(piece->window.audio, *piece->result)
-                                        : std::vector<Stretch>();
+      const auto stretches = spoken > 0
+                                 ? survey_.examine(piece->look, piece->window.audio, *piece->result)
+                                 : std::vector<Stretch>();
       if (!stretches) return;
       if (!stretches->empty()) {
         for (const Stretch& stretch : *stretches) split_off(piece, stretch);
@@ -175,9 +184,20 @@ class Batched {
     if (exhausted_ && job_.language.empty()) job_.language = vote_.winner().code;
   }
 
+  // One survey after another would leave the recogniser idle.
+  void survey_ahead() {
+    for (Piece& piece : pieces_) {
+      if (piece.counted || piece.look.stage == Survey::Look::Stage::needless) continue;
+      if (piece.result && is_plainly_spoken(piece))
+        survey_.anticipate(piece.look, piece.window.audio, *piece.result);
+    }
+  }
+
   void count(Piece& piece, double spoken) {
     piece.counted = true;
     const runtime::Heard& result = *piece.result;
+    piece.pace =
+        std::exchange(paces_[result.language], pace_of(piece.window.audio, result.phrases));
     if (spoken == 0 || (job_.language.empty() && result.guesses.empty())) {
       piece.language = result.language;
     } else if (!job_.language_named) {
@@ -258,6 +278,10 @@ class Batched {
       return;
     const auto [phrases, missed] = reviewed(piece);
     write(piece, phrases);
+    if (job_.language_named && piece.attempt > 1 && !phrases.empty() &&
+        is_sure_of_language(result, window.speech_seconds())) {
+      warn_if_other(result.guesses[0].code, window);
+    }
     if (!result.warning.empty()) job_.reporter.warn(result.warning);
     if (result.quality.doubtful && !phrases.empty()) {
       job_.reporter.warn("the text is doubtful", window.on_clock());
@@ -269,7 +293,7 @@ class Batched {
       Window part = window.slice(range.first, range.last);
       if (part.silent() || was_reported(part.on_clock())) continue;
       if (!is_last_chance(piece)) {
-        retry(piece, std::move(part));
+        retry(piece, std::move(part), std::max(piece.pace, pace_of(window, phrases)));
       } else if (part.speech_seconds() >= brief_speech) {
         job_.reporter.warn("no words could be made out in the speech", part.on_clock());
       }
@@ -301,11 +325,12 @@ class Batched {
     job_.reporter.set_language(most, vote_.share_of(most).value_or(1));
   }
 
-  void retry(const Piece& failed, Window part) {
+  void retry(const Piece& failed, Window part, double pace) {
     const bool whole = part.size() == failed.window.audio.size();
     pieces_.push_back({.window = {std::move(part), failed.window.speaker},
                        .expected = failed.language,
                        .attempt = failed.attempt + 1,
+                       .pace = pace,
                        .plain = whole,
                        .counted = true});
     submit(pieces_.back());
@@ -326,6 +351,7 @@ class Batched {
   Survey survey_{job_};
   LanguageVote vote_;
   std::map<std::string, double> written_;  // Seconds of text, by language.
+  std::map<std::string, double> paces_;    // Of the last window in each language.
   std::set<std::string> spoken_;           // The languages that windows have been found to be in.
   bool has_text_ = false;
   double resumed_at_ = job_.options.resume ? job_.options.resume->position : 0;

@@ -22,6 +22,7 @@ constexpr double countable_seconds = 4;
 constexpr double always_sparse = 1.0;
 constexpr double never_sparse = 2.0;
 constexpr double sparse_share = 0.6;   // Between the two, of the pace of the other phrases.
+constexpr double least_paced = 2;      // Seconds of speech that other phrases need to set a pace.
 constexpr double shortest_judged = 4;  // Seconds of speech, below which a pace says nothing.
 constexpr double timestamps = 2;       // The tokens around a phrase, which the paces above count.
 
@@ -115,10 +116,18 @@ bool doubts_brief_speech(const Window& window, const runtime::Quality& quality, 
   return quality.silent || (detector && quality.maybe_silent);
 }
 
+// Other scripts than the Latin take up to twice as many tokens for the same speech.
+double density_of(const runtime::Phrase& phrase) {
+  const auto is_wide = [](const runtime::Token& token) {
+    return !token.bytes.empty() && static_cast<unsigned char>(token.bytes.back()) >= 0x80;
+  };
+  return 2 * std::ranges::count_if(phrase.tokens, is_wide) > std::ssize(phrase.tokens) ? 2 : 1;
+}
+
 // Drops the phrases with far too little text for the speech that they claim to cover. A slow
 // speaker is slow throughout, so each is held against the others. Where tokens are timed, one that
 // lasts for seconds of speech shows the same.
-void drop_sparse(const Window& window, std::vector<runtime::Phrase>& phrases) {
+void drop_sparse(const Window& window, std::vector<runtime::Phrase>& phrases, double pace_around) {
   double all_tokens = 0;
   double all_speech = 0;
   for (const runtime::Phrase& phrase : phrases) {
@@ -129,8 +138,10 @@ void drop_sparse(const Window& window, std::vector<runtime::Phrase>& phrases) {
     const auto tokens = static_cast<double>(phrase.written());
     const double speech = window.speech_seconds(phrase.span);
     const double other_speech = all_speech - speech;
-    const double pace = other_speech > 2 ? (all_tokens - tokens) / other_speech : 0;
-    const double least = std::clamp(sparse_share * pace, always_sparse, never_sparse);
+    const double pace =
+        other_speech > least_paced ? (all_tokens - tokens) / other_speech : pace_around;
+    const double least =
+        std::clamp(sparse_share * pace, always_sparse, never_sparse * density_of(phrase));
     const auto hides_speech = [&](const runtime::Token& token) {
       return window.speech_seconds(token.span) > shortest_judged;
     };
@@ -182,7 +193,32 @@ std::vector<FrameRange> divide(const Window& window, int parts) {
   return ranges;
 }
 
+// A phrase that is too short to show its language stays with the one before it.
+std::vector<FrameRange> one_by_one(const Window& window, Phrases phrases) {
+  constexpr double shortest_alone = 1.5;
+  std::vector<FrameRange> ranges{{0, window.size()}};
+  for (size_t i = 1; i < phrases.size(); ++i) {
+    const double end = phrases[i - 1].span.end, start = phrases[i].span.start - token_delay;
+    const int aim = window.frame_at((end + start) / 2);
+    const int cut =
+        window.best_cut(window.frame_at(std::min(end, start)), window.frame_at(start) + 1, aim);
+    if (phrases[i].span.length() < shortest_alone || cut <= ranges.back().first) continue;
+    ranges.back().last = cut;
+    ranges.push_back({cut, window.size()});
+  }
+  return ranges;
+}
+
 }  // namespace
+
+double pace_of(const Window& window, std::span<const runtime::Phrase> phrases) {
+  double tokens = 0, speech = 0;
+  for (const runtime::Phrase& phrase : phrases) {
+    tokens += static_cast<double>(phrase.written());
+    speech += window.speech_seconds(phrase.span);
+  }
+  return speech > least_paced ? tokens / speech : 0;
+}
 
 Review review(const Window& window, const runtime::Heard& heard, const ReviewOptions& options) {
   const runtime::Quality& quality = heard.quality;
@@ -197,6 +233,9 @@ Review review(const Window& window, const runtime::Heard& heard, const ReviewOpt
   if (!phrases.empty() && !has_words(window, heard, evidence)) return {};
   phrases = believed(window, phrases, evidence, options.prompt);
 
+  if (options.detector && !options.last_chance && heard.mixed && !phrases.empty()) {
+    if (auto ranges = one_by_one(window, heard.phrases); ranges.size() > 1) return {{}, ranges};
+  }
   const bool divisible = !options.last_chance && window.seconds() >= shortest_to_divide;
   // The model loses count of real repeats, and nothing in the text tells them from a loop.
   const bool repeats = quality.doubtful && quality.compression_ratio > repetitive_ratio;
@@ -205,7 +244,7 @@ Review review(const Window& window, const runtime::Heard& heard, const ReviewOpt
   }
   const bool cut_off = quality.truncated && !phrases.empty() && !phrases.back().closed;
   if (cut_off && (divisible || (phrases.size() > 1 && !options.last_chance))) phrases.pop_back();
-  if (options.detector && divisible) drop_sparse(window, phrases);
+  if (options.detector && divisible) drop_sparse(window, phrases, options.pace);
 
   std::vector<FrameRange> missed = find_missed(window, phrases);
   if (!options.detector) {

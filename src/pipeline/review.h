@@ -17,7 +17,11 @@ struct ReviewOptions {
   bool detector = true;     // The window's frames say where speech is.
   bool last_chance = true;  // Nothing will be decoded again, so all plausible text is kept.
   std::span<const int> prompt;
+  double pace = 0;  // Of the speech around the window, where that is known.
 };
+
+// In tokens for each second of speech, or zero if there is too little to tell.
+double pace_of(const Window& window, std::span<const runtime::Phrase> phrases);
 
 Review review(const Window& window, const runtime::Heard& heard, const ReviewOptions& options);
 

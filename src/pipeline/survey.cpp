@@ -11,18 +11,27 @@ namespace harken::pipeline {
 namespace {
 
 using runtime::Heard;
+using Stage = Survey::Look::Stage;
 
 constexpr int most_false_alarms = 2;  // After which a language is taken for an accent.
 constexpr int shortest_part = frames_in(1.5), longest_part = frames_in(6.0);
+constexpr double notable_language = 0.01;  // The probability of a probe's second guess.
 constexpr double unclear_logprob = -0.33, poor_logprob = -0.6;
 
 // A phrase with so little text may stand for speech in another language too.
-bool has_thin_text(const Window& window, const Heard& heard) {
+std::vector<Span> thin_phrases(const Window& window, const Heard& heard) {
   constexpr double long_phrase = 6, slow_pace = 2.5;  // Seconds of speech, and tokens in each.
-  return std::ranges::any_of(heard.phrases, [&](const runtime::Phrase& phrase) {
+  std::vector<Span> thin;
+  for (const runtime::Phrase& phrase : heard.phrases) {
     const double speech = window.speech_seconds(phrase.span);
-    return speech > long_phrase && static_cast<double>(phrase.tokens.size()) < slow_pace * speech;
-  });
+    if (speech > long_phrase && static_cast<double>(phrase.tokens.size()) < slow_pace * speech)
+      thin.push_back(phrase.span);
+  }
+  return thin;
+}
+
+bool is_doubtful_throughout(const Heard& heard) {
+  return may_be_mixed(heard) || heard.quality.avg_logprob < poor_logprob;
 }
 
 // The best pauses are cut first, so a change of speaker is likely to be among them.
@@ -78,20 +87,87 @@ bool was_overlooked(const runtime::LanguageGuess& guess, const Heard& first) {
          probability_of(guess.code, first) < 0.1 * first.guesses[0].probability;
 }
 
-}  // namespace
-
-std::optional<std::vector<Stretch>> Survey::examine(const Window& window, const Heard& heard) {
-  if (!running()) start(window, heard);
-  if (!std::ranges::all_of(tickets_, &runtime::Ticket::ready)) return std::nullopt;
-  return running() ? end(window, heard) : std::vector<Stretch>();
+// The halves of the window, or the one phrase of that size that is in doubt.
+std::vector<FrameRange> probes_of(const Window& window, const Heard& heard) {
+  const std::vector<Span> thin = thin_phrases(window, heard);
+  if (!is_doubtful_throughout(heard) && thin.size() == 1 &&
+      thin[0].length() <= 0.6 * window.seconds()) {
+    return {{window.frame_at(thin[0].start), window.frame_at(thin[0].end)}};
+  }
+  const int size = window.size(), cut = window.best_cut(size * 2 / 5, size * 3 / 5, size / 2);
+  return {{0, cut}, {cut, size}};
 }
 
-bool Survey::may_hold_two(const Window& window, const Heard& heard) {
+bool is_ready(const Survey::Look& look) {
+  return std::ranges::all_of(look.tickets, &runtime::Ticket::ready);
+}
+
+std::vector<Heard> take(Survey::Look& look) {
+  std::vector<Heard> detected;
+  for (const runtime::Ticket& ticket : std::exchange(look.tickets, {}))
+    detected.push_back(ticket.take());
+  return detected;
+}
+
+// A model that reads the language from its own text follows a change by itself.
+bool can_be_surveyed(const Heard& heard) {
+  return heard.guesses.size() >= 2 && heard.written.code.empty();
+}
+
+}  // namespace
+
+void Survey::anticipate(Look& look, const Window& window, const Heard& heard) {
+  if (look.stage == Stage::not_begun && can_be_surveyed(heard)) {
+    if (!may_hold_two(window, heard)) {
+      look.stage = Stage::needless;
+    } else if (!is_accent(heard, begun_[heard.guesses[1].code])) {
+      begin(look, window, heard);
+    }
+  }
+  follow_probes(look, window, heard);
+}
+
+std::optional<std::vector<Stretch>> Survey::examine(Look& look, const Window& window,
+                                                    const Heard& heard) {
+  if (!can_be_surveyed(heard)) return std::vector<Stretch>();
+  if (look.stage == Stage::not_begun || look.stage == Stage::needless) {
+    if (may_hold_two(window, heard) && !is_accent(heard, 0)) {
+      begin(look, window, heard);
+    } else if (is_short_and_unclear(window, heard)) {
+      const Window twice = twice_after_silence(window);
+      detect(look, Stage::again, twice, {{0, twice.size()}});
+    } else {
+      return std::vector<Stretch>();
+    }
+  }
+  if (look.stage != Stage::again && is_accent(heard, 0)) {
+    --begun_[heard.guesses[1].code];
+    look = {};
+    return examine(look, window, heard);
+  }
+  follow_probes(look, window, heard);
+  if (!is_ready(look) || (look.stage == Stage::probes && !look.tickets.empty()))
+    return std::nullopt;
+
+  const std::vector<Heard> detected = take(look);
+  if (look.stage == Stage::again) {
+    const std::vector<runtime::LanguageGuess>& guesses = detected[0].guesses;
+    if (guesses.empty() || !was_overlooked(guesses[0], heard)) return std::vector<Stretch>();
+    return std::vector<Stretch>{{{0, window.size()}, guesses[0]}};
+  }
+  std::vector<Stretch> stretches;
+  if (look.stage == Stage::parts) stretches = stretches_of(window, look.parts, detected);
+  if (stretches.size() == 1 && stretches[0].language.code == heard.language) stretches.clear();
+  --begun_[heard.guesses[1].code];
+  int& false_alarms = false_alarms_[heard.guesses[1].code];
+  false_alarms = stretches.empty() ? false_alarms + 1 : 0;
+  return stretches;
+}
+
+bool Survey::may_hold_two(const Window& window, const Heard& heard) const {
   if (window.size() <= longest_part || window.speech_seconds() < 3 * brief_speech) return false;
-  if (job_.options.language == many_languages) return true;
-  return (may_be_mixed(heard) || has_thin_text(window, heard) ||
-          heard.quality.avg_logprob < poor_logprob) &&
-         false_alarms_[heard.guesses[1].code] < most_false_alarms;
+  return job_.options.language == many_languages || is_doubtful_throughout(heard) ||
+         !thin_phrases(window, heard).empty();
 }
 
 bool Survey::is_short_and_unclear(const Window& window, const Heard& heard) const {
@@ -100,39 +176,43 @@ bool Survey::is_short_and_unclear(const Window& window, const Heard& heard) cons
          heard.quality.avg_logprob < unclear_logprob;
 }
 
-void Survey::start(const Window& window, const Heard& heard) {
-  // A model that reads the language from its own text follows a change by itself.
-  if (heard.guesses.size() < 2 || !heard.written.code.empty()) return;
-  if (may_hold_two(window, heard)) {
-    parts_ = parts_of(window);
-    for (const auto [first, last] : parts_) detect(window.slice(first, last));
-  } else if (is_short_and_unclear(window, heard)) {
-    detect(twice_after_silence(window));
+bool Survey::is_accent(const Heard& heard, int more_false_alarms) {
+  return job_.options.language != many_languages &&
+         false_alarms_[heard.guesses[1].code] + more_false_alarms >= most_false_alarms;
+}
+
+// Each part costs as much as a whole window, so a long window is first probed with one or two.
+void Survey::begin(Look& look, const Window& window, const Heard& heard) {
+  ++begun_[heard.guesses[1].code];
+  std::vector<FrameRange> parts = parts_of(window);
+  if (parts.size() > 3 && job_.options.language != many_languages) {
+    detect(look, Stage::probes, window, probes_of(window, heard));
+  } else {
+    detect(look, Stage::parts, window, std::move(parts));
   }
 }
 
-void Survey::detect(const Window& window) {
-  runtime::Request request = job_.request(window, {});
-  normalise_level(window, request.samples);
-  request.language.clear();
-  request.detect_only = true;
-  tickets_.push_back(job_.submit(std::move(request)));
+void Survey::follow_probes(Look& look, const Window& window, const Heard& heard) {
+  if (look.stage != Stage::probes || look.tickets.empty() || !is_ready(look)) return;
+  const auto differs = [&](const Heard& probe) {
+    return probe.guesses.size() >= 2 && (probe.guesses[0].code != heard.language ||
+                                         probe.guesses[1].probability >= notable_language);
+  };
+  if (std::ranges::any_of(take(look), differs))
+    detect(look, Stage::parts, window, parts_of(window));
 }
 
-std::vector<Stretch> Survey::end(const Window& window, const Heard& heard) {
-  std::vector<Heard> detected;
-  for (const runtime::Ticket& ticket : std::exchange(tickets_, {}))
-    detected.push_back(ticket.take());
-  if (detected.size() == 1) {
-    const std::vector<runtime::LanguageGuess>& guesses = detected[0].guesses;
-    if (guesses.empty() || !was_overlooked(guesses[0], heard)) return {};
-    return {{{0, window.size()}, guesses[0]}};
+void Survey::detect(Look& look, Stage stage, const Window& window, std::vector<FrameRange> parts) {
+  look.stage = stage;
+  look.parts = std::move(parts);
+  for (const auto [first, last] : look.parts) {
+    const Window part = window.slice(first, last);
+    runtime::Request request = job_.request(part, {});
+    normalise_level(part, request.samples);
+    request.language.clear();
+    request.detect_only = true;
+    look.tickets.push_back(job_.submit(std::move(request)));
   }
-  std::vector<Stretch> stretches = stretches_of(window, parts_, detected);
-  int& false_alarms = false_alarms_[heard.guesses[1].code];
-  if (stretches.size() == 1 && stretches[0].language.code == heard.language) stretches.clear();
-  false_alarms = stretches.empty() ? false_alarms + 1 : 0;
-  return stretches;
 }
 
 }  // namespace harken::pipeline

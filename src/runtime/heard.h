@@ -101,6 +101,8 @@ struct Heard {
   std::vector<LanguageGuess> guesses;  // The likeliest, best first, when it was detected.
   // What the text reads as, from a model that cannot be told a language. It may not be `language`.
   LanguageGuess written;
+  // Such a model lets one language seep into the sentences of another, unless it hears them apart.
+  bool mixed = false;
   Quality quality;
   std::string warning;  // For the user.
 };

@@ -88,6 +88,16 @@ TEST(Text, EndsPhrasesAtSentencesAndAtGaps) {
   EXPECT_EQ(phrases, (Pieces{" Mr. Lee is here.", " So", " late"}));
 }
 
+TEST(Text, IsMixedWhenItsSentencesShowTwoLanguages) {
+  const auto is_mixed = [](const Pieces& second) {
+    Pieces pieces{" The", " train", " leaves", " at", " nine", " and", " we", " are", " late", "."};
+    pieces.insert(pieces.end(), second.begin(), second.end());
+    return report(tokens_of(pieces), {}, european_languages()).mixed;
+  };
+  EXPECT_FALSE(is_mixed({" We", " should", " not", " have", " waited", " for", " them", "."}));
+  EXPECT_TRUE(is_mixed({" Wir", " sollten", " nicht", " auf", " die", " anderen", " warten", "."}));
+}
+
 TEST(Language, IsReadFromASentence) {
   const std::vector<std::pair<std::string, std::string>> sentences{
       {"en", "The train leaves at nine, and we should not be late."},

@@ -195,7 +195,9 @@ whisper::WindowResult german_or_french(Asked request, size_t /*number*/) {
     if (request.samples[i] != 0) lead += request.samples[i] == request.samples[i - 1] ? -1 : 1;
   }
   const std::string language = lead > 0 ? "de" : "fr";
-  whisper::WindowResult result = answer_all(request, language);
+  runtime::Request obeyed = request;
+  if (request.may_switch) obeyed.language.clear();
+  whisper::WindowResult result = answer_all(obeyed, language);
   result.guesses = {{language, certainty}, {language == "de" ? "fr" : "de", 1 - certainty}};
   return result;
 }
@@ -216,6 +218,23 @@ TEST(Language, IsFollowedWithinAWindowAndBetweenWindows) {
     EXPECT_EQ(languages_of(model.run(Samples{signal}, {.language = times == 2 ? "" : " Multi"})),
               " de fr");
   }
+}
+
+TEST(Language, IsFollowedInEveryWindowOfARecordingThatKeepsChanging) {
+  Scripted model(german_or_french);
+  const Signal signal = join(std::vector<Signal>(6, join({talk(3), as_french(talk(3))})));
+  EXPECT_EQ(languages_of(model.run(Samples{signal})), " de fr de fr de fr de fr de fr de fr");
+}
+
+TEST(Language, ThatOnlySeemsToBeSpokenCostsTwoHearingsInTwoWindows) {
+  Scripted model([](Asked request, size_t) {
+    whisper::WindowResult result = answer_all(request);
+    result.guesses = {{"en", 0.998}, {"cy", 0.0015}, {"nn", 0.0001}};
+    return result;
+  });
+  const Signal signal = talk(40);
+  EXPECT_EQ(languages_of(model.run(Samples{signal})), " en");
+  EXPECT_EQ(std::ranges::count_if(model.requests, &runtime::Request::detect_only), 4);
 }
 
 TEST(Language, DoesNotChangeForAnAccent) {

@@ -1,6 +1,7 @@
 #include "models/parakeet/text.h"
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "models/parakeet/languages.h"
@@ -38,6 +39,23 @@ double mean_logprob(std::span<const Token> tokens) {
   double sum = 0;
   for (const Token& token : tokens) sum += token.logprob;
   return tokens.empty() ? 0 : sum / static_cast<double>(tokens.size());
+}
+
+// Empty unless the text is plainly in one language, or plainly not in the window's.
+std::string language_shown(const std::vector<runtime::LanguageGuess>& guesses,
+                           const std::string& usual) {
+  const auto found = std::ranges::find(guesses, usual, &runtime::LanguageGuess::code);
+  const double as_usual = (found == guesses.end() ? guesses.back() : *found).probability;
+  const bool plain = guesses[0].probability >= plain_language || as_usual <= 1 - plain_language;
+  return plain ? guesses[0].code : "";
+}
+
+// A whole sentence shows its language, unless it has the words of two.
+bool is_blend(const runtime::Phrase& phrase) {
+  constexpr size_t sentence_tokens = 20;
+  constexpr double unsure_below = -0.1;
+  return phrase.language.empty() && phrase.tokens.size() >= sentence_tokens &&
+         phrase.logprob < unsure_below;
 }
 
 }  // namespace
@@ -99,6 +117,7 @@ runtime::Heard report(std::vector<Token> tokens, const runtime::Request& request
     heard.phrases.back().span.end = token.span.end;
     heard.phrases.back().tokens.push_back(std::move(token));
   }
+  std::set<std::string> shown;
   for (runtime::Phrase& phrase : heard.phrases) {
     phrase.logprob = mean_logprob(phrase.tokens);
     phrase.garbled = phrase.tokens.size() >= fewest_judged && phrase.logprob < garbled_below;
@@ -106,8 +125,9 @@ runtime::Heard report(std::vector<Token> tokens, const runtime::Request& request
     if (languages.size() == 1 || phrase.garbled || phrase.tokens.size() < fewest_judged) continue;
     text.clear();
     for (const Token& token : phrase.tokens) text += token.bytes;
-    const runtime::LanguageGuess guess = read_language(text, request.candidates).front();
-    if (guess.probability >= plain_language) phrase.language = guess.code;
+    phrase.language = language_shown(read_language(text, request.candidates), heard.language);
+    if (!phrase.language.empty()) shown.insert(phrase.language);
+    heard.mixed |= shown.size() > 1 || is_blend(phrase);
   }
   return heard;
 }
