@@ -1,5 +1,6 @@
 """Models from CTranslate2's own converter, as faster-whisper's README makes and loads them."""
 
+import dataclasses
 import functools
 import shutil
 import sys
@@ -34,7 +35,7 @@ def test_a_folder_gives_its_originals_result(converted, talk):
         for model in (folder, "tiny")
     ]
     assert words(results[0].text) == words(MORNING)
-    assert results[0] == results[1]
+    assert results[0] == dataclasses.replace(results[1], model=folder.name)
 
 
 def test_int8_with_no_tokenizer_from_a_hub(converted, talk, tmp_path, monkeypatch):
