@@ -21,6 +21,12 @@ void keep_freed_memory() {
 #endif
 }
 
+void share_freed_memory() {
+#ifdef __GLIBC__
+  mallopt(M_ARENA_MAX, 2);
+#endif
+}
+
 void announce_exit() {
 #ifndef __SANITIZE_ADDRESS__
   exiting = true;

@@ -9,6 +9,7 @@
 #include "access_flags.h"
 #include "base/daemon.h"
 #include "base/desktop.h"
+#include "base/process.h"
 #include "engine_flags.h"
 #include "option_flags.h"
 #include "server/net/socket.h"
@@ -94,6 +95,7 @@ int serve(Arguments arguments, bool shows_page) {
   options.engine.beam_size = options.defaults.search.beam_size;
   options.engine.on_download = download_observer();
   base::raise_open_file_limit();
+  base::share_freed_memory();
 
   std::optional<server::Server> server(options);
   const std::atomic<bool>& stop = base::catch_stop_requests();
