@@ -38,8 +38,9 @@ inline void quantise_row(const QuantiseRow& given) {
       sums = hn::Add(sums, q);
     }
     to += row.group;
-    // Short, because a row with NaN gives any sum at all.
-    const auto sum = static_cast<int16_t>(hn::GetLane(hn::SumOfLanes(ints, sums)));
+    // Short, because a row with NaN gives any sums at all, and adding those could overflow.
+    const Ints low = hn::And(sums, hn::Set(ints, 0xffff));
+    const auto sum = static_cast<int16_t>(hn::GetLane(hn::SumOfLanes(ints, low)));
     const float scale = hn::GetLane(size) * (1.0F / 127);
     *group = {.scale = scale, .sum = scale * static_cast<float>(sum), .start = -row.bias * sum};
   }
