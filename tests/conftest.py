@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,9 @@ from toy_model import save_model
 ROOT = Path(__file__).resolve().parent.parent
 # A CPU's own default is a download of 2.5 GB. The tests of that default unset this.
 os.environ.setdefault("HARKEN_MODEL", "base")
+# Under nohup, commands would inherit an ignored SIGHUP, and the tests that send one would hang.
+if hasattr(signal, "SIGHUP"):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @dataclass
