@@ -46,7 +46,7 @@ sources(src/options *)
 sources(src/engine background_job)
 sources(src/audio levels reader)
 sources(src/output *)
-sources(src/pipeline options turn_finder)
+sources(src/pipeline letters options turn_finder)
 sources(src/archive journal paths placement resume_log)
 sources(apps/server access audio_form form_fields gate job large_index metrics model_pool pcm
         realtime* rota service speakers warnings wyoming net/base64 net/http net/multipart net/spool)
