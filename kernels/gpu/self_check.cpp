@@ -56,10 +56,10 @@ Program step_probes(const Device& device) {
   return program;
 }
 
-// The two best of some scores, and their log-probabilities.
+// The best of some scores, as many as five beams need, and their log-probabilities.
 std::vector<float> picked(const Device& device) {
   constexpr int columns = 1031;
-  constexpr int k = 2;
+  constexpr int k = 6;
   const PickRule rule{.first_begin = 3, .first_end = columns};
   const Tensor out = device.allocate(DType::i32, {1, pick_result_words(k)});
   Program program;
@@ -72,8 +72,9 @@ std::vector<float> picked(const Device& device) {
   Queue queue = device.queue();
   queue.run(device.compile(program));
   queue.read(out, std::as_writable_bytes(std::span(words)));
-  return {static_cast<float>(words[0]), static_cast<float>(words[1]),
-          std::bit_cast<float>(words[2]), std::bit_cast<float>(words[3])};
+  std::vector<float> found(words.begin(), words.begin() + k);
+  for (int i = 0; i < k; ++i) found.push_back(std::bit_cast<float>(words.at(k + i)));
+  return found;
 }
 
 // Three frames of noise, through filters that each sum all of the power.
