@@ -70,9 +70,10 @@ void encoder_batch(Stock& stock, Workload& work, const Linear& shape, Rounding r
   const HostMatrix matrix = random_matrix({shape.format, shape.n, shape.k}, 1, 0);
   const PackedMatrix weights = rounding == Rounding::none ? device.pack(matrix, shape.format)
                                                           : device.pack_rounded(matrix, rounding);
-  const Tensor x = stock.tensor(shape.residual ? stock.activation() : f32, {shape.m, shape.k});
+  const DType stream = rounding == Rounding::none ? f32 : stock.activation();
+  const Tensor x = stock.tensor(shape.residual ? stock.activation() : stream, {shape.m, shape.k});
   const Norm norm{stock.tensor(f32, {shape.k}), stock.tensor(f32, {shape.k})};
-  const Tensor out = stock.tensor(shape.residual ? f32 : stock.activation(), {shape.m, shape.n});
+  const Tensor out = stock.tensor(shape.residual ? stream : stock.activation(), {shape.m, shape.n});
   const Epilogue epilogue{.bias = stock.tensor(f32, {shape.n}),
                           .gelu = shape.gelu,
                           .add = shape.residual ? out : Tensor{},

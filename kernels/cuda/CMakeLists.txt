@@ -82,6 +82,14 @@ foreach(file IN LISTS kernel_files)
     DEPFILE ${image}.d
     COMMENT "Building CUDA kernels ${name}"
     VERBATIM)
+  # ptxas only remarks on it when it makes a kernel wait for each wgmma, at up to half the speed.
+  if(HARKEN_TESTS AND name MATCHES "_sm90$")
+    add_test(NAME cuda_${name}_overlaps
+             COMMAND ${nvcc} --expt-relaxed-constexpr ${targets} -I${root} -I${root}/include
+                     -I${generated} ${file} -o ${image}.checked)
+    set_tests_properties(cuda_${name}_overlaps PROPERTIES LABELS full
+                         FAIL_REGULAR_EXPRESSION "Potential Performance Loss")
+  endif()
   harken_embed(harken_cuda ${image} harken_cuda_${name})
   list(APPEND images ${image})
 endforeach()

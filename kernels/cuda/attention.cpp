@@ -52,6 +52,7 @@ void lower(Plan& plan, const Attention& op, const std::string& variant) {
   for (const AttentionKernel& other : {wide, slim, general}) {
     if (variant == other.name) kernel = other;
   }
+  check_pitches({op.q, op.k, op.v});
   AttentionParameters parameters{.q = view_of(op.q),
                                  .k = view_of(op.k),
                                  .v = view_of(op.v),

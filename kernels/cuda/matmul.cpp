@@ -41,13 +41,23 @@ struct Scales {
   Tensor a, b;
 };
 
-// Tiled kernels handle sums in pairs, and store f16 in eights.
-bool suits_tiles(const Matmul& op) {
+// Tiled kernels handle sums in pairs, and store f16 in eights. They add f16 only in place and in
+// f16, which rounds twice, and so only after rounded operands.
+bool suits_tiles(Matmul op, Rounding rounding) {
+  if (rounding != Rounding::none && op.out.type == DType::f16 && same_view(op.add, op.out))
+    op.add = {};
   const auto paired = [&](const Tensor& tensor) {
     return !tensor || (is_aligned(tensor, 2) && op.out.columns() % 2 == 0);
   };
   return has_simple_ending(op) && paired(op.bias) && paired(op.add) &&
          (op.out.type == DType::f32 || (is_aligned(op.out, 8) && op.out.columns() % 8 == 0));
+}
+
+// The copy engine moves whole pieces of 16 bytes, and adds only in place.
+bool suits_outboxes(const Matmul& op) {
+  const int64_t piece = 16 / size_of(op.out.type);
+  return (!op.add || same_view(op.add, op.out)) && is_aligned(op.out, piece) &&
+         op.out.columns() % piece == 0;
 }
 
 Tensor as_operand(Plan& plan, const Tensor& tensor) {
@@ -60,6 +70,7 @@ Tensor as_operand(Plan& plan, const Tensor& tensor) {
 void launch_tiled(Plan& plan, const Matmul& op, const Tiling& tiling, const Scales& scales) {
   const Tile& tile = tiling.tile;
   const ProductShape shape = shape_of(op);
+  check_pitches({op.a, op.b});
   TiledProductParameters parameters{
       .shape = shape,
       .a = view_of(op.a),
@@ -83,6 +94,10 @@ void launch_tiled(Plan& plan, const Matmul& op, const Tiling& tiling, const Scal
     parameters.b_map = map_of(op.b, tile.columns / tiling.cluster);
     const int64_t resident =
         std::min(plan.features().shared_bytes / tiling.shared_bytes, tile.resident);
+    // f32 takes twice the boxes, which are worth waiting for only behind another tile's products.
+    parameters.posts = tile.has_outboxes() && suits_outboxes(op) &&
+                       (op.out.type == DType::f16 || grid.blocks > plan.features().processors);
+    if (parameters.posts) parameters.out_map = map_of(op.out, outbox_rows, outbox_row_bytes);
     grid.blocks = std::min(
         grid.blocks, resident * (plan.features().processors / tiling.cluster * tiling.cluster));
   }
@@ -98,7 +113,7 @@ Tensor split_depth(const Tensor& matrix, int64_t splits) {
 
 void lower_tiled(Plan& plan, const Matmul& op, const Tiling& tiling, const LayerNorm* next,
                  const Scales& scales = {}) {
-  if (tiling.splits == 1 && suits_tiles(op)) {
+  if (tiling.splits == 1 && suits_tiles(op, scales.rounding)) {
     launch_tiled(plan, op, tiling, scales);
     if (next != nullptr) lower(plan, *next);
     return;

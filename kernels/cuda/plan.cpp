@@ -94,23 +94,30 @@ bool is_aligned(const Tensor& tensor, int64_t unit) {
   return tensor.offset % unit == 0 && (tensor.strides[3] == 1 || tensor.columns() == 1);
 }
 
-CUtensorMap map_of(const Tensor& tensor, int box_rows) {
+void check_pitches(std::initializer_list<Tensor> tensors) {
+  for (const Tensor& tensor : tensors) narrow(view_of(tensor).strides[2]);
+}
+
+CUtensorMap map_of(const Tensor& tensor, int box_rows, int row_bytes) {
+  const auto element = static_cast<int64_t>(size_of(tensor.type));
   const View view = view_of(tensor);
   std::array<cuuint64_t, 4> sizes{static_cast<cuuint64_t>(tensor.columns())};
   std::array<cuuint64_t, 3> strides{};
   for (int i = 1; i < 4; ++i) {
     const int64_t stride = view.strides[3 - i];
     sizes[i] = stride == 0 ? 1 : tensor.shape[3 - i];
-    strides[i - 1] = 2 * (stride == 0 ? round_up(tensor.columns(), 8) : stride);
+    strides[i - 1] = element * (stride == 0 ? round_up(tensor.columns(), 8) : stride);
   }
-  const std::array<cuuint32_t, 4> box{tile_depth, static_cast<cuuint32_t>(box_rows), 1, 1};
+  const std::array<cuuint32_t, 4> box{static_cast<cuuint32_t>(row_bytes / element),
+                                      static_cast<cuuint32_t>(box_rows), 1, 1};
   const std::array<cuuint32_t, 4> steps{1, 1, 1, 1};
   CUtensorMap map{};
-  check(api().cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, sizes.size(), view.data,
-                                     sizes.data(), strides.data(), box.data(), steps.data(),
-                                     CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                                     CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
-                                     CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+  check(api().cuTensorMapEncodeTiled(
+            &map, element == 2 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT16 : CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
+            sizes.size(), view.data, sizes.data(), strides.data(), box.data(), steps.data(),
+            CU_TENSOR_MAP_INTERLEAVE_NONE,
+            row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B,
+            CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "describe a tensor to the copy engine");
   return map;
 }

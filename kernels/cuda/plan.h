@@ -95,8 +95,11 @@ View view_of(const Tensor& tensor);
 // Whether columns are contiguous, and every row starts at a multiple of `unit` elements.
 bool is_aligned(const Tensor& tensor, int64_t unit);
 
-// Describes an aligned f16 tensor to the copy engine, in swizzled boxes of 64 columns.
-CUtensorMap map_of(const Tensor& tensor, int box_rows);
+// For kernels that find the rows of these f16 tensors with `row_after`.
+void check_pitches(std::initializer_list<Tensor> tensors);
+
+// Describes an aligned tensor to the copy engine, in swizzled boxes with rows of 64 or 128 bytes.
+CUtensorMap map_of(const Tensor& tensor, int box_rows, int row_bytes = 128);
 
 // A count that kernels hold in 32 bits; throws where it does not fit.
 int narrow(int64_t count);

@@ -31,7 +31,7 @@ RoundedRows room_for(Plan& plan, const Tensor& x) {
 bool can_round(int64_t columns) { return warps_for(columns) <= rounding_max_warps; }
 
 bool can_round(const LayerNorm& op) {
-  return op.x.type == DType::f32 && op.x.columns() % 8 == 0 && is_aligned(op.x, 4) &&
+  return op.x.columns() % 8 == 0 && is_aligned(op.x, 16 / size_of(op.x.type)) &&
          is_aligned(op.norm.gain, 4) && is_aligned(op.norm.bias, 4);
 }
 

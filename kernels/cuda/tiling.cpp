@@ -55,8 +55,9 @@ Tiling arranged(const Features& features, const ProductShape& shape, const Tile&
   Tiling tiling{.tile = tile, .splits = splits};
   const int stage_bytes = (tile.rows + tile.columns) * row_bytes;
   if (tile.hopper) {
-    // Alignment, barriers, and each multiplying warp's copy of the columns' scales and biases.
-    const int spare_bytes = 1024 + 256 + (rounded ? tile.rows / 16 * tile.columns * 8 : 0);
+    // Alignment, barriers, and each multiplying warp's room.
+    const int terms_bytes = rounded ? tile.rows / 16 * tile.columns * 8 : 0;
+    const int spare_bytes = 1024 + 512 + (tile.has_outboxes() ? 8 * outbox_bytes : terms_bytes);
     // A ring takes all the shared memory, unless two blocks have to share a multiprocessor.
     const int64_t count = ceil_div(shape.rows, tile.rows) * ceil_div(shape.columns, tile.columns) *
                           shape.batches * splits;

@@ -15,6 +15,8 @@ struct Tile {
   bool hopper;
   int resident;         // The most blocks on one multiprocessor, as registers allow.
   bool rounds = false;  // It has kernels for rounded operands too.
+
+  [[nodiscard]] bool has_outboxes() const { return hopper && resident == 1; }
 };
 
 struct Tiling {

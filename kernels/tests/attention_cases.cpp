@@ -25,6 +25,20 @@ void attend(Rig& rig, const Unmasked& sizes) {
                     {sizes.sharpness, sizes.keys + head_width});
 }
 
+// Each tile of keys scores `rise` above the one before. Kernels that keep an old peak until weights
+// grow too large for f16 meet that limit at once, or after some tiles.
+void attend_to_rising_keys(Rig& rig, DType type, float rise) {
+  constexpr int64_t keys = 700;
+  const Tensor q = rig.input({1, 40, head_width}, {type}, {0.1F, 1});
+  const Tensor k = rig.input({1, keys, head_width}, {type});
+  rig.fill(k, [&](int64_t i) {
+    const int64_t tile = i / head_width / 128;
+    return (static_cast<float>(tile) * rise / 8) + rig.random.unit();
+  });
+  const Tensor v = rig.input({1, keys, head_width}, {type}, {1, 0.5F});
+  rig.expect_result(rig.program.attention(q, k, v), {rise, keys + head_width});
+}
+
 void add_unmasked_cases(Table& table) {
   for (const DType type : {f32, f16}) {
     const auto add = [&](const char* name, Unmasked sizes) {
@@ -39,6 +53,10 @@ void add_unmasked_cases(Table& table) {
     add("many_keys", {1, 5, 1500, 1});
     add("sharp", {1, 20, 200, 2, {}, 60});
     add("unaligned", {1, 7, 9, 1, {.offset = 1, .gap = 1}});
+    for (const int rise : {3, 12}) {
+      table.add({"attention", fmt::format("rising_{}_{}", rise, kernels::name_of(type)),
+                 [=](Rig& rig) { attend_to_rising_keys(rig, type, static_cast<float>(rise)); }});
+    }
     if (!table.large) continue;
     add("large_1500x20", {1, 1500, 1500, 20});
     add("large_clips", {3, 1500, 1500, 2});

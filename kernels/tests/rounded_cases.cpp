@@ -50,8 +50,8 @@ void project_outliers(Rig& rig, int64_t depth, Rounding rounding) {
 }
 
 // The stream has one large channel and a mean, as in real models.
-void project_normed(Rig& rig, int64_t rows, int64_t depth, Rounding rounding) {
-  const Tensor stream = rig.input({2, rows, depth}, {}, {20, 3});
+void project_normed(Rig& rig, int64_t rows, int64_t depth, DType type, Rounding rounding) {
+  const Tensor stream = rig.input({2, rows, depth}, {type}, {20, 3});
   rig.fill(stream.select(2, 5), [&](int64_t) { return 50 + (10 * rig.random.unit()); });
   const Norm norm{rig.input({depth}, {}, {0.2F, 0.5F}), rig.input({depth}, {}, {0.2F})};
   project(rig, rig.program.layer_norm(stream, norm),
@@ -71,6 +71,7 @@ void add_product_cases(Table& table, Rounding rounding) {
         limit);
   };
   const Finish residual{.bias = plain, .in_place = true};
+  const Finish half_residual{.bias = plain, .out = half, .in_place = true};
   const Finish hidden{.bias = plain, .gelu = true, .out = half};
   add("one_element", {{1, 1}, 1});
   add("one_row", {{1, 384}, 131, half, {.bias = plain}});
@@ -78,6 +79,7 @@ void add_product_cases(Table& table, Rounding rounding) {
   add("odd_tiles", {{131, 77}, 133, plain, {.bias = plain, .gelu = true, .add = ragged}});
   add("whole_tiles", {{256, 256}, 384, half, hidden});
   add("many_tiles", {{530, 520}, 328, half, residual});
+  add("f16_stream", {{2, 141, 256}, 200, half, half_residual});
   add("silu", {{70, 128}, 256, half, {.out = half, .activation = Activation::silu}});
   add("clips", {{2, 37, 240}, 64, half, {.bias = plain, .gelu = true, .add = plain}});
   add("strided", {{2, 2, 9, 45},
@@ -91,9 +93,11 @@ void add_product_cases(Table& table, Rounding rounding) {
   for (const int64_t depth : {128, 1280})
     add_case(fmt::format("outliers_{}", depth),
              [=](Rig& rig) { project_outliers(rig, depth, rounding); });
-  for (const int64_t depth : {100, 384, 1280, 1544})
+  for (const int64_t depth : {100, 384, 1280, 1544}) {
     add_case(fmt::format("normed_{}", depth),
-             [=](Rig& rig) { project_normed(rig, 35, depth, rounding); });
+             [=](Rig& rig) { project_normed(rig, 35, depth, f32, rounding); });
+  }
+  add_case("normed_f16", [=](Rig& rig) { project_normed(rig, 35, 1280, f16, rounding); });
   if (rounding == Rounding::int8) {
     add("deepest", {{3, 10500}, 8});
     table.add_random("rounded_linear", [](Rig& rig) {
@@ -105,6 +109,9 @@ void add_product_cases(Table& table, Rounding rounding) {
   }
   if (!table.large) return;
   add("large_3000x5120x1280", {{3000, 1280}, 5120, half, hidden});
+  // A multiprocessor takes several tiles in turn, and the last are partly outside.
+  add("large_stream", {{9001, 256}, 1272, half, residual});
+  add("large_f16_stream", {{9001, 256}, 1272, half, half_residual});
   add("large_1500x1280x5120", {{1500, 5120}, 1280, half, residual});
 }
 

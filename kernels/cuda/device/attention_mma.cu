@@ -19,7 +19,7 @@ INLINE void load_tile(uint32_t to, const View& view, int clip, int head, int fir
 #pragma unroll
   for (int r = 0; r < stage_keys; r += threads / 8) {
     copy_async(to + r * 128 + swizzled(row, piece),
-               start + min(first + row + r, count - 1) * view.strides[2]);
+               row_after(start, min(first + row + r, count - 1), view.strides[2] * 2));
   }
 }
 

@@ -3,8 +3,7 @@
 // All four tensors are f16 [clips, T, heads * 64], and a job is 128 or 192 queries of one head.
 // Blocks are persistent. One thread feeds queries, keys and values through the tensor copy engine,
 // and each warpgroup takes 64 queries. Exponentials cost as much as the products, so they overlap:
-// a warpgroup weighs one tile of scores while its product with the previous values runs, and the
-// warpgroups issue their products in turn.
+// the warpgroups issue their products in turn, and each weighs its scores during the others' turns.
 #include "cuda/device/ptx_sm90.cuh"
 #include "cuda/device/softmax.cuh"
 
@@ -104,13 +103,9 @@ class Flash {
     commit_products();
   }
 
-  INLINE static void pack(const float (&scores)[tiles][4], uint32_t (&weights)[tiles / 2][4]) {
+  INLINE static void pin_weights(uint32_t (&weights)[tiles / 2][4]) {
 #pragma unroll
-    for (int i = 0; i < tiles / 2; ++i) {
-      pack_weights(scores, i, weights[i]);
-#pragma unroll
-      for (uint32_t& pair : weights[i]) asm volatile("" : "+r"(pair)::"memory");
-    }
+    for (int i = 0; i < tiles * 2; ++i) asm volatile("" : "+r"(weights[i / 4][i % 4])::"memory");
   }
 
   INLINE static void release(Barrier barrier) {
@@ -132,8 +127,8 @@ class Flash {
       wait_for_products<0>();
       pin(scores);
       mask_scores(scores, p_.keys);
-      softmax.update(scores);
-      pack(scores, weights);
+      softmax.weigh(scores, weights, sums);
+      pin_weights(weights);
 
       for (int key = flash_keys; key < p_.keys; key += flash_keys) {
         const int previous = at.stage;
@@ -143,16 +138,13 @@ class Flash {
         start_scores(scores, q, at.stage);
         start_values(sums, weights, previous);
         give_turn(next_group);
-        wait_for_products<1>();
-        pin(scores);
-        mask_scores(scores, p_.keys - key);
-        softmax.update(scores);
-        pin(scores);
         wait_for_products<0>();
+        pin(scores);
         pin(sums);
         release(empty(previous));
-        softmax.rescale(sums);
-        pack(scores, weights);
+        mask_scores(scores, p_.keys - key);
+        if (!softmax.try_weigh(scores, weights)) softmax.weigh(scores, weights, sums);
+        pin_weights(weights);
       }
       release(queries_empty(slot.stage));
       start_values(sums, weights, at.stage);

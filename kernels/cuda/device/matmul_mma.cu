@@ -15,29 +15,38 @@ namespace {
 template <int Rows, int Threads>
 class SliceLoader {
  public:
-  INLINE SliceLoader(const View& view, const TilePlace& tile, int first_row, int rows, int depth)
+  INLINE SliceLoader(const View& view, const TilePlace& tile, int first_row, int rows)
       : start_(static_cast<const __half*>(view.data) +
                offset_of(view, tile.outer, tile.inner, first_row, 0)),
-        stride_(view.strides[2]),
-        last_row_(rows - 1 - first_row),
-        depth_(depth) {}
+        pitch_(view.strides[2] * 2),
+        last_row_(rows - 1 - first_row) {}
 
-  INLINE void load(uint32_t stage, int step) const {
-    const int row = threadIdx.x / 8, piece = threadIdx.x % 8;
-    const int k = step * tile_depth + piece * 8;
-    const int bytes = min(max(2 * (depth_ - k), 0), 16);
-    const __half* column = start_ + (bytes > 0 ? k : 0);
-    const uint32_t to = stage + swizzled(row, piece);
-#pragma unroll
-    for (int r = 0; r < Rows; r += Threads / 8) {
-      copy_async(to + r * 128, column + min(row + r, last_row_) * stride_, bytes);
-    }
+  // Does nothing for a slice below zero.
+  INLINE void load(uint32_t stage, int slice) const {
+    copy(stage, slice * tile_depth + threadIdx.x % 8 * 8, 16, slice >= 0);
+  }
+
+  // For a slice that may reach past the depth.
+  INLINE void load_part(uint32_t stage, int slice, int depth) const {
+    const int k = slice * tile_depth + threadIdx.x % 8 * 8;
+    const int bytes = min(max(2 * (depth - k), 0), 16);
+    copy(stage, bytes > 0 ? k : 0, bytes, slice >= 0);
   }
 
  private:
+  INLINE void copy(uint32_t stage, int k, int bytes, bool wanted) const {
+    const int row = threadIdx.x / 8;
+    const uint32_t to = stage + swizzled(row, threadIdx.x % 8);
+#pragma unroll
+    for (int r = 0; r < Rows; r += Threads / 8) {
+      const void* from = row_after(start_ + k, min(row + r, last_row_), pitch_);
+      if (wanted) copy_async(to + r * 128, from, bytes);
+    }
+  }
+
   const __half* start_;
-  int64_t stride_;
-  int last_row_, depth_;
+  uint32_t pitch_;
+  int last_row_;
 };
 
 template <int Rows, int Columns, int RowWarps, int ColumnWarps, Rounding Operands = Rounding::none>
@@ -48,9 +57,8 @@ INLINE void multiply(const TiledProductParameters& p) {
   release_next_kernel();
   const TilePlace tile = place_tile(p, blockIdx.x);
   const ProductShape& shape = p.shape;
-  const SliceLoader<Rows, threads> a(p.a, tile, tile.row * Rows, shape.rows, shape.depth);
-  const SliceLoader<Columns, threads> b(p.b, tile, tile.column * Columns, shape.columns,
-                                        shape.depth);
+  const SliceLoader<Rows, threads> a(p.a, tile, tile.row * Rows, shape.rows);
+  const SliceLoader<Columns, threads> b(p.b, tile, tile.column * Columns, shape.columns);
   const uint32_t ring = shared_address(dynamic_shared());
   const int steps = (shape.depth + tile_depth - 1) / tile_depth;
   const int ahead = p.stages - 1;
@@ -59,51 +67,65 @@ INLINE void multiply(const TiledProductParameters& p) {
   const int column = warp_index() % ColumnWarps * tiles * 8;
 
   prefetch_bias(p, tile, tile.column * Columns + column, tiles * 8);
-  for (int step = 0; step < min(ahead, steps); ++step)
-    b.load(ring + step * stage_bytes + a_bytes, step);
+  // The slices are taken from the last to the first, so that the loop loads only whole ones.
+  for (int i = 0; i < ahead; ++i)
+    b.load_part(ring + i * stage_bytes + a_bytes, steps - 1 - i, shape.depth);
   wait_for_inputs();
-  for (int step = 0; step < ahead; ++step) {
-    if (step < steps) a.load(ring + step * stage_bytes, step);
+  for (int i = 0; i < ahead; ++i) {
+    a.load_part(ring + i * stage_bytes, steps - 1 - i, shape.depth);
     commit_copies();
   }
 
+  // The parts for each quarter of a slice are fetched while the quarter before it is multiplied.
+  constexpr int quarters = tile_depth / 16;
+  uint32_t a_parts[2][slabs][4], b_parts[2][tiles / 2][4];
+  const auto fetch_parts = [&](uint32_t slice, int k) {
+#pragma unroll
+    for (int s = 0; s < slabs; ++s) {
+      load_matrices(a_parts[k % 2][s],
+                    slice + (row + s * 16) * 128 + swizzled(lane % 16, 2 * k + lane / 16));
+    }
+#pragma unroll
+    for (int t = 0; t < tiles / 2; ++t) {
+      load_matrices(b_parts[k % 2][t],
+                    slice + a_bytes + (column + t * 16) * 128 +
+                        swizzled(lane / 16 * 8 + lane % 8, 2 * k + lane / 8 % 2));
+    }
+  };
   WarpSums<slabs, tiles, 16> sums = {};
   int integers[slabs][tiles][4] = {};
   auto& raw = sums.template or_integers<Operands>(integers);
-  for (int step = 0, stage = 0, vacant = ahead; step < steps; ++step) {
-    wait_for_copies(ahead - 1);
-    __syncthreads();
-    const uint32_t slice = ring + stage * stage_bytes;
+  const uint32_t last_stage = ring + ahead * stage_bytes;
+  uint32_t slice = ring, vacant = last_stage;
+  wait_for_copies(ahead - 1);
+  __syncthreads();
+  fetch_parts(slice, 0);
+  for (int step = steps - 1; step >= 0; --step) {
 #pragma unroll
-    for (int k = 0; k < tile_depth / 16; ++k) {
-      uint32_t a_parts[slabs][4], b_parts[tiles / 2][4];
-#pragma unroll
-      for (int s = 0; s < slabs; ++s) {
-        load_matrices(a_parts[s],
-                      slice + (row + s * 16) * 128 + swizzled(lane % 16, 2 * k + lane / 16));
+    for (int k = 0; k < quarters; ++k) {
+      if (k == quarters - 1) {
+        commit_copies();
+        wait_for_copies(ahead - 1);
+        __syncthreads();
+        vacant = slice;
+        slice = slice == last_stage ? ring : slice + stage_bytes;
       }
-#pragma unroll
-      for (int t = 0; t < tiles / 2; ++t) {
-        load_matrices(b_parts[t], slice + a_bytes + (column + t * 16) * 128 +
-                                      swizzled(lane / 16 * 8 + lane % 8, 2 * k + lane / 8 % 2));
-      }
-      if (k < 2 && step + ahead < steps) {
-        if (k == 0) a.load(ring + vacant * stage_bytes, step + ahead);
-        if (k == 1) b.load(ring + vacant * stage_bytes + a_bytes, step + ahead);
-      }
+      fetch_parts(slice, (k + 1) % quarters);
+      if (k == 0) a.load(vacant, step - ahead);
+      if (k == 1) b.load(vacant + a_bytes, step - ahead);
 #pragma unroll
       for (int i = 0; i < slabs * tiles; ++i) {
-        const int s = i / tiles, t = i % tiles;
-        mma(raw[s][t], a_parts[s], b_parts[t / 2][t % 2 * 2], b_parts[t / 2][t % 2 * 2 + 1]);
+        const int s = i / tiles, t = s % 2 == 0 ? i % tiles : tiles - 1 - i % tiles;
+        const uint32_t* pair = b_parts[k % 2][t / 2] + t % 2 * 2;
+        mma(raw[s][t], a_parts[k % 2][s], pair[0], pair[1]);
       }
     }
-    commit_copies();
-    vacant = stage;
-    stage = stage == ahead ? 0 : stage + 1;
   }
   const int first_row = tile.row * Rows + row, first_column = tile.column * Columns + column;
-  if constexpr (Operands != Rounding::none) {
-    const float* bias = bias_of(p, tile);
+  const float* bias = bias_of(p, tile);
+  if constexpr (Operands == Rounding::none) {
+    sums.add_bias(bias, shape, first_column);
+  } else {
     sums.take(raw, {p, tile, first_row}, [&](int t) {
       const int mine = first_column + t * 8 + lane % 4 * 2;
       const auto pair = [&](const float* from) {
@@ -115,7 +137,7 @@ INLINE void multiply(const TiledProductParameters& p) {
       return float4{scales.x, scales.y, biases.x, biases.y};
     });
   }
-  sums.template finish<Operands != Rounding::none>(p, tile, first_row, first_column);
+  sums.finish(p, tile, first_row, first_column);
 }
 
 }  // namespace

@@ -6,8 +6,7 @@
 // that one's epilogue hides behind the other's products. A cluster of two blocks takes two tiles,
 // one above the other, and each block fetches half of b for both. Rounded operands move in just the
 // same way, 128 columns to a stage.
-#include "cuda/device/ptx_sm90.cuh"
-#include "cuda/device/tiles.cuh"
+#include "cuda/device/outbox.cuh"
 
 namespace harken::kernels::cuda {
 namespace {
@@ -23,6 +22,7 @@ class Product {
   static constexpr int rows = 64 * Slabs * readers;
   static constexpr int a_bytes = rows * 128, b_bytes = Columns * 128;
   static constexpr bool rounded = Operands != Rounding::none;
+  static constexpr bool posting = Team == Teamwork::in_turn;
   static constexpr int stage_bytes = a_bytes + b_bytes;
   static constexpr bool greedy = Slabs * Columns > 128;  // It needs the feeder's registers.
 
@@ -120,13 +120,15 @@ class Product {
     }
   }
 
-  // Each warp has room after the barriers for the scales and biases of a tile's columns, which
-  // arrive while it multiplies.
-  INLINE uint32_t own_terms() const { return full_.address + 256 + warp_index() * Columns * 8; }
+  // Each warp has room after the barriers. The scales and biases of a tile's columns arrive there
+  // while it multiplies, and with large tiles, the room then serves as its outbox.
+  INLINE uint32_t own_room() const {
+    return full_.address + 512 + warp_index() * (posting ? outbox_bytes : Columns * 8);
+  }
 
   INLINE void fetch_terms(const TilePlace& tile) const {
     const float* bias = bias_of(p_, tile);
-    const uint32_t terms = own_terms();  // It takes the whole warp, which the loop may not have.
+    const uint32_t terms = own_room();  // It takes the whole warp, which the loop may not have.
     __syncwarp();
 #pragma unroll
     for (int pair = lane_index(); pair < Columns / 2; pair += warp_size) {
@@ -159,15 +161,17 @@ class Product {
       RingPlace at{static_cast<int>(passed % p_.stages), static_cast<int>(passed / p_.stages % 2)};
       using Sums = WarpSums<Slabs, Columns / 8, 64>;
       typename Sums::RowScales row_scales;
+      if constexpr (posting) Outbox::drain();
       if constexpr (rounded) {
         row_scales = {p_, tile, tile.row * rows + warp_row};
         fetch_terms(tile);
       }
-      Sums sums;
+      Sums sums = {};  // Left undefined, they would make ptxas 12.8 wait for each product.
       int integers[Slabs][Columns / 8][4] = {};
       auto& raw = sums.template or_integers<Operands>(integers);
       if (in_turn && turn > 0) await_turn(group);
       int previous = 0;
+      __builtin_assume(steps_ > 0);
       for (int step = 0; step < steps_; ++step, at.advance(p_.stages)) {
         const uint64_t a = describe_tile(ring_ + at.stage * stage_bytes + first_row * 128);
         const uint64_t b = describe_tile(ring_ + at.stage * stage_bytes + a_bytes);
@@ -192,11 +196,18 @@ class Product {
       if constexpr (rounded) {
         wait_for_copies(0);
         __syncwarp();
-        const auto* terms = static_cast<const float4*>(__cvta_shared_to_generic(own_terms()));
+        const auto* terms = static_cast<const float4*>(__cvta_shared_to_generic(own_room()));
         sums.take(raw, row_scales, [&](int t) { return terms[t * 4 + lane_index() % 4]; });
+      } else {
+        sums.add_bias(bias_of(p_, tile), p_.shape, tile.column * Columns);
       }
-      sums.template finish<rounded>(p_, tile, tile.row * rows + warp_row, tile.column * Columns);
+      if (posting && p_.posts) {
+        Outbox(p_, own_room()).send(sums, tile, tile.row * rows + warp_row, tile.column * Columns);
+      } else {
+        sums.finish(p_, tile, tile.row * rows + warp_row, tile.column * Columns);
+      }
     }
+    if constexpr (posting) Outbox::drain();
   }
 
   const TiledProductParameters& p_;

@@ -148,12 +148,14 @@ struct PlainProductParameters {
 };
 
 inline constexpr int tile_depth = 64;
+inline constexpr int outbox_rows = 16, outbox_row_bytes = 64;            // Of a box.
+inline constexpr int outbox_bytes = 3 * outbox_rows * outbox_row_bytes;  // For each warp.
 
 inline constexpr int rotated_run = 256;  // Columns that are rotated together.
 inline constexpr int rotated_runs = 5;   // For each warp.
 inline constexpr int rounding_max_warps = 8;
 
-// A block rounds one row of `weights`, or of `x`: aligned f16, or f32 to be normalised.
+// A block rounds one row of `weights`, or of `x`: aligned f16, or to be normalised, f32 as well.
 struct RoundParameters {
   View x;
   Weights weights;
@@ -167,7 +169,7 @@ struct RoundParameters {
 // Both operands are f16, aligned and contiguous along the depth. Rounded ones are described in the
 // same way, as if each two of their bytes were one f16.
 struct TiledProductParameters {
-  CUtensorMap a_map, b_map;  // For the Hopper tier.
+  CUtensorMap a_map, b_map, out_map;  // For the Hopper tier.
   ProductShape shape;
   View a, b;
   Ending ending;
@@ -176,6 +178,7 @@ struct TiledProductParameters {
   int cluster;      // Blocks that share each tile of b.
   int box_rows;     // Of a: fewer than a tile has, where the product has fewer.
   bool rows_first;  // Consecutive tiles go down the rows.
+  bool posts;       // The results leave through outboxes.
   View a_scales;    // For rounded operands: f32, one for each row.
   const float* b_scales;
 };

@@ -62,6 +62,12 @@ INLINE uint4 load_once(const void* pointer) {
   return value;
 }
 
+// One instruction, where the compiler would spend six on a 64-bit stride.
+INLINE const void* row_after(const void* start, uint32_t rows, uint32_t pitch) {
+  asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(start) : "r"(rows), "r"(pitch));
+  return start;
+}
+
 // Starts to copy 16 aligned bytes to shared memory. Those past the first `bytes` become zeros.
 INLINE void copy_async(uint32_t to, const void* from, int bytes = 16) {
 #if __CUDA_ARCH__ >= 800

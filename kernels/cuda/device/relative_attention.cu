@@ -147,8 +147,9 @@ INLINE void attend(const Parameters& p, int column, int first, int begin, int en
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
       const int mine = row + 8 * h + lane / 4;
-      store_halves(static_cast<__half*>(p.out.data) + mine * p.out.strides[2] + column + 64 * plane,
-                   mine >= begin && mine < end ? p.head - 64 * plane : 0, sums[plane], h);
+      HalfRow(sums[plane], h)
+          .store(static_cast<__half*>(p.out.data) + mine * p.out.strides[2] + column + 64 * plane,
+                 mine >= begin && mine < end ? p.head - 64 * plane : 0);
     }
   }
 }

@@ -79,12 +79,10 @@ INLINE float over_block(float value, float (&partial)[rounding_max_warps], Reduc
 INLINE int own_row() { return gridDim.x - 1 - blockIdx.x; }
 INLINE int own_column(int run) { return (run * blockDim.x + threadIdx.x) * 8; }
 
-template <typename T>
-INLINE const T* own_input(const RoundParameters& p) {
+INLINE int64_t own_offset(const RoundParameters& p) {
   const uint32_t batch = own_row() / static_cast<uint32_t>(p.rows);
-  return static_cast<const T*>(p.x.data) + offset_of(p.x, batch / p.inner_batches,
-                                                     batch % p.inner_batches,
-                                                     own_row() - batch * p.rows, 0);
+  return offset_of(p.x, batch / p.inner_batches, batch % p.inner_batches,
+                   own_row() - batch * p.rows, 0);
 }
 
 INLINE void rotate_and_round(const RoundParameters& p, const uint4 (&runs)[rotated_runs]) {
@@ -143,7 +141,7 @@ struct Octet {
       name(const __grid_constant__ RoundParameters p)
 
 ROUNDING(round_rows) {
-  const __half* row = own_input<__half>(p);
+  const __half* row = static_cast<const __half*>(p.x.data) + own_offset(p);
   begin_kernel();
   uint4 runs[rotated_runs] = {};
 #pragma unroll
@@ -159,14 +157,17 @@ ROUNDING(round_rows) {
 ROUNDING(round_normalised) {
   __shared__ float partial[2][rounding_max_warps];
   const auto sum_of = [](float x) { return lane_sum(x); };
-  const float* row = own_input<float>(p);
+  const int64_t row = own_offset(p);
   const float share = __frcp_rn(p.columns);
   begin_kernel();
   float x[rotated_runs][8] = {};
+  const auto load = [&](const auto* start) {
 #pragma unroll
-  for (int r = 0; r < rotated_runs; ++r) {
-    if (own_column(r) < p.columns) load_packet(row + own_column(r), x[r]);
-  }
+    for (int r = 0; r < rotated_runs; ++r) {
+      if (own_column(r) < p.columns) load_packet(start + row + own_column(r), x[r]);
+    }
+  };
+  p.x.half ? load(static_cast<const __half*>(p.x.data)) : load(static_cast<const float*>(p.x.data));
   float sum = 0, squares = 0;
 #pragma unroll
   for (const auto& v : x) sum += ((v[0] + v[1]) + (v[2] + v[3])) + ((v[4] + v[5]) + (v[6] + v[7]));

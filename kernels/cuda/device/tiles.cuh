@@ -35,24 +35,49 @@ INLINE void transpose_in_quads(uint32_t (&words)[4]) {
   }
 }
 
-// Stores a lane's upper (0) or lower (1) row of sums as f16, 16 bytes at a time. The whole warp
-// calls it; `columns`, a multiple of 8, is how many exist from `row` on.
+// A lane's upper (0) or lower (1) row of sums as f16. Of each four tiles, the lane gets one whole.
+// The whole warp calls it.
 template <int Tiles>
-INLINE void store_halves(__half* row, int columns, const float (&sums)[Tiles][4], int lower) {
+class HalfRow {
+ public:
+  HalfRow() = default;
+  INLINE HalfRow(const float (&sums)[Tiles][4], int lower) {
 #pragma unroll
-  for (int tile = 0; tile < Tiles; tile += 4) {
-    uint32_t words[4];
+    for (int i = 0; i < Tiles; ++i)
+      words_[i / 4][i % 4] = pack_halves(sums[i][2 * lower], sums[i][2 * lower + 1]);
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      words[i] = pack_halves(sums[tile + i][2 * lower], sums[tile + i][2 * lower + 1]);
-    }
-    transpose_in_quads(words);
-    const int column = (tile + lane_index() % 4) * 8;
-    if (column < columns) {
-      *reinterpret_cast<uint4*>(row + column) = {words[0], words[1], words[2], words[3]};
+    for (auto& four : words_) transpose_in_quads(four);
+  }
+
+  // `columns`, a multiple of 8, is how many exist from `row` on.
+  INLINE void add(const __half* row, int columns) {
+#pragma unroll
+    for (int i = 0; i < Tiles / 4; ++i) {
+      const uint4 got =
+          column(i) < columns ? *reinterpret_cast<const uint4*>(row + column(i)) : uint4{};
+      const uint32_t terms[4] = {got.x, got.y, got.z, got.w};
+#pragma unroll
+      for (int j = 0; j < 4; ++j)
+        words_[i][j] = bits_of(__hadd2(halves_of(words_[i][j]), halves_of(terms[j])));
     }
   }
-}
+
+  INLINE void store(__half* row, int columns) const {
+#pragma unroll
+    for (int i = 0; i < Tiles / 4; ++i) {
+      if (column(i) >= columns) continue;
+      // An assignment may be split into four stores.
+      asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(row + column(i)),
+                   "r"(words_[i][0]), "r"(words_[i][1]), "r"(words_[i][2]), "r"(words_[i][3])
+                   : "memory");
+    }
+  }
+
+ private:
+  INLINE static int column(int i) { return (4 * i + lane_index() % 4) * 8; }
+
+  uint32_t words_[Tiles / 4][4];
+};
 
 // A warp's sums: `Slabs` of 16 rows, `SlabStep` rows apart, by `Tiles` of 8 columns.
 template <int Slabs, int Tiles, int SlabStep>
@@ -100,8 +125,28 @@ struct WarpSums {
     }
   }
 
-  // `row` and `column` are those of the warp's first sum. `take` has added the bias already.
-  template <bool Taken = false>
+  // Applies the activation to `Count` tiles of a slab.
+  template <int Count>
+  INLINE void activate(Activation activation, int slab, int first) {
+    const auto each = [&](const auto& function) {
+#pragma unroll
+      for (int i = 0; i < Count * 4; ++i) {
+        float& value = values[slab][first + i / 4][i % 4];
+        value = function(value);
+      }
+    };
+    if (activation == Activation::gelu) {
+      each(quick_gelu);
+    } else if (activation == Activation::relu) {
+      each([](float x) { return gate(Activation::relu, x); });
+    } else if (activation != Activation::none) {
+      each([&](float x) {
+        return gate(Activation::sigmoid, x) * (activation == Activation::silu ? x : 1);
+      });
+    }
+  }
+
+  // All that follows the bias. `row` and `column` are those of the warp's first sum.
   INLINE void finish(const TiledProductParameters& p, const TilePlace& tile, int row, int column) {
     const Ending& ending = p.ending;
     // As `mma` leaves them, a lane has two adjacent columns of each tile, in one row of each half
@@ -121,66 +166,66 @@ struct WarpSums {
 #pragma unroll
       for (int h = 0; h < 2 * Slabs; ++h) {
         float* start = static_cast<float*>(view.data) + offset(view, h) + lane_column;
+        asm volatile("" : "+l"(start));  // Or it is worked out again for each pair.
+        __builtin_assume(__isGlobal(start));
         const int left = width(h) - lane_column;
 #pragma unroll
         for (int t = 0; t < Tiles; ++t) {
           float* pair = &values[h / 2][t][h % 2 * 2];
-          if (t * 8 < left) visit(start + t * 8, pair[0], pair[1], left - t * 8);
+          visit(start + t * 8, pair[0], pair[1], left - t * 8);
         }
       }
     };
 
-    if (!Taken && ending.bias.data != nullptr) {
-      const int64_t at = offset_of(ending.bias, tile.outer, tile.inner, 0, 0) + column;
-      add_bias(static_cast<const float*>(ending.bias.data) + at + lane_column,
-               columns - lane_column);
-    }
-    if (ending.activation == Activation::gelu) {
 #pragma unroll
-      for (int i = 0; i < Slabs * Tiles * 4; ++i) {
-        float& value = values[i / 4 / Tiles][i / 4 % Tiles][i % 4];
-        value = quick_gelu(value);
-      }
-    } else if (ending.activation != Activation::none) {
-#pragma unroll
-      for (int i = 0; i < Slabs * Tiles * 4; ++i) {
-        float& value = values[i / 4 / Tiles][i / 4 % Tiles][i % 4];
-        value = gate(ending.activation, value);
-      }
-    }
+    for (int slab = 0; slab < Slabs; ++slab) activate<Tiles>(ending.activation, slab, 0);
 #if __CUDA_ARCH__ >= 900
-    if (ending.accumulate) {
-      return each_pair(ending.out, [](float* at, float first, float second, int) {
-        asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(at), "f"(first), "f"(second));
+    if (ending.accumulate && !ending.out.half) {
+      return each_pair(ending.out, [](float* at, float first, float second, int left) {
+        asm volatile(
+            "{\n.reg .pred p;\nsetp.gt.s32 p, %3, 0;\n"
+            "@p red.global.add.v2.f32 [%0], {%1, %2};\n}" ::"l"(at),
+            "f"(first), "f"(second), "r"(left));
       });
     }
 #endif
-    if (ending.add.data != nullptr) {
-      each_pair(ending.add, [](const float* at, float& first, float& second, int) {
-        const float2 term = *reinterpret_cast<const float2*>(at);
+    if (ending.add.data != nullptr && !ending.add.half) {
+      each_pair(ending.add, [](const float* at, float& first, float& second, int left) {
+        const float2 term = left > 0 ? *reinterpret_cast<const float2*>(at) : float2{};
         first += term.x;
         second += term.y;
       });
     }
     if (ending.out.half) {
+      const auto start = [&](int h) {
+        return static_cast<__half*>(ending.out.data) + offset(ending.out, h);
+      };
+      HalfRow<Tiles> rows[2 * Slabs];
 #pragma unroll
-      for (int h = 0; h < 2 * Slabs; ++h) {
-        store_halves(static_cast<__half*>(ending.out.data) + offset(ending.out, h), width(h),
-                     values[h / 2], h % 2);
+      for (int h = 0; h < 2 * Slabs; ++h) rows[h] = {values[h / 2], h % 2};
+      if (ending.accumulate) {
+#pragma unroll
+        for (int h = 0; h < 2 * Slabs; ++h) rows[h].add(start(h), width(h));
       }
+#pragma unroll
+      for (int h = 0; h < 2 * Slabs; ++h) rows[h].store(start(h), width(h));
     } else if (ending.paired) {
-      each_pair(ending.out, [](float* at, float first, float second, int) {
-        *reinterpret_cast<float2*>(at) = {first, second};
+      each_pair(ending.out, [](float* at, float first, float second, int left) {
+        if (left > 0) *reinterpret_cast<float2*>(at) = {first, second};
       });
     } else {
       each_pair(ending.out, [](float* at, float first, float second, int left) {
-        at[0] = first;
+        if (left > 0) at[0] = first;
         if (left > 1) at[1] = second;
       });
     }
   }
 
-  INLINE void add_bias(const float* bias, int columns) {
+  // Where the operands are not rounded. `bias` may be null.
+  INLINE void add_bias(const float* bias, const ProductShape& shape, int column) {
+    if (bias == nullptr) return;
+    bias += column + lane_index() % 4 * 2;
+    const int columns = shape.columns - column - lane_index() % 4 * 2;
 #pragma unroll
     for (int t = 0; t < Tiles; ++t) {
       const float2 term =
