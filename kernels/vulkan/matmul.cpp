@@ -31,6 +31,7 @@ Launch launch_product(const Capabilities& can, const Matmul& op, const Tile& til
   launch.reads("bias", op.bias).reads("add", op.add).writes("result", op.out);
   launch.set({{"M", op.out.rows()}, {"N", op.out.columns()}, {"K", depth}});
   launch.set({{"ACTIVATION", op.activation}, {"WHOLE_STEPS", depth > 0 && depth % tile.step == 0}});
+  if (tile.on_units()) launch.set({{"BIAS_REPEATS", op.bias.strides[2] == 0}});
   return launch.set(tile.constants);
 }
 

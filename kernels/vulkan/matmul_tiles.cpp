@@ -154,13 +154,14 @@ Tile tile_of(const Cooperative& shape, const MatrixUnits& unit, bool levels) {
                         {"BUFFERS", shape.buffers}}};
 }
 
-// Whether the subgroups get whole units, and the threads equal numbers of whole rows to load.
+// Whether the subgroups get whole units, and the threads equal numbers of whole rows to load and
+// to store.
 bool divides(const Cooperative& shape, const MatrixUnits& unit) {
   const uint32_t threads = shape.down * shape.across * shape.deep * unit.subgroup;
   const uint32_t octets = shape.k / 8;
   return shape.m % (shape.down * unit.m) == 0 && shape.n % (shape.across * unit.n) == 0 &&
          shape.k % (shape.deep * unit.k) == 0 && threads % octets == 0 &&
-         std::min(shape.m, shape.n) * octets % threads == 0;
+         threads % (shape.n / 4) == 0 && std::min(shape.m, shape.n) * octets % threads == 0;
 }
 
 // Matrix units round to f16, which those who chose f32 weights do not want.

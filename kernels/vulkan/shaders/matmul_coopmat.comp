@@ -22,6 +22,7 @@ layout(constant_id = 15) const uint DOWN = 2;
 layout(constant_id = 16) const uint ACROSS = 2;
 layout(constant_id = 17) const uint DEEP = 1;
 layout(constant_id = 18) const uint BUFFERS = 1;
+layout(constant_id = 19) const bool BIAS_REPEATS = false;  // In every row.
 
 const uint UNITS_M = TILE_M / DOWN / UNIT_M;
 const uint UNITS_N = TILE_N / ACROSS / UNIT_N;
@@ -103,15 +104,18 @@ void stage_step(uint base) {
   }
 }
 
-vec4 scales_of(uvec2 target) {
-  const uint row = operands[A].column + operands[A].offset + min(target.x, M - 1);
-  const uint columns = operands[B].column + min(target.y, N - 1);
-  return uintBitsToFloat(a_words[row]) * uintBitsToFloat(b_blocks[columns / 4]);
+float row_scale(uint m) {
+  return uintBitsToFloat(a_words[operands[A].column + operands[A].offset + min(m, M - 1)]);
+}
+
+vec4 column_scales(uint n) {
+  return uintBitsToFloat(b_blocks[(operands[B].column + min(n, N - 1)) / 4]);
 }
 
 vec4 staged_sums(uint at) { return vec4(ivec4(stage[at])); }
 #else
-vec4 scales_of(uvec2 target) { return vec4(1); }
+float row_scale(uint m) { return 1; }
+vec4 column_scales(uint n) { return vec4(1); }
 vec4 staged_sums(uint at) { return uintBitsToFloat(stage[at]); }
 
 uvec4 left_halves(uint i) {
@@ -171,13 +175,16 @@ uvec2 target_of(uvec2 corner, uint strip, uint quad) {
 
 void store_tile(uvec2 corner, uvec3 seat) {
   const uint first = seat.z * STRIP + seat.x * UNIT_M * STRIP_PITCH + seat.y * (QUADS / ACROSS);
+  // All of a thread's quads are in the same columns.
+  const uint n = corner.y + THREAD % QUADS * 4;
+  const vec4 scales = column_scales(n), bias = fetch_bias_quad(corner.x, n);
   UNROLLED(strip, UNITS_M) {
     Addends addends[STORES];
-    vec4 scales[STORES];
+    float row_scales[STORES];
     UNROLLED(i, STORES) {
-      const uvec2 target = target_of(corner, strip, THREAD + i * THREADS);
-      addends[i] = fetch_addends(target.x, target.y);
-      scales[i] = scales_of(target);
+      const uint m = target_of(corner, strip, THREAD + i * THREADS).x;
+      addends[i] = Addends(BIAS_REPEATS ? bias : fetch_bias_quad(m, n), fetch_add_quad(m, n));
+      row_scales[i] = row_scale(m);
     }
     barrier();
     UNROLLED(j, UNITS_N)
@@ -190,7 +197,7 @@ void store_tile(uvec2 corner, uvec3 seat) {
         const uint at = quad / QUADS * STRIP_PITCH + quad % QUADS;
         vec4 total = staged_sums(at);
         UNROLLED(part, DEEP - 1) total += staged_sums(at + (part + 1) * STRIP);
-        total = finish_quad(target.x, target.y, total * scales[i], addends[i]);
+        total = finish_quad(target.x, target.y, total * (scales * row_scales[i]), addends[i]);
 #ifdef FUSED
         cache_quad(cell_of(target.x), target.y, total);
 #endif

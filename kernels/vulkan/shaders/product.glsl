@@ -80,12 +80,18 @@ bool whole_tile = false;
 
 int columns_left(uint m, uint n) { return whole_tile ? 4 : m < M ? remaining(N, n) : 0; }
 
+vec4 fetch_bias_quad(uint m, uint n) {
+  if (!bias_present) return vec4(0);
+  return read4_bias(place(BIAS, m, n), operands[BIAS].column, columns_left(m, n));
+}
+
+vec4 fetch_add_quad(uint m, uint n) {
+  if (!add_present) return vec4(0);
+  return read4_add(place(ADD, m, n), operands[ADD].column, columns_left(m, n));
+}
+
 Addends fetch_addends(uint m, uint n) {
-  Addends addends = Addends(vec4(0), vec4(0));
-  const int left = columns_left(m, n);
-  if (bias_present) addends.before = read4_bias(place(BIAS, m, n), operands[BIAS].column, left);
-  if (add_present) addends.after = read4_add(place(ADD, m, n), operands[ADD].column, left);
-  return addends;
+  return Addends(fetch_bias_quad(m, n), fetch_add_quad(m, n));
 }
 
 vec4 finish_quad(uint m, uint n, vec4 sums, Addends addends) {
