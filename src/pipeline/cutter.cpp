@@ -15,8 +15,8 @@ constexpr int trail = frames_in(0.4);
 constexpr int look_back = longest_kept_pause + frames_in(1.0);
 constexpr int shortest_speech = 3;
 
-constexpr double spare_seconds = 1;  // A window is cut this far before the longest,
-constexpr double least_share = 0.6;  // or earlier at a better pause, down to this share of it.
+constexpr double spare_seconds = 0.3;  // A window is cut this far before the longest,
+constexpr double least_share = 0.6;    // or earlier at a better pause, down to this share of it.
 constexpr int longest_wait = frames_in(120.0);  // For more speech to fill a window with.
 
 constexpr float loud_level = 0.01F;

@@ -1,6 +1,7 @@
 #include "models/whisper/decode/capacity.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "models/whisper/decode/search.h"
 #include "models/whisper/network/encoder.h"
@@ -13,11 +14,12 @@ using kernels::DeviceKind;
 constexpr int start_tokens = 4;
 constexpr int usual_best_of = 5;
 constexpr size_t large_memory = size_t{32} << 30;
+constexpr int large_batch = 128;
 
 int default_batch(const kernels::DeviceInfo& info) {
   switch (info.kind) {
     case DeviceKind::discrete_gpu:
-      return info.memory_bytes >= large_memory ? 128 : 32;
+      return info.memory_bytes >= large_memory ? large_batch : 32;
     case DeviceKind::cpu:
       // A few windows already make a CPU's step bound by arithmetic; more would only cost memory.
       return std::clamp(info.threads + 1, 2, 8);
@@ -95,7 +97,7 @@ Capacity plan_capacity(const kernels::Device& device, const NetworkWeights& weig
                                                                                   : 16,
                        info.max_buffer_bytes / hidden_bytes(config, activation));
 
-  for (int batch = request.batch > 0 ? request.batch : default_batch(info);; --batch) {
+  const auto fitting = [&](int batch, size_t bytes) -> std::optional<Capacity> {
     Capacity capacity = capacity_for(batch, request.beam_size);
     capacity.encoder_batch = std::clamp(static_cast<int>(encoder_batch), 1, (batch + 1) / 2);
     const kernels::MemorySpec spec = memory_spec(weights, capacity.slots(), request.beam_size);
@@ -104,10 +106,17 @@ Capacity plan_capacity(const kernels::Device& device, const NetworkWeights& weig
                  static_cast<size_t>(capacity.decoder.cells) * config.width * cache);
     const size_t total = working_bytes(config, capacity, activation, cache) +
                          (capacity.slots() * AudioMemory::bytes_per_slot(device, spec));
-    if (batch == 1 || (capacity.slots() <= device.max_slots(spec) &&
-                       largest <= info.max_buffer_bytes && total <= request.bytes)) {
-      return capacity;
-    }
+    const bool fits = capacity.slots() <= device.max_slots(spec) &&
+                      largest <= info.max_buffer_bytes && total <= bytes;
+    return fits || batch == 1 ? std::optional(capacity) : std::nullopt;
+  };
+
+  int batch = request.batch > 0 ? request.batch : default_batch(info);
+  // A larger batch is a little faster still, which is worth only a small share of the memory.
+  if (request.batch <= 0 && batch == large_batch && fitting(2 * batch, info.memory_bytes / 6))
+    batch *= 2;
+  for (;; --batch) {
+    if (const auto capacity = fitting(batch, request.bytes)) return *capacity;
   }
 }
 

@@ -91,7 +91,7 @@ class Decoder {
 // The most rows of one window that `align` takes: its tokens and those that start it.
 inline constexpr int max_alignment_rows = 256;
 // A GPU takes little longer for this many windows than for one.
-inline constexpr int max_alignment_batch = 4;
+inline constexpr int max_alignment_batch = 8;
 
 // A checkpoint that names no alignment heads gets half of all heads, which would be slow. An even
 // sample of them averages to much the same.

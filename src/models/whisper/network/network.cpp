@@ -10,7 +10,8 @@ Tensor project(Program& p, const Tensor& x, const Linear& w) {
   return p.linear(x, w.weight, {.bias = w.bias});
 }
 
-// The residual stream is f32 and updated in place: real models take it far beyond f16's precision.
+// The residual stream is updated in place. It is usually f32, since real models add small terms to
+// values of several hundred.
 void add_projection(Program& p, const Tensor& stream, const Tensor& x, const Linear& w) {
   p.linear(x, w.weight, {.bias = w.bias, .add = stream, .out = stream});
 }
@@ -31,15 +32,17 @@ void add_mlp(Program& p, const Tensor& x, const MlpWeights& w) {
   add_projection(p, x, hidden, w.down);
 }
 
-Tensor convolve(Program& p, const Tensor& x, const Linear& w, int stride, const Tensor& add = {}) {
-  return p.linear(p.unfold(x, 3, stride), w.weight, {.bias = w.bias, .gelu = true, .add = add});
+Tensor convolve(Program& p, const Tensor& x, const Linear& w, int stride, kernels::DType type,
+                const Tensor& add = {}) {
+  return p.linear(p.unfold(x, 3, stride), w.weight,
+                  {.bias = w.bias, .gelu = true, .add = add, .type = type});
 }
 
 }  // namespace
 
 Tensor encode(Program& p, const NetworkWeights& w, const Tensor& mel) {
-  const Tensor features = convolve(p, mel, w.convolution1, 1);
-  const Tensor x = convolve(p, features, w.convolution2, 2, w.audio_positions);
+  const Tensor features = convolve(p, mel, w.convolution1, 1, w.activation);
+  const Tensor x = convolve(p, features, w.convolution2, 2, w.encoder_stream, w.audio_positions);
   for (const EncoderLayer& layer : w.encoder) {
     const auto [q, k, v] = project_qkv(p, x, layer.attention);
     add_projection(p, x, p.attention(q, k, v), layer.attention.out);

@@ -163,6 +163,8 @@ NetworkWeights load_weights(const Checkpoint& checkpoint, const kernels::Device&
   const Loader load_rounded(checkpoint, device, format, rounding);
   NetworkWeights w{.config = config};
   w.activation = format == WeightFormat::f32 ? DType::f32 : device.info().activation;
+  // Products in 8 bits are twenty times coarser than f16, and wait for the stream's traffic.
+  if (rounding != Rounding::none) w.encoder_stream = w.activation;
   w.cache = format == WeightFormat::f32 ? DType::f32 : DType::f16;
   w.encoder.resize(config.encoder_layers);
   w.decoder.resize(config.decoder_layers);

@@ -50,6 +50,7 @@ struct DecoderLayer {
 struct NetworkWeights {
   ModelConfig config;
   kernels::DType activation = kernels::DType::f32;
+  kernels::DType encoder_stream = kernels::DType::f32;
   kernels::DType cache = kernels::DType::f16;
   bool rounded_memory = false;  // As MemorySpec::rounded.
 
