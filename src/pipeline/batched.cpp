@@ -41,7 +41,7 @@ struct Piece {
 
 using Pieces = std::list<Piece>;
 
-bool is_last_chance(const Piece& piece) { return piece.plain || piece.attempt == most_attempts; }
+bool is_last_chance(const Piece& piece) { return piece.plain || piece.attempt >= most_attempts; }
 
 // Only a likely text will be believed, so it is worth one try.
 bool is_unheard(const Window& window) {
@@ -310,6 +310,10 @@ class Batched {
           phrase.language.empty() || job_.language_named ? result.language : phrase.language;
       for (Segment& segment : maker.make(phrase)) {
         if (was_reported({segment.start, segment.end})) continue;
+        if (segment.start < resumed_at_ - shortest_phrase) {
+          retry_unreported(piece, segment.end);
+          continue;
+        }
         segment.start = std::max(segment.start, resumed_at_);
         segment.speaker = piece.window.speaker;
         if (!job_.language_named) segment.language = language;
@@ -334,6 +338,14 @@ class Batched {
                        .plain = whole,
                        .counted = true});
     submit(pieces_.back());
+  }
+
+  // Another release or device may have ended its segments elsewhere, so that one of ours begins in
+  // text that was reported. Only the rest of it is decoded again.
+  void retry_unreported(const Piece& piece, double end) {
+    const Window& window = piece.window.audio;
+    Window rest = window.slice(window.frames_before(resumed_at_), window.frames_before(end));
+    if (rest.seconds() >= shortest_phrase) retry(piece, std::move(rest), piece.pace);
   }
 
   [[nodiscard]] double frontier() const {

@@ -34,6 +34,12 @@ bool Window::certain() const {
 
 int Window::frame_at(double inside) const { return std::clamp(frames_in(inside), 0, size() - 1); }
 
+int Window::frames_before(double on_clock) const {
+  return static_cast<int>(std::ranges::count_if(frames, [&](const Frame& frame) {
+    return origin + (static_cast<double>(frame.index) * frame_seconds) < on_clock;
+  }));
+}
+
 Span Window::on_clock(Span inside) const {
   constexpr double nudge = 1e-6;  // A time on a splice belongs to the side that the span is on.
   const auto map = [&](double time, double towards) {

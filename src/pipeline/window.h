@@ -53,6 +53,7 @@ struct Window {
   [[nodiscard]] bool silent() const;
   [[nodiscard]] bool certain() const;               // That some of it is speech.
   [[nodiscard]] int frame_at(double inside) const;  // The nearest that there is.
+  [[nodiscard]] int frames_before(double on_clock) const;
   [[nodiscard]] Span on_clock(Span inside) const;
   [[nodiscard]] Span on_clock() const { return on_clock({0, seconds()}); }
   // How much of this the detector is sure of.

@@ -98,6 +98,22 @@ TEST(MissedSpeech, IsDecodedAgain) {
   }
 }
 
+TEST(Resuming, WritesNothingTwiceWhenASegmentSpansThePosition) {
+  const Signal signal = talk(3);
+  const double third = seconds(signal) / 3;
+  Scripted model([&](Asked request, size_t) {
+    if (length_of(request) < 1.5 * third)
+      return answer(request, {{0, " second one.", length_of(request)}});
+    return answer(request, {{0, " first one second one.", 2 * third - 0.5},
+                            {2 * third, " third one.", 3 * third - 0.5}});
+  });
+  const auto from = [&](double position) {
+    return model.run(Samples{signal}, {.resume = ResumePoint{position, "en", {}}}).text();
+  };
+  EXPECT_EQ(from(third - 0.2), " second one. third one.");
+  EXPECT_EQ(from(2 * third - 0.8), " third one.");
+}
+
 TEST(MissedSpeech, IsNamedWhenNothingHelps) {
   Scripted model([](Asked request, size_t) { return answer(request, {}); });
   const Signal signal = join({zeros(60), sentence()});
