@@ -111,9 +111,10 @@ LoadOptions plan_load(const kernels::Device& device, const StoredModel& model,
   if (needed(format) > unused()) {
     throw Error(ErrorCode::out_of_memory,
                 fmt::format("{} with {} weights needs about {} MB, and {} MB may be used on {}; "
-                            "choose a smaller model{}",
-                            model.traits().name, format_name(format), needed(format) / megabyte,
-                            unused() / megabyte, info.id,
+                            "{}choose a smaller model{}",
+                            model.traits().name, format_name(format),
+                            (needed(format) + megabyte - 1) / megabyte, unused() / megabyte,
+                            info.id, options.max_memory > 0 ? "allow more memory, or " : "",
                             format >= model.narrowest_safe() ? "" : " or narrower weights"));
   }
   // Rounding was found harmless in models this wide. Narrower ones have not been measured.
