@@ -96,7 +96,11 @@ def test_an_unfinished_recording_is_resumed(run, tmp_path):
     (tmp_path / "é.txt.harken-part").write_text(GREETING + "\n")
     assert "Resuming" in run().err
     assert not [*tmp_path.glob("*harken-part"), *tmp_path.glob("*edited*")]
-    assert (tmp_path / "é.txt").read_text() == (GREETING + "\n") * 4
+    # The toy greets once in whatever it hears. That release ended its first window at 28.96 s, so
+    # the rest of our longer one is heard too, and then the other three.
+    assert (tmp_path / "é.txt").read_text() == (GREETING + "\n") * 5
+    cues = [line for line in (tmp_path / "é.srt").read_text().splitlines() if "-->" in line]
+    assert cues[0].startswith("00:00:00,040") and "00:00:28,960" <= cues[1] < "00:00:30" < cues[2]
 
 
 def test_files_of_a_newer_release_are_not_misread(harken, run, tmp_path):
