@@ -78,7 +78,11 @@ def test_only_a_few_files_with_a_large_index_are_open_at_once(toy_server, tmp_pa
 
 
 def test_an_upload_that_made_way_loses_and_repeats_nothing(toy_server):
+    # Each wait spans some 150 windows, which take minutes under ThreadSanitizer.
+    patience = 900
+
     def outline(connection):
+        connection.settimeout(patience)
         status, answer = reply(connection)
         assert (status, answer["duration"], answer["warnings"]) == (200, 240, [])
         times = [time for s in answer["segments"] for time in (s["start"], s["end"])]
@@ -91,5 +95,5 @@ def test_an_upload_that_made_way_loses_and_repeats_nothing(toy_server):
         with ExitStack() as long_work:
             start(server, long_work, [hum(3600)] * 16)
             crowd = start(server, stack, [hum(240)] * 19, **detailed)
-            wait_until(lambda: "to let others start" in server.log)
+            wait_until(lambda: "to let others start" in server.log, patience)
         assert [outline(connection) for connection in crowd] == [alone] * len(crowd)

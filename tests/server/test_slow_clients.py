@@ -94,13 +94,14 @@ def test_slow_clients_block_neither_formatting_nor_stopping(toy_server):
 
         working = stack.enter_context(server.connect(form(hum(36000), **GREET)))
         streaming = stack.enter_context(server.connect(form(hum(36000), stream="true", **GREET)))
-        assert streaming.recv(12) == b"HTTP/1.1 200"
+        events = stack.enter_context(streaming.makefile("rb"))
+        assert events.read(12) == b"HTTP/1.1 200"
+        assert any(b"Hello." in event for event in events)
         server.process.terminate()
         drip_until_answered([*http, speaker])
         assert [reply(connection)[0] for connection in [*http, working]] == [503] * (len(http) + 1)
         assert wyoming_event(speaker.makefile("rb"))[1]["code"] == "503"
-        events = streaming.makefile("rb").read()
-        assert events.index(b"Hello.") < events.index(b"had to stop")
+        assert b"had to stop" in events.read()
         assert server.process.wait(120) == 0
 
 
