@@ -20,6 +20,12 @@ def start(server, stack, uploads, **fields):
     return sent
 
 
+def await_text(connection, windows=1):
+    with connection.makefile("rb") as events:
+        for _ in range(windows):
+            assert any(b"Hello." in line for line in events)
+
+
 def mp3(seconds, folder):
     ffmpeg("-i", "-", "-ar", 8000, "-b:a", "8k", folder / "a.mp3", stdin=hum(seconds))
     return (folder / "a.mp3").read_bytes()
@@ -63,9 +69,6 @@ def test_only_a_few_files_with_a_large_index_are_open_at_once(toy_server, tmp_pa
     at, padding = m4a.rindex(b"moov") - 4, struct.pack(">I4s", 2 << 20, b"free").ljust(2 << 20)
     heavy = m4a[:at] + struct.pack(">I", len(m4a) - at + len(padding)) + m4a[at + 4 :] + padding
 
-    def await_text(connection):
-        assert any(b"Hello." in line for line in connection.makefile("rb"))
-
     with toy_server() as server, ExitStack() as stack:
         running = start(server, stack, [heavy] * 4, stream="true")
         for connection in running:
@@ -78,7 +81,7 @@ def test_only_a_few_files_with_a_large_index_are_open_at_once(toy_server, tmp_pa
 
 
 def test_an_upload_that_made_way_loses_and_repeats_nothing(toy_server):
-    # Each wait spans some 150 windows, which take minutes under ThreadSanitizer.
+    # A wait can span some 150 windows, which take minutes under ThreadSanitizer.
     patience = 900
 
     def outline(connection):
@@ -93,7 +96,10 @@ def test_an_upload_that_made_way_loses_and_repeats_nothing(toy_server):
     with toy_server() as server, ExitStack() as stack:
         alone = outline(server.connect(form(hum(240), **GREET, **detailed)))
         with ExitStack() as long_work:
-            start(server, long_work, [hum(3600)] * 16)
+            # Only uploads that are two minutes in move to the places for long work. These must
+            # fill them all at once, or some of the crowd could finish early and leave none waiting.
+            for connection in start(server, long_work, [hum(3600)] * 16, stream="true"):
+                await_text(connection, windows=5)
             crowd = start(server, stack, [hum(240)] * 19, **detailed)
             wait_until(lambda: "to let others start" in server.log, patience)
         assert [outline(connection) for connection in crowd] == [alone] * len(crowd)
