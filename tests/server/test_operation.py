@@ -199,6 +199,8 @@ def test_mixed_requests_leave_nothing_behind(harken, tmp_path, count):
         def handles():
             return len(os.listdir(own / "task")), len(os.listdir(own / "fd"))
 
+        # The thread that accepts may still be opening descriptors when the port is announced.
+        wait_until(lambda: all("S (sleeping)" in t.read_text() for t in own.glob("task/*/status")))
         at_rest = handles()
 
         def resident_after(numbers):
