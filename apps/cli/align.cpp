@@ -88,16 +88,16 @@ int run_align(Arguments arguments) {
   const Transcript timed = align(script, hear(recording, request));
   stop_if_interrupted();
   std::ranges::for_each(timed.warnings, warn);
+  bool succeeded = !timed.incomplete;
   if (prints(request.outputs)) {
     print(render(timed, request.outputs.formats.front(), request.outputs.options));
   } else {
-    const auto announce = [](const fs::path& wanted, const fs::path& written) {
-      warn_if_displaced(wanted, written);
-      note("Wrote " + base::path_text(written));
+    const auto announce = [&](const fs::path& wanted, const fs::path& written) {
+      succeeded &= announce_output(request.outputs, wanted, written);
     };
     archive::Saver(request.outputs, announce, &interrupted()).save(text, timed, recording);
   }
-  return timed.incomplete ? failure_status : success_status;
+  return succeeded ? success_status : failure_status;
 }
 
 }  // namespace harken::cli

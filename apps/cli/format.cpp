@@ -42,12 +42,11 @@ int run_format(Arguments arguments) {
   if (inputs.empty()) usage_error("name a transcript, as in 'harken format talk.json -f srt'");
   check_destination(settings, inputs.size());
 
-  const auto announce = [](const fs::path& wanted, const fs::path& written) {
-    warn_if_displaced(wanted, written);
-    note("Wrote " + base::path_text(written));
+  int status = success_status;
+  const auto announce = [&](const fs::path& wanted, const fs::path& written) {
+    if (!announce_output(settings, wanted, written)) status = failure_status;
   };
   archive::Saver saver(settings, announce, &interrupted());
-  int status = success_status;
   for (const std::string& input : inputs) {
     stop_if_interrupted();
     try {

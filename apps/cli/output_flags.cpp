@@ -24,11 +24,15 @@ void set_destination(const std::string& typed, bool formats_chosen, archive::Out
   const std::optional<Format> format = format_of(path);
   settings.folder = path;
   settings.file_name.clear();
-  if (trimmed(typed) == "-") {
+  std::error_code ignored;
+  if (trimmed(typed) == "-" || path == "/dev/stdout") {
     if (settings.formats.size() > 1) usage_error("standard output takes one format; name a folder");
     settings.folder.reset();
     settings.file_name = "-";
-  } else if (std::error_code ignored; format && !fs::is_directory(path, ignored)) {
+  } else if (fs::is_other(path, ignored)) {
+    usage_error(base::path_text(path) +
+                " is a pipe or a device; write -o - and redirect the output");
+  } else if (format && !fs::is_directory(path, ignored)) {
     if (formats_chosen && settings.formats != std::vector{*format}) {
       usage_error("-f disagrees with the extension of " + base::path_text(path) +
                   "; leave it out, or end a folder's name with /");
@@ -63,6 +67,20 @@ void check_destination(const archive::Outputs& outputs, size_t inputs) {
   if (outputs.file_name.empty() || inputs == 1) return;
   usage_error("-o " + outputs.file_name +
               " takes one input; for more, name a folder that ends in /");
+}
+
+bool announce_output(const archive::Outputs& outputs, const fs::path& wanted,
+                     const fs::path& written) {
+  warn_if_displaced(wanted, written);
+  note("Wrote " + base::path_text(written));
+  if (written == wanted || outputs.file_name.empty()) return true;
+  report_named_file_kept(outputs);
+  return false;
+}
+
+void report_named_file_kept(const archive::Outputs& outputs) {
+  report_error(outputs.file_name +
+               " holds something else, and was kept; remove it, or pass --overwrite");
 }
 
 void add_output_flags(Flags& flags, archive::Outputs& settings) {

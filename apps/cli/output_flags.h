@@ -17,4 +17,10 @@ void add_output_flags(Flags& flags, archive::Outputs& settings);
 // Throws a usage error if -o names a file or standard output, and there is more than one input.
 void check_destination(const archive::Outputs& outputs, size_t inputs);
 
+// Says where an output went. Returns false if -o named a file and the output is not in it, so that
+// a script does not go on with what that file holds.
+bool announce_output(const archive::Outputs& outputs, const fs::path& wanted,
+                     const fs::path& written);
+void report_named_file_kept(const archive::Outputs& outputs);
+
 }  // namespace harken::cli

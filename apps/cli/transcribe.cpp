@@ -61,6 +61,8 @@ class Report {
     }
   }
 
+  [[nodiscard]] bool met_taken_name() const { return renamed_ > 0; }
+
   void summarise(const archive::Summary& summary) {
     std::string line = "Transcribed " + counted(summary.done, "file");
     if (summary.done > 0) line += ": " + pace_;
@@ -86,10 +88,12 @@ class Report {
     for (const fs::path& path : result.written) {
       written += (written.empty() ? "" : ", ") + base::path_text(path);
     }
-    if (!result.taken_name.empty() && ++renamed_ <= renamings_told) {
+    const bool tells = !result.taken_name.empty() && ++renamed_ <= renamings_told;
+    if (written.empty()) return;
+    if (tells) {
       warn(fmt::format("wrote {} for {}, as the name '{}' is taken", written, result.name,
                        result.taken_name));
-    } else if (!written.empty() && alone_) {
+    } else if (alone_) {
       note("Wrote " + written);
     }
   }
@@ -149,9 +153,11 @@ int run_transcribe(Arguments arguments) {
     note(summary.resumable ? "Interrupted. Run the same command again to go on." : "Interrupted.");
     return base::interrupted_status();
   }
+  const bool displaced = !request.outputs.file_name.empty() && report.met_taken_name();
+  if (displaced) report_named_file_kept(request.outputs);
   // A window of our own stays open until the user closes it.
   if (!base::owns_window()) base::announce_exit();
-  return summary.failed == 0 ? success_status : failure_status;
+  return summary.failed == 0 && !displaced ? success_status : failure_status;
 }
 
 }  // namespace harken::cli

@@ -118,8 +118,11 @@ class Run::State {
             destinations_.place(Recording(source, Part::asked_by(request_.transcribe)));
         if (!placement.missing.empty()) return queue_.push_back(&source);
         ResumeLog::discard_if_spent(placement);
-        observer_.on_result(
-            {.name = source.name(), .status = Result::Status::skipped, .doubt = placement.doubt});
+        const std::string named = stem_choice(request_.outputs.file_name, 0);
+        observer_.on_result({.name = source.name(),
+                             .status = Result::Status::skipped,
+                             .taken_name = named == placement.stem ? "" : named,
+                             .doubt = placement.doubt});
       });
     }
     // One that cannot be made is reported once, and before the model loads.

@@ -19,6 +19,7 @@ def test_the_extension_gives_the_format_and_a_dash_prints(desk: Desk) -> None:
     assert subtitles.startswith("1\n00:00:00,") and GREETING in subtitles
     assert "already done" in desk.transcribe("a.wav", "-o", "new/Talk.SRT", "-f", "srt").err
     assert desk.transcribe("a.wav", "-qo", "-", "-f", "srt").out == subtitles
+    assert desk.transcribe("a.wav", "-o", "/dev/stdout", "-f", "srt").out == subtitles
     assert visible(desk) == ["a.wav", "new"]
 
 
@@ -35,12 +36,26 @@ def test_it_replaces_other_work_only_with_overwrite(desk: Desk) -> None:
     desk.record("a.wav", 1)
     desk.record("b.wav", 2)
     (desk / "x.json").write_text("mine")
-    assert "x.2.json" in desk.transcribe("a.wav", "-o", "x.json").err
-    assert "already done" in desk.transcribe("a.wav", "-o", "x.json").err
+    for said in ("x.2.json", "already done"):
+        result = desk.transcribe("a.wav", "-o", "x.json", check=False)
+        assert result.code == 1 and said in result.err and "x.json holds something" in result.err
     assert ((desk / "x.json").read_text(), duration(desk / "x.2.json")) == ("mine", 1)
     desk.transcribe("b.wav", "-o", "x.2.json", "--overwrite")
     assert duration(desk / "x.2.json") == 2
     assert "warning" not in desk.transcribe("a.wav", "-o", "x.2.txt").err
+
+
+def test_format_and_align_fail_when_the_named_file_is_kept(desk: Desk) -> None:
+    desk.record("a.wav")
+    desk.transcribe("a.wav", "-o", "a.json")
+    (desk / "script.txt").write_text(GREETING)
+    for command in (["format", "a.json"], ["align", *desk.flags, "a.wav", "script.txt"]):
+        (desk / "x.srt").write_text("mine")
+        result = desk.run(*command, "-o", "x.srt", check=False)
+        assert result.code == 1 and "--overwrite" in result.err
+        assert (desk / "x.srt").read_text() == "mine"
+        desk.run(*command, "-o", "x.srt", "--overwrite")
+        assert GREETING in (desk / "x.srt").read_text()
 
 
 def test_align_takes_a_name_too(desk: Desk) -> None:
@@ -64,6 +79,7 @@ def test_a_folder_may_have_a_formats_extension(desk: Desk) -> None:
         ("a.wav -o x.srt -f vtt", "disagrees"),
         ("a.wav -f srt,txt -o x.srt", "disagrees"),
         ("a.wav -o - -f all", "one format"),
+        ("a.wav -o /dev/null", "redirect"),
         ("a.wav b.wav -o x.srt", "one input"),
         ("a.wav b.wav -o -", "one input"),
         (". -o x.srt", "one input"),
