@@ -25,11 +25,13 @@ using Lines = std::vector<std::string>;
 // Variables whose values are shown, and those of which the report says only that they are set.
 constexpr std::array shown_variables{"HARKEN_MASK", "HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE",
                                      "HF_HUB_DOWNLOAD_TIMEOUT"};
-constexpr std::array private_variables{"HARKEN_CACHE",        "HARKEN_API_KEY",   "HF_HOME",
-                                       "HF_HUB_CACHE",        "HF_ENDPOINT",      "HF_TOKEN",
-                                       "HTTPS_PROXY",         "https_proxy",      "SSL_CERT_FILE",
-                                       "VK_DRIVER_FILES",     "VK_ICD_FILENAMES", "OCL_ICD_VENDORS",
-                                       "CUDA_VISIBLE_DEVICES"};
+constexpr std::array private_variables{
+    "HARKEN_MODEL",        "HARKEN_SPEAKER_MODEL", "HARKEN_SEGMENTATION_MODEL",
+    "HARKEN_CACHE",        "HARKEN_API_KEY",       "HF_HOME",
+    "HF_HUB_CACHE",        "HF_ENDPOINT",          "HF_TOKEN",
+    "HTTPS_PROXY",         "https_proxy",          "SSL_CERT_FILE",
+    "VK_DRIVER_FILES",     "VK_ICD_FILENAMES",     "OCL_ICD_VENDORS",
+    "CUDA_VISIBLE_DEVICES"};
 
 void row(std::string_view label, std::string_view text) {
   print(fmt::format("  {:<14}{}\n", label, text));

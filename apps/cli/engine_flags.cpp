@@ -25,6 +25,15 @@ std::string rate_text(double flops, double bytes, double seconds) {
 
 }  // namespace
 
+void add_model_dir_flag(Flags& flags) {
+  flags.value("--model-dir", "DIR", "Download models to this folder, and look for them there",
+              [](const std::string& typed) {
+                if (trimmed(typed).empty()) usage_error("name a folder");
+                base::set_environment("HF_HUB_CACHE",
+                                      base::path_text(fs::absolute(typed_path(typed))));
+              });
+}
+
 void add_model_flags(Flags& flags, EngineOptions& options, std::vector<std::string>* every_model) {
   const options::Table rows = options::table(options);
   flags.value("-m,--model", "MODEL", std::string(find(rows, "model").help),
@@ -32,12 +41,7 @@ void add_model_flags(Flags& flags, EngineOptions& options, std::vector<std::stri
                 options.model = base::path_text(typed_path(typed));
                 if (every_model) every_model->push_back(options.model);
               });
-  flags.value("--model-dir", "DIR", "Download models to this folder, and look for them there",
-              [](const std::string& typed) {
-                if (trimmed(typed).empty()) usage_error("name a folder");
-                base::set_environment("HF_HUB_CACHE",
-                                      base::path_text(fs::absolute(typed_path(typed))));
-              });
+  add_model_dir_flag(flags);
   flags.toggle("--fp16", "", [&](bool on) { options.weights = on ? Weights::f16 : Weights::f32; });
   add_option(flags, find(rows, "weights"));
 }

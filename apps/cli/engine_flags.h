@@ -6,7 +6,8 @@
 
 namespace harken::cli {
 
-// --model and --weights. The last -m is the model; `every_model` collects them all.
+void add_model_dir_flag(Flags& flags);
+// That, --model and --weights. The last -m is the model; `every_model` collects them all.
 void add_model_flags(Flags& flags, EngineOptions& options,
                      std::vector<std::string>* every_model = nullptr);
 // --device and --threads.

@@ -96,7 +96,9 @@ struct Flags::State {
       if (word.size() < 2 || word[0] != '-' || (!option && is_taken(base::text_path(word)))) {
         inputs.push_back(word);
       } else if (!option) {
-        if (find("-m") || find("-o")) refuse_foreign_flag(word);
+        if (find("-m") || find("-o"))
+          refuse_foreign_flag(word,
+                              [this](const std::string& ours) { return find(ours) != nullptr; });
         if (find("-o")) refuse_glued_output(word);
         options.push_back(word);
       } else if (option->get_expected_min() > 0) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "harken/kernels/device.h"
 #include "values.h"
@@ -27,6 +28,49 @@ constexpr std::pair<std::string_view, std::string_view> python_flags[]{
     {"append-punctuations", "nothing, as punctuation always stays with its word"},
 };
 
+// Those that only whisper.cpp's server has: the long name, the letters and what to do.
+constexpr std::array<std::string_view, 3> server_flags[]{
+    {"convert", "", "leave it out, as the server reads every format"},
+    {"tmp-dir", "", "set TMPDIR"},
+    {"inference-path", "", "the route is always /inference"},
+    {"request-path", "", "the routes have no prefix"},
+    {"public", "", "the server has a page of its own"},
+    {"print-realtime", "pr", "leave it out, as the server prints no transcripts"},
+    {"no-context", "nc", "leave it out, as no request is prompted with another's text"},
+    {"no-language-probabilities", "nlp", "send no_language_probabilities as a field of /inference"},
+};
+
+// A word that begins with a dash.
+struct Spelling {
+  bool is_long;
+  std::string name;
+
+  [[nodiscard]] bool is(std::string_view long_name, std::string_view letters) const {
+    return name == (is_long ? long_name : letters);
+  }
+};
+
+// Whether the command can do what `ours` says, which begins with a flag or else is in words.
+bool can_follow(std::string_view ours, const std::function<bool(const std::string&)>& has_flag) {
+  return !ours.starts_with('-') || has_flag(std::string(ours.substr(0, ours.find_first_of(" ,"))));
+}
+
+std::string advice_for_server(const Spelling& typed) {
+  for (const auto& [name, letters, advice] : server_flags) {
+    if (typed.is(name, letters)) return std::string(advice);
+  }
+  whisper_cpp::Settings unused;
+  for (const whisper_cpp::Parameter& theirs : parameters(unused)) {
+    if (!typed.is(theirs.name, theirs.letters)) continue;
+    if (theirs.support != whisper_cpp::Parameter::Support::honoured)
+      return fmt::format("leave it out, as {}", theirs.help);
+    std::string field(theirs.name);
+    std::ranges::replace(field, '-', '_');
+    return fmt::format("send {} as a field of /inference", field);
+  }
+  return {};
+}
+
 bool names_number(const std::string& name, const std::string& number) {
   for (size_t at = 0; (at = name.find_first_of(digits, at)) != name.npos;) {
     const size_t end = name.find_first_not_of(digits, at);
@@ -38,34 +82,46 @@ bool names_number(const std::string& name, const std::string& number) {
 
 }  // namespace
 
-void refuse_foreign_flag(const std::string& word) {
+void refuse_foreign_flag(const std::string& word,
+                         const std::function<bool(const std::string&)>& has_flag) {
   const bool is_long = word.starts_with("--");
   // Switches may come before a letter, as in -qosrt.
   const size_t start = is_long ? 2 : std::min(word.find_first_not_of("-q"), word.size());
-  std::string name = base::lower_case(word.substr(start, word.find('=') - start));
-  std::ranges::replace(name, '_', '-');
-  if (name.empty()) return;
+  Spelling typed{is_long, base::lower_case(word.substr(start, word.find('=') - start))};
+  std::ranges::replace(typed.name, '_', '-');
+  // After -q, and before "=", a single letter is our own.
+  if (typed.name.empty() || (!is_long && typed.name.size() == 1 && word != "-" + typed.name))
+    return;
 
+  const auto refuse = [&](const std::string& advice) {
+    usage_error(fmt::format("unknown option {}; {}", word, advice));
+  };
+  const bool serves = has_flag("--wyoming-port");
+  const std::string for_server = serves ? advice_for_server(typed) : "";
+  const auto advise = [&](std::string_view ours, std::string_view otherwise) {
+    if (!for_server.empty() && !(ours.starts_with('-') && can_follow(ours, has_flag)))
+      refuse(for_server);
+    if (!can_follow(ours, has_flag))
+      refuse(fmt::format("this command has nothing like it, but 'harken transcribe' has {}", ours));
+    refuse(fmt::format("{}{}{}", ours.empty() ? "leave it out" : "write ", ours, otherwise));
+  };
   for (const auto& [theirs, ours] : python_flags) {
-    if (is_long && name == theirs)
-      usage_error(fmt::format("unknown option {}; write {}", word, ours));
+    if (typed.is(theirs, "")) advise(ours, "");
   }
-  // After -q, and before "=", these letters are our own.
-  if (!is_long && name.size() == 1 && word != "-" + name) return;
   WhisperCli unused;
   for (const whisper_cpp::Parameter& theirs : whisper_cli_flags(unused)) {
-    if (name != (is_long ? theirs.name : theirs.letters)) continue;
-    usage_error(
-        fmt::format("unknown option {}; {}, or use 'harken whisper-cli'", word,
-                    theirs.ours.empty() ? "leave it out" : fmt::format("write {}", theirs.ours)));
+    if (typed.is(theirs.name, theirs.letters))
+      advise(theirs.ours, serves ? "" : ", or use 'harken whisper-cli'");
   }
+  if (!for_server.empty()) refuse(for_server);
 }
 
 void refuse_foreign_device(const std::string& typed) {
   if (typed.empty() || typed.find_first_not_of(digits) != typed.npos) return;
   if (typed.size() >= fewest_digits_in_name &&
       std::ranges::any_of(kernels::list_devices(), [&](const kernels::DeviceInfo& device) {
-        return names_number(device.name, typed);
+        return device.kind >= kernels::DeviceKind::integrated_gpu &&
+               names_number(device.name, typed);
       })) {
     return;
   }

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "flags.h"
+#include "engine_flags.h"
 #include "harken/error.h"
 #include "harken/output.h"
 #include "paths.h"
@@ -51,6 +51,7 @@ int run_models(Arguments arguments) {
       "Manages the model cache, which is shared with other Hugging Face clients. A model is "
       "also\ndownloaded when it is first used. 'pull' prints where the model is.");
   flags.toggle("--json", "List as JSON", json);
+  add_model_dir_flag(flags);
   const std::vector<std::string> words = flags.parse(arguments);
   const size_t action = words.empty() ? 0 : parse_choice(words.front(), {"list", "pull", "remove"});
   if (action == 0) {

@@ -227,7 +227,10 @@ WhisperCli parse_whisper_cli(Arguments arguments) {
   }
   if (command.karaoke && settings.max_length == 0)
     settings.max_length = whisper_cpp::usual_max_length;
-  settings.finish(command.full_json || command.scores || command.colours || command.confidence);
+  std::vector<std::string> warnings;
+  settings.finish(command.full_json || command.scores || command.colours || command.confidence,
+                  warnings);
+  std::ranges::for_each(warnings, warn);
   options::check(settings.options);
   const SearchOptions& search = settings.options.search;
   command.engine.beam_size = search.temperatures.front() > 0 ? search.best_of : search.beam_size;

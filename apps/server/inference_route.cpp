@@ -50,7 +50,7 @@ InferenceForm parse_form(FormFields fields, const TranscribeOptions& defaults) {
   take_options(fields, settings.options);
   if (settings.split_on_word && settings.max_length == 0)
     settings.max_length = whisper_cpp::usual_max_length;
-  settings.finish(verbose);
+  settings.finish(verbose, form.job.warnings);
 
   form.job.options = settings.options;
   form.job.detects = settings.detect_only || (verbose && guesses);
@@ -138,10 +138,11 @@ class InferenceReply final : public JobClient {
 
   [[nodiscard]] Json description(const Transcript& summary) const {
     const TranscribeOptions& options = form_.job.options;
-    Json about{
-        {"task", options.task == Task::translate ? "translate" : "transcribe"},
-        {"language", language_name(summary.language.empty() ? options.language : summary.language)},
-        {"duration", std::round(1000 * summary.duration) / 1000}};
+    std::string language = summary.language.empty() ? options.language : summary.language;
+    if (language.empty() && !guesses_.empty()) language = guesses_.front().first;
+    Json about{{"task", options.task == Task::translate ? "translate" : "transcribe"},
+               {"language", language_name(language)},
+               {"duration", std::round(1000 * summary.duration) / 1000}};
     if (guesses_.empty()) return about;
     about["detected_language"] = language_name(guesses_.front().first);
     about["detected_language_probability"] = guesses_.front().second;

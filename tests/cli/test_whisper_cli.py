@@ -130,7 +130,9 @@ def test_each_flag_is_taken_or_named(desk: Desk) -> None:
         return list(result.err.splitlines())
 
     absent = "harken: input file not found 'absent.wav'"
-    assert run(*HONOURED.replace("|", " ").split()) == [absent]
+    unshortened = "harken: warning: the limit on the context does not shorten the prompt"
+    assert run(*HONOURED.replace("|", " ").split()) == [unshortened, absent]
+    assert run("-mc", "64") == [absent]
     assert run("-ac", "0", "-et", "2.40", "-wt", "0.01") == [absent]
     *warnings, last = run(*IGNORED.replace("|", " ").split())
     assert [line.split()[2] for line in warnings] == [flag[0] for flag in listed(IGNORED)]
@@ -157,12 +159,33 @@ def test_harkens_own_command_never_misreads_one(desk: Desk) -> None:
         ("-f talk.wav", "no flag before it"),
         ("-d 60000 talk.wav", "--end"),
         ("--device 0 talk.wav", "cuda:N"),
-        ("serve -mc 0", "--sequential"),
+        ("-d 256 talk.wav", "--end"),  # Software drivers have such numbers in their names.
+        ("-d 512 talk.wav", "--end"),
+        ("serve -bs 2", "write --beam-size N\n"),
+        ("serve -mc 0", "send max_context as a field"),
+        ("serve --no-timestamps", "send no_timestamps as a field"),
+        ("serve -ac 512", "leave it out, as the encoder"),
+        ("serve --convert", "reads every format"),
+        ("serve -nc", "another's text"),
+        ("serve -osrt", "nothing like it"),
+        ("bench -ml 16", "nothing like it"),
         ("live -tr", "--task translate"),
     ]:
         result = desk.run(*line.split(), check=False)
         assert result.code == 2 and ours in result.err
     assert os.listdir(desk.folder) == []
+
+
+def test_a_prompt_keeps_its_end_and_no_context_drops_it(desk: Desk) -> None:
+    def said(*flags: str) -> str:
+        prompt = " ".join(map(str, range(400)))
+        return desk.run("whisper-cli", *TINY, "--prompt", prompt, *flags, "a.wav").err
+
+    save(desk / "a.wav", zeros(1))
+    assert "prompt is trimmed to the last" in said("--carry-initial-prompt")
+    assert "does not shorten the prompt" in said("-mc", "64")
+    without = said("-mc", "0")
+    assert "prompt is dropped" in without and "trimmed" not in without
 
 
 def test_a_script_gets_fresh_files_and_a_person_keeps_theirs(desk: Desk) -> None:

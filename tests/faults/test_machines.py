@@ -144,6 +144,7 @@ def test_the_doctors_report_is_fit_to_publish(harken, bare, toy, tmp_path) -> No
         "HF_HOME": str(tmp_path / "zelda"),
         "HF_HUB_CACHE": str(repository.parent),
         "HF_TOKEN": "hf_zelda",
+        "HARKEN_MODEL": "zelda",
         "HARKEN_API_KEY": "zelda",
         "HF_ENDPOINT": "http://zelda:zelda@localhost:1",
         "HTTPS_PROXY": "http://zelda:zelda@localhost:1",

@@ -432,4 +432,5 @@ def test_model_dir_takes_the_caches_place(harken, hub, tmp_path) -> None:
     harken(*flags, stdin=wav(zeros(1)), cwd=tmp_path)
     assert list((tmp_path / "kept").glob(f"models--someone--*/snapshots/*/{WEIGHTS}"))
     assert MODEL not in harken("models").out
+    assert MODEL in harken("models", "--model_dir", "kept", cwd=tmp_path).out
     harken(*flags, stdin=wav(zeros(1)), cwd=tmp_path, env={"HF_HUB_OFFLINE": 1})

@@ -35,6 +35,11 @@ def test_verbose_json(server: Server) -> None:
     assert whole["warnings"] == []
 
 
+def test_silence_gets_the_language_that_is_guessed(server: Server) -> None:
+    whole = json.loads(post(server, wav(silence(1)), response_format="verbose_json").text)
+    assert whole["segments"] == [] and whole["language"] == whole["detected_language"] != ""
+
+
 def test_formats_fields_and_errors(toy_server: Any) -> None:
     def greet(**fields: Any) -> Any:
         return post(server, hum(3), **GREET, timestamps="false", **fields)

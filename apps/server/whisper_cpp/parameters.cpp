@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "base/text.h"
 #include "harken/error.h"
@@ -75,9 +74,9 @@ Parameters parameters(Settings& settings) {
        "-f json, which names the language", into(settings.detect_only)},
       {"translate", "tr", "", "Translate into English", "--task translate",
        [&](const std::string& on) { all.task = on == "true" ? Task::translate : Task::transcribe; }},
-      {"prompt", "", "TEXT", "Context for the start", "--prompt TEXT", into(all.prompt)},
-      {"carry-initial-prompt", "", "", "Give the prompt to every window", "--hotwords TEXT",
-       into(settings.carry_prompt)},
+      {"prompt", "", "TEXT", "Context for every window", "--prompt TEXT", into(all.prompt)},
+      {"carry-initial-prompt", "", "", "Give it to every window, as Harken always does",
+       "nothing, as --prompt applies to every window", already_so},
       {"diarize", "di", "", "Label speakers by their channels", "--diarize channels",
        into(all.speakers_by_channel)},
       {"offset-t", "ot", "N", "Begin after so many milliseconds", "--start SECONDS",
@@ -112,9 +111,11 @@ Parameters parameters(Settings& settings) {
        "--logprob-threshold X", into_option(all, "logprob_threshold")},
       {"no-speech-thold", "nth", "N", "Above this, doubtful text counts as silence",
        "--no-speech-threshold X", into_option(all, "no_speech_threshold")},
-      {"max-context", "mc", "N", "Limit the earlier text in a prompt; Harken uses none",
+      {"max-context", "mc", "N", "Limit earlier text, of which Harken uses none; 0 drops --prompt",
        "nothing, as only --sequential prompts with earlier text",
-       [](const std::string& typed) { parse_integer(typed, -1, most); }},
+       [&](const std::string& typed) {
+         settings.max_context = static_cast<int>(parse_integer(typed, -1, most));
+       }},
       {"suppress-nst", "sns", "", "Suppress non-speech symbols, as Harken always does",
        "nothing, as --suppress-tokens -1 is the default", already_so},
       {"vad", "", "", "Detect speech first, as Harken always does", "--vad", into(all.vad)},
@@ -154,11 +155,16 @@ void apply(const Parameter& parameter, const std::string& spelling, const std::s
   warnings.push_back(fmt::format("{} is ignored: {}", spelling, parameter.help));
 }
 
-void Settings::finish(bool needs_tokens) {
+void Settings::finish(bool needs_tokens, std::vector<std::string>& warnings) {
   if (duration > 0) options.end = options.start + duration;
   options.search.temperatures =
       options::temperature_ladder(options.search.temperatures.front(), temperature_step);
-  if (carry_prompt) options.hotwords = std::exchange(options.prompt, {}) + " " + options.hotwords;
+  if (max_context >= 0 && !options.prompt.empty()) {
+    warnings.emplace_back(max_context == 0
+                              ? "the prompt is dropped, as the context is limited to 0 tokens"
+                              : "the limit on the context does not shorten the prompt");
+    if (max_context == 0) options.prompt.clear();
+  }
   options.word_timestamps = options.token_timestamps = needs_tokens || max_length > 0;
 }
 

@@ -34,7 +34,7 @@ struct Settings {
   TranscribeOptions options;  // Complete only after `finish`.
   double duration = 0;
   double temperature_step = 0.2;
-  bool carry_prompt = false;
+  int max_context = -1;  // In tokens, a prompt's included.
   bool detect_only = false;
   bool timestamps = true;  // Whether they are shown. They are always decoded.
   int first_number = 1;    // Of a SubRip file's cues.
@@ -42,7 +42,7 @@ struct Settings {
   bool split_on_word = false;
 
   // Works the other fields into `options`, once all parameters are set.
-  void finish(bool needs_tokens);
+  void finish(bool needs_tokens, std::vector<std::string>& warnings);
 };
 
 // The rows point into `settings`.
