@@ -68,6 +68,7 @@ choose_packages() {
   have ninja || want ninja-build
   have pkg-config || want pkg-config
   have ffmpeg || want_for_tests ffmpeg
+  have curl || want_for_tests curl
   python3 -m pip --version >/dev/null 2>&1 || want python3-pip
   # Any flavour's headers will do, and the flavours conflict.
   have curl-config || want libcurl4-openssl-dev
