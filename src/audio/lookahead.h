@@ -7,11 +7,29 @@
 #pragma once
 
 #include <cstring>
+#include <string_view>
 
 #include "audio/container.h"
 #include "base/crew.h"
 
 namespace harken::audio {
+
+// FFmpeg 7.1 doubles the frame size that it finds in a wideband Speex header. Without the header it
+// takes the mode from the rate, and gets the size right. Returns whether the rate now names the
+// mode.
+inline bool replace_speex_header(AVCodecContext& codec) {
+  constexpr size_t header_bytes = 80, mode_at = 40;
+  const std::string_view extra(reinterpret_cast<const char*>(codec.extradata),
+                               codec.extradata_size);
+  const size_t start = extra.find("Speex   ");
+  if (start == extra.npos || extra.size() - start < header_bytes) return false;
+  const uint8_t mode = codec.extradata[start + mode_at];
+  if (mode > 2) return false;
+  codec.sample_rate = 8000 << mode;
+  av_freep(static_cast<void*>(&codec.extradata));
+  codec.extradata_size = 0;
+  return true;
+}
 
 // Null where the track cannot be decoded.
 inline Owned<AVCodecContext> open_codec(const AVStream& track) {
@@ -22,7 +40,9 @@ inline Owned<AVCodecContext> open_codec(const AVStream& track) {
   codec->pkt_timebase = track.time_base, codec->max_samples = 1 << 24;
   // Some MP3 encoders wrote wrong checksums.
   if (id != AV_CODEC_ID_MP3 && id != AV_CODEC_ID_MP2) codec->err_recognition = AV_EF_CRCCHECK;
-  if (kind == nullptr || avcodec_open2(codec.get(), kind, nullptr) != 0) codec.reset();
+  const bool rate_names_mode = id == AV_CODEC_ID_SPEEX && replace_speex_header(*codec);
+  if (kind == nullptr || avcodec_open2(codec.get(), kind, nullptr) != 0) return {};
+  if (rate_names_mode) codec->sample_rate = track.codecpar->sample_rate;
   return codec;
 }
 

@@ -20,6 +20,9 @@ class TrackDecoder {
                  : codec_             ? avcodec_receive_frame(codec_.get(), frame_.get())
                                       : AVERROR(EAGAIN);
     if (status == 0) ahead_.note(*frame_);
+    // Terminators fill up a last packet of Speex, and the decoder takes them for a bad frame.
+    if (status == AVERROR_INVALIDDATA && id_ == AV_CODEC_ID_SPEEX && current_.seconds > 0)
+      return true;
     if (status == AVERROR_EOF && !unsent_) return false;
     if (status == AVERROR(EAGAIN) || status == AVERROR_EOF)
       status = feed(helpers);

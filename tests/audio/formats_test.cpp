@@ -18,7 +18,6 @@ TEST(Formats, AreReadWholeAndWithoutWarnings) {
                         {"ircam", ""},
                         {"wv", ""},
                         {"tta", ""},
-                        {"spx", ""},
                         {"mp2", ""},
                         {"aac", ""},
                         {"latm", ""},
@@ -53,6 +52,19 @@ TEST(Formats, AreReadWholeAndWithoutWarnings) {
     EXPECT_TRUE(climbs(all));
     EXPECT_NEAR(all.duration, ladder_seconds, 0.3);
     EXPECT_EQ(all.warnings, "");
+  }
+}
+
+TEST(Formats, SpeexKeepsItsPaceInEveryMode) {
+  for (const char* rate : {"8000", "16000", "32000"}) {
+    for (const char* options : {"", " -ac 2", " -frames_per_packet 3", " -cbr_quality 3"}) {
+      const Kind kind{"spx", std::string("-ar ") + rate + options};
+      SCOPED_TRACE(kind.name());
+      const Recording all = read_all(encoded(kind.bytes()));
+      EXPECT_TRUE(climbs(all));
+      EXPECT_NEAR(all.duration, ladder_seconds, 0.3);
+      EXPECT_EQ(all.warnings, "");
+    }
   }
 }
 
