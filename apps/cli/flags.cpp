@@ -5,7 +5,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
-#include "foreign_flags.h"
 #include "harken/error.h"
 #include "harken/output.h"
 #include "paths.h"
@@ -60,6 +59,7 @@ bool is_truth_value(std::string_view typed) {
 struct Flags::State {
   CLI::App app;
   std::string heading = "Options";
+  OwnAdvice own_advice = nullptr;
 
   void finish(CLI::Option* option) const {
     option->group(option->get_description().empty() ? "" : heading);
@@ -97,8 +97,8 @@ struct Flags::State {
         inputs.push_back(word);
       } else if (!option) {
         if (find("-m") || find("-o"))
-          refuse_foreign_flag(word,
-                              [this](const std::string& ours) { return find(ours) != nullptr; });
+          refuse_foreign_flag(
+              word, [this](const std::string& ours) { return find(ours) != nullptr; }, own_advice);
         if (find("-o")) refuse_glued_output(word);
         options.push_back(word);
       } else if (option->get_expected_min() > 0) {
@@ -125,6 +125,8 @@ Flags::Flags(const std::string& usage, const std::string& about, const std::stri
 }
 
 Flags::~Flags() = default;
+
+void Flags::answer_foreign_flags(OwnAdvice advice) { state_->own_advice = advice; }
 
 void Flags::heading(const std::string& title) { state_->heading = title; }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "commands.h"
+#include "foreign_flags.h"
 
 namespace harken::cli {
 
@@ -22,6 +23,7 @@ class Flags {
   Flags(const std::string& usage, const std::string& about, const std::string& footer = {});
   ~Flags();
 
+  void answer_foreign_flags(OwnAdvice advice);
   void heading(const std::string& title);
   // `set` runs once for each use, in the order in which the options were declared.
   void value(const std::string& names, const std::string& placeholder, const std::string& help,

@@ -40,20 +40,21 @@ constexpr std::array<std::string_view, 3> server_flags[]{
     {"no-language-probabilities", "nlp", "send no_language_probabilities as a field of /inference"},
 };
 
-// A word that begins with a dash.
-struct Spelling {
-  bool is_long;
-  std::string name;
-
-  [[nodiscard]] bool is(std::string_view long_name, std::string_view letters) const {
-    return name == (is_long ? long_name : letters);
-  }
-};
-
 // Whether the command can do what `ours` says, which begins with a flag or else is in words.
 bool can_follow(std::string_view ours, const std::function<bool(const std::string&)>& has_flag) {
   return !ours.starts_with('-') || has_flag(std::string(ours.substr(0, ours.find_first_of(" ,"))));
 }
+
+bool names_number(const std::string& name, const std::string& number) {
+  for (size_t at = 0; (at = name.find_first_of(digits, at)) != name.npos;) {
+    const size_t end = name.find_first_not_of(digits, at);
+    if (name.substr(at, end - at) == number) return true;
+    at = end;
+  }
+  return false;
+}
+
+}  // namespace
 
 std::string advice_for_server(const Spelling& typed) {
   for (const auto& [name, letters, advice] : server_flags) {
@@ -71,19 +72,9 @@ std::string advice_for_server(const Spelling& typed) {
   return {};
 }
 
-bool names_number(const std::string& name, const std::string& number) {
-  for (size_t at = 0; (at = name.find_first_of(digits, at)) != name.npos;) {
-    const size_t end = name.find_first_not_of(digits, at);
-    if (name.substr(at, end - at) == number) return true;
-    at = end;
-  }
-  return false;
-}
-
-}  // namespace
-
 void refuse_foreign_flag(const std::string& word,
-                         const std::function<bool(const std::string&)>& has_flag) {
+                         const std::function<bool(const std::string&)>& has_flag,
+                         OwnAdvice own_advice) {
   const bool is_long = word.starts_with("--");
   // Switches may come before a letter, as in -qosrt.
   const size_t start = is_long ? 2 : std::min(word.find_first_not_of("-q"), word.size());
@@ -96,11 +87,9 @@ void refuse_foreign_flag(const std::string& word,
   const auto refuse = [&](const std::string& advice) {
     usage_error(fmt::format("unknown option {}; {}", word, advice));
   };
-  const bool serves = has_flag("--wyoming-port");
-  const std::string for_server = serves ? advice_for_server(typed) : "";
+  const std::string own = own_advice ? own_advice(typed) : "";
   const auto advise = [&](std::string_view ours, std::string_view otherwise) {
-    if (!for_server.empty() && !(ours.starts_with('-') && can_follow(ours, has_flag)))
-      refuse(for_server);
+    if (!own.empty() && !(ours.starts_with('-') && can_follow(ours, has_flag))) refuse(own);
     if (!can_follow(ours, has_flag))
       refuse(fmt::format("this command has nothing like it, but 'harken transcribe' has {}", ours));
     refuse(fmt::format("{}{}{}", ours.empty() ? "leave it out" : "write ", ours, otherwise));
@@ -111,9 +100,9 @@ void refuse_foreign_flag(const std::string& word,
   WhisperCli unused;
   for (const whisper_cpp::Parameter& theirs : whisper_cli_flags(unused)) {
     if (typed.is(theirs.name, theirs.letters))
-      advise(theirs.ours, serves ? "" : ", or use 'harken whisper-cli'");
+      advise(theirs.ours, own_advice ? "" : ", or use 'harken whisper-cli'");
   }
-  if (!for_server.empty()) refuse(for_server);
+  if (!own.empty()) refuse(own);
 }
 
 void refuse_foreign_device(const std::string& typed) {

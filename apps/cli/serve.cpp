@@ -78,6 +78,7 @@ int serve(Arguments arguments, bool shows_page) {
   Flags flags("serve [OPTIONS]",
               "Serves a web page, OpenAI's audio and realtime APIs, and Home Assistant's Wyoming.\n"
               "Repeat -m to serve several models. The speech options are defaults for requests.");
+  flags.answer_foreign_flags(advice_for_server);
   flags.heading("Models and device");
   add_engine_flags(flags, options.engine, &options.models);
   add_speaker_model_flags(flags, options.engine);
