@@ -18,7 +18,7 @@
 namespace harken::cli {
 namespace {
 
-using whisper_cpp::already_so, whisper_cpp::into, whisper_cpp::Parameter, whisper_cpp::Parameters;
+using whisper_cpp::into, whisper_cpp::Parameter, whisper_cpp::Parameters;
 using enum Parameter::Support;
 
 constexpr const char* usual_model = "models/ggml-base.en.bin";
@@ -177,7 +177,7 @@ Parameters whisper_cli_flags(WhisperCli& command) {
        [&](const std::string& typed) { options::set(find(options::table(engine), "threads"), typed); }},
       {"processors", "p", "N", "Decode parts side by side, as Harken always does", "--batch N",
        [](const std::string& typed) { parse_integer(typed, 1, 1024); }},
-      {"flash-attn", "fa", "", "Use fused attention, as Harken always does", "", already_so},
+      {"flash-attn", "fa", "", "Use fused attention, as Harken always does"},
       {"no-gpu", "ng", "", "Use the CPU", "-d cpu", into(command.gpu, false)},
       {"device", "dev", "N", "Use this GPU, from 0", "-d cuda:N or -d vulkan:N",
        [&](const std::string& typed) {

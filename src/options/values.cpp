@@ -124,6 +124,8 @@ void store(const Option& option, const std::string& typed, T& field) {
                          typed.find_first_of(". ") == typed.npos;
     if (decimal && typed != "0,1") parse_number(typed, option.least, option.most);
     field.clear();
+    // As in openai-whisper, no times mean from the beginning.
+    if (option.form == Form::time && trimmed(typed).empty()) return field.push_back(0);
     for (const std::string& item : split(typed, ',')) store(option, item, field.emplace_back());
   } else if constexpr (std::is_same_v<T, std::vector<int>>) {
     field.clear();

@@ -30,7 +30,8 @@ def test_only_the_clips_are_heard_and_keep_their_times(harken: Any, mode: str) -
 def test_other_clips_are_another_recording(desk: Desk) -> None:
     desk.record("a.wav", 3)
     desk.transcribe("a.wav", "-o", ".")
-    assert "already done" in desk.transcribe("a.wav", "-o", ".", "--clip_timestamps", 0).err
+    for whole in "0", "":
+        assert "already done" in desk.transcribe("a.wav", "-o", ".", "--clip_timestamps", whole).err
     assert "a.wav.txt" in desk.transcribe("a.wav", "-o", ".", "--clip_timestamps", "1,2").err
 
 

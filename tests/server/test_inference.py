@@ -59,6 +59,10 @@ def test_formats_fields_and_errors(toy_server: Any) -> None:
         ignored = greet(response_format="text", audio_ctx=768, colour="red")
         first, second = json.loads(ignored.headers["Harken-Warnings"])
         assert "audio_ctx" in first and "colour" in second
+        for name in "suppress_nst", "suppress_non_speech", "carry_initial_prompt":
+            assert json.loads(greet(**{name: "true"}).text)["warnings"] == []
+            (warning,) = json.loads(greet(**{name: "false"}).text)["warnings"]
+            assert warning.startswith(f"{name} is ignored")
         for name, value in [("tinydiarize", "true"), ("translate", "maybe"), ("max_len", "x")]:
             refusal = greet(**{name: value})
             assert refusal.status == 400 and json.loads(refusal.text)["error"].startswith(name)

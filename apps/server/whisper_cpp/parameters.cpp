@@ -76,7 +76,7 @@ Parameters parameters(Settings& settings) {
        [&](const std::string& on) { all.task = on == "true" ? Task::translate : Task::transcribe; }},
       {"prompt", "", "TEXT", "Context for every window", "--prompt TEXT", into(all.prompt)},
       {"carry-initial-prompt", "", "", "Give it to every window, as Harken always does",
-       "nothing, as --prompt applies to every window", already_so},
+       "nothing, as --prompt applies to every window"},
       {"diarize", "di", "", "Label speakers by their channels", "--diarize channels",
        into(all.speakers_by_channel)},
       {"offset-t", "ot", "N", "Begin after so many milliseconds", "--start SECONDS",
@@ -117,7 +117,7 @@ Parameters parameters(Settings& settings) {
          settings.max_context = static_cast<int>(parse_integer(typed, -1, most));
        }},
       {"suppress-nst", "sns", "", "Suppress non-speech symbols, as Harken always does",
-       "nothing, as --suppress-tokens -1 is the default", already_so},
+       "nothing, as --suppress-tokens -1 is the default"},
       {"vad", "", "", "Detect speech first, as Harken always does", "--vad", into(all.vad)},
       {"vad-threshold", "vt", "N", "How sure the speech detector must be", "--vad-threshold X",
        into_option(all, "vad_threshold")},
@@ -143,7 +143,11 @@ void apply(const Parameter& parameter, const std::string& spelling, const std::s
            std::vector<std::string>& warnings) {
   try {
     const std::string value = parameter.placeholder.empty() ? truth(typed) : typed;
-    if (parameter.support == honoured) return parameter.set(value);
+    if (parameter.support == honoured) {
+      if (parameter.set) return parameter.set(value);
+      if (value == "false") warnings.push_back(spelling + " is ignored: it cannot be turned off");
+      return;
+    }
     if (is_usual(parameter, value)) return;
   } catch (const Error& error) {
     throw Error(ErrorCode::invalid_argument, spelling + ": " + error.what());

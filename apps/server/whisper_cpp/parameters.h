@@ -20,7 +20,8 @@ struct Parameter {
   std::string_view placeholder;  // Empty for a switch.
   std::string_view help;         // What it does, or why it is not honoured.
   std::string_view ours;         // How Harken's own command says it, if it can.
-  std::function<void(const std::string&)> set;  // A switch gets "true" or "false".
+  // A switch gets "true" or "false". One that asks for what Harken always does has no setter.
+  std::function<void(const std::string&)> set;
   Support support = Support::honoured;
   std::string_view usual;  // The value that asks for nothing, and so always passes.
 };
@@ -56,6 +57,5 @@ void apply(const Parameter& parameter, const std::string& spelling, const std::s
 // Setters for a row.
 std::function<void(const std::string&)> into(bool& field, bool when_on = true);
 std::function<void(const std::string&)> into(std::string& field);
-inline void already_so(const std::string& /*typed*/) {}
 
 }  // namespace harken::whisper_cpp
