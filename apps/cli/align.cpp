@@ -93,7 +93,7 @@ int run_align(Arguments arguments) {
     print(render(timed, request.outputs.formats.front(), request.outputs.options));
   } else {
     const auto announce = [&](const fs::path& wanted, const fs::path& written) {
-      succeeded &= announce_output(request.outputs, wanted, written);
+      succeeded &= announce_output(request.outputs, wanted, written, {text, recording});
     };
     archive::Saver(request.outputs, announce, &interrupted()).save(text, timed, recording);
   }

@@ -44,7 +44,8 @@ int run_format(Arguments arguments) {
 
   int status = success_status;
   const auto announce = [&](const fs::path& wanted, const fs::path& written) {
-    if (!announce_output(settings, wanted, written)) status = failure_status;
+    if (!announce_output(settings, wanted, written, {typed_path(inputs.front())}))
+      status = failure_status;
   };
   archive::Saver saver(settings, announce, &interrupted());
   for (const std::string& input : inputs) {

@@ -70,17 +70,27 @@ void check_destination(const archive::Outputs& outputs, size_t inputs) {
 }
 
 bool announce_output(const archive::Outputs& outputs, const fs::path& wanted,
-                     const fs::path& written) {
+                     const fs::path& written, const std::vector<fs::path>& inputs) {
   warn_if_displaced(wanted, written);
   note("Wrote " + base::path_text(written));
   if (written == wanted || outputs.file_name.empty()) return true;
-  report_named_file_kept(outputs);
+  report_kept(wanted, outputs.overwrite, inputs);
   return false;
 }
 
-void report_named_file_kept(const archive::Outputs& outputs) {
-  report_error(outputs.file_name +
-               " holds something else, and was kept; remove it, or pass --overwrite");
+void report_kept(const fs::path& file, bool overwrite, const std::vector<fs::path>& inputs) {
+  std::error_code ignored;
+  const auto is_file = [&](const fs::path& input) { return fs::equivalent(file, input, ignored); };
+  std::string_view reason = "holds something else, and was kept; remove it, or pass --overwrite";
+  if (std::ranges::any_of(inputs, is_file)) {
+    reason = "is an input, which is never replaced; name another file";
+  } else if ((fs::status(file, ignored).permissions() & fs::perms::owner_write) ==
+             fs::perms::none) {
+    reason = "is read-only, and was kept; make it writable, or name another file";
+  } else if (overwrite) {
+    reason = "cannot be read or was written meanwhile, and was kept; name another file";
+  }
+  report_error(base::path_text(file).append(" ").append(reason));
 }
 
 void add_output_flags(Flags& flags, archive::Outputs& settings) {

@@ -20,7 +20,9 @@ void check_destination(const archive::Outputs& outputs, size_t inputs);
 // Says where an output went. Returns false if -o named a file and the output is not in it, so that
 // a script does not go on with what that file holds.
 bool announce_output(const archive::Outputs& outputs, const fs::path& wanted,
-                     const fs::path& written);
-void report_named_file_kept(const archive::Outputs& outputs);
+                     const fs::path& written, const std::vector<fs::path>& inputs);
+
+// Says why a file that the user named was not replaced, and what to do.
+void report_kept(const fs::path& file, bool overwrite, const std::vector<fs::path>& inputs);
 
 }  // namespace harken::cli

@@ -153,8 +153,12 @@ int run_transcribe(Arguments arguments) {
     note(summary.resumable ? "Interrupted. Run the same command again to go on." : "Interrupted.");
     return base::interrupted_status();
   }
-  const bool displaced = !request.outputs.file_name.empty() && report.met_taken_name();
-  if (displaced) report_named_file_kept(request.outputs);
+  const archive::Outputs& outputs = request.outputs;
+  const bool displaced = !outputs.file_name.empty() && report.met_taken_name();
+  if (displaced) {
+    report_kept(outputs.folder.value_or("") / base::text_path(outputs.file_name), outputs.overwrite,
+                request.inputs);
+  }
   // A window of our own stays open until the user closes it.
   if (!base::owns_window()) base::announce_exit();
   return summary.failed == 0 && !displaced ? success_status : failure_status;

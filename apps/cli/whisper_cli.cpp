@@ -8,6 +8,7 @@
 
 #include "engine_flags.h"
 #include "harken/analysis.h"
+#include "output_flags.h"
 #include "paths.h"
 #include "server/whisper_cpp/json_file.h"
 #include "server/whisper_cpp/karaoke.h"
@@ -194,9 +195,8 @@ class FileRun {
       note("Wrote " + base::path_text(written));
       return true;
     }
-    report_error(fmt::format(
-        "{} is not this command's to replace, so the output is {}; remove it, or pass --overwrite",
-        base::path_text(output.file->path), base::path_text(written)));
+    warn_if_displaced(output.file->path, written);
+    report_kept(output.file->path, command_.overwrite, {path_});
     return false;
   }
 

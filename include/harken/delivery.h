@@ -24,7 +24,8 @@ struct Outputs {
   bool overwrite = false;
   OutputOptions options;
   // For one source in one format: the output's name in `folder`, with that format's extension. If
-  // it is taken, x.srt becomes x.2.srt and so on. `overwrite` replaces another source's output too.
+  // it is taken, x.srt becomes x.2.srt and so on. `overwrite` covers x.srt alone, even if that is
+  // another source's output.
   std::string file_name;
 };
 

@@ -51,7 +51,7 @@ class Destinations::Folder {
         if (has_format(*record, format)) readers = readers & base::Readers::of(path_of(*record));
       }
       placement.readers[format] = readers;
-      if (request_.outputs.overwrite)
+      if (overwrites(recording, placement))
         placement.given_up[format] = file_stamp(placement.path(format));
     }
     return placement;
@@ -173,6 +173,16 @@ class Destinations::Folder {
     }
   }
 
+  // --overwrite covers the names at which the user expects the outputs: the usual one, and one that
+  // they have already. A name that they merely fall back to may hold anything.
+  [[nodiscard]] bool overwrites(const Recording& recording, const Placement& placement) const {
+    if (!request_.outputs.overwrite) return false;
+    if (placement.stem == nth_stem(recording.source.file_name(), 0)) return true;
+    return named_.empty() && std::ranges::any_of(all_formats(), [&](Format format) {
+             return own_record(recording, placement.name(format)) != nullptr;
+           });
+  }
+
   [[nodiscard]] Target target_for(const Recording& recording, const Placement& placement,
                                   Format format) const {
     Target target{placement.path(format)};
@@ -217,7 +227,7 @@ class Destinations::Folder {
       if (moment == Moment::planning) {
         const Record* record = own_record(recording, placement.name(format));
         if (record && is_finished(*record, format)) return true;
-        if (request_.outputs.overwrite) target.given_up = file_stamp(target.path);
+        if (overwrites(recording, placement)) target.given_up = file_stamp(target.path);
       }
       return target.is_open();
     });

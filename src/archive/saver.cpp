@@ -105,7 +105,8 @@ class Saver::State {
         left_behind = record && record->transcript == journal.key_of(base::real_path(input.path)) &&
                       record->landmarks.found_in(input.transcript);
       }
-      return target_for(input, journal, path_for(choice), base::fingerprint(text), left_behind);
+      return target_for(input, journal, path_for(choice), choice == 0, base::fingerprint(text),
+                        left_behind);
     };
     base::Readers readers = readers_from(input.path, folder) & readers_from(input.namesake, folder);
     if (input.recording == "-") readers = readers & readers_from_standard_input(folder);
@@ -115,7 +116,7 @@ class Saver::State {
   }
 
   [[nodiscard]] Target target_for(const Input& input, const Journal& journal, const fs::path& path,
-                                  uint64_t checksum, bool left_behind) const {
+                                  bool usual, uint64_t checksum, bool left_behind) const {
     Target target{path};
     std::error_code ignored;
     if (fs::equivalent(path, input.path, ignored) || fs::equivalent(path, input.namesake, ignored))
@@ -134,8 +135,10 @@ class Saver::State {
     const bool precious =
         lacks_corrections(input, there) || (left_behind && !there.corrections.empty());
     if (own && !precious && !target.holds_ours()) target.ours = there.checksum;
-    if (outputs_.overwrite && (!anothers || !outputs_.file_name.empty()) &&
-        !written_.contains(base::real_path(path))) {
+    // A name that the output merely falls back to may hold anything.
+    const bool expected =
+        outputs_.file_name.empty() ? !anothers && (usual || own || there.transcript == key) : usual;
+    if (outputs_.overwrite && expected && !written_.contains(base::real_path(path))) {
       target.given_up = file_stamp(path);
     }
 

@@ -58,6 +58,47 @@ def test_format_and_align_fail_when_the_named_file_is_kept(desk: Desk) -> None:
         assert GREETING in (desk / "x.srt").read_text()
 
 
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize("command", ["transcribe", "format", "align"])
+def test_overwrite_spares_a_name_that_is_only_fallen_back_to(
+    desk: Desk, command: str, named: bool
+) -> None:
+    desk.record("a.wav")
+    desk.transcribe("a.wav", "-o", "a.json")
+    (desk / "script.txt").write_text(GREETING)
+    words = {
+        "transcribe": [*desk.flags, "a.wav"],
+        "format": ["a.json"],
+        "align": [*desk.flags, "a.wav", "script.txt"],
+    }[command]
+    source = "a.json" if command == "format" else "a.wav"
+    second, third = ("a.2.srt", "a.3.srt") if named else (f"{source}.srt", f"{source}.2.srt")
+    for name in "a.srt", second:
+        (desk / name).write_text("mine")
+    (desk / "a.srt").chmod(0o444)
+    flags = ["-f", "srt", "-o", "a.srt" if named else ".", "--overwrite"]
+    result = desk.run(command, *words, *flags, check=False)
+    assert (result.code, "a.srt is read-only" in result.err) == (int(named), named)
+    assert [(desk / name).read_text() for name in ("a.srt", second)] == ["mine", "mine"]
+    assert GREETING in (desk / third).read_text()
+
+    # Without a name from the user, the outputs now live there.
+    (desk / third).write_text("corrected")
+    desk.run(command, *words, *flags, check=False)
+    assert ((desk / third).read_text() == "corrected") == named
+
+
+def test_an_input_that_is_named_as_the_output_is_said_to_be_one(desk: Desk) -> None:
+    desk.record("a.wav")
+    desk.transcribe("a.wav", "-o", "x.srt")
+    before = (desk / "x.srt").read_text()
+    for command in (["format"], ["align", *desk.flags, "a.wav"]):
+        (desk / "x.2.srt").write_text("mine")
+        result = desk.run(*command, "x.srt", "-o", "x.srt", "--overwrite", check=False)
+        assert result.code == 1 and "x.srt is an input" in result.err
+        assert [(desk / name).read_text() for name in ("x.srt", "x.2.srt")] == [before, "mine"]
+
+
 def test_align_takes_a_name_too(desk: Desk) -> None:
     desk.record("a.wav")
     (desk / "script.txt").write_text(GREETING)
