@@ -21,6 +21,8 @@ constexpr std::pair<std::string_view, std::string_view> python_flags[]{
     {"compute-type", "--weights NAME"},
     {"device-index", "-d cuda:N"},
     {"model-directory", "-m FOLDER"},
+    {"hf-token", "the token into the variable HF_TOKEN"},
+    {"no-align", "nothing, as words are timed without a second model"},
     {"vad-filter", "--vad or --no-vad"},
     {"vad-onset", "--vad-threshold X"},
     {"hallucination-silence-threshold", "nothing, as the speech detector leaves out silence"},
@@ -28,9 +30,12 @@ constexpr std::pair<std::string_view, std::string_view> python_flags[]{
     {"append-punctuations", "nothing, as punctuation always stays with its word"},
 };
 
-// Those that only whisper.cpp's server has: the long name, the letters and what to do.
+// Those of whisper.cpp's server that are no fields of the same name: the long name, the letters and
+// what to do.
 constexpr std::array<std::string_view, 3> server_flags[]{
     {"convert", "", "leave it out, as the server reads every format"},
+    {"file", "f", "send the recording as the field file of /inference"},
+    {"no-fallback", "nf", "send temperature_inc=0 as a field of /inference"},
     {"tmp-dir", "", "set TMPDIR"},
     {"inference-path", "", "the route is always /inference"},
     {"request-path", "", "the routes have no prefix"},
@@ -40,9 +45,11 @@ constexpr std::array<std::string_view, 3> server_flags[]{
     {"no-language-probabilities", "nlp", "send no_language_probabilities as a field of /inference"},
 };
 
-// Whether the command can do what `ours` says, which begins with a flag or else is in words.
+// Whether the command has every flag that `ours` mentions.
 bool can_follow(std::string_view ours, const std::function<bool(const std::string&)>& has_flag) {
-  return !ours.starts_with('-') || has_flag(std::string(ours.substr(0, ours.find_first_of(" ,"))));
+  return std::ranges::all_of(split(ours, ' '), [&](const std::string& word) {
+    return !word.starts_with('-') || has_flag(word.substr(0, word.find(',')));
+  });
 }
 
 bool names_number(const std::string& name, const std::string& number) {
@@ -100,7 +107,7 @@ void refuse_foreign_flag(const std::string& word,
   WhisperCli unused;
   for (const whisper_cpp::Parameter& theirs : whisper_cli_flags(unused)) {
     if (typed.is(theirs.name, theirs.letters))
-      advise(theirs.ours, own_advice ? "" : ", or use 'harken whisper-cli'");
+      advise(theirs.ours, own_advice ? "" : ", or transcribe files with 'harken whisper-cli'");
   }
   if (!own.empty()) refuse(own);
 }
@@ -115,8 +122,8 @@ void refuse_foreign_device(const std::string& typed) {
     return;
   }
   usage_error(fmt::format(
-      "'{}' names no device; write -d cuda:N or -d vulkan:N for a GPU, and --end SECONDS for a "
-      "duration",
+      "'{}' names no device; write -d cuda:N or -d vulkan:N for a GPU, and for a duration use "
+      "'harken transcribe' with --end SECONDS",
       typed));
 }
 

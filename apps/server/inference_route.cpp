@@ -45,7 +45,8 @@ InferenceForm parse_form(FormFields fields, const TranscribeOptions& defaults) {
   take_parameters(fields,
                   {{.name = "token-timestamps", .set = whisper_cpp::into(form.time_tokens)},
                    {.name = "no-language-probabilities", .set = whisper_cpp::into(guesses, false)},
-                   {.name = "suppress-non-speech"}},
+                   {.name = "suppress-non-speech"},
+                   {.name = "no-context"}},
                   form.job.warnings);
   take_options(fields, settings.options);
   if (settings.split_on_word && settings.max_length == 0)

@@ -169,6 +169,12 @@ def test_harkens_own_command_never_misreads_one(desk: Desk) -> None:
         ("serve -nc", "another's text"),
         ("serve -osrt", "nothing like it"),
         ("bench -ml 16", "nothing like it"),
+        ("serve -f talk.wav", "field file"),
+        ("serve -nf", "temperature_inc=0"),
+        ("live -ojf", "nothing like it"),
+        ("live -owts", "nothing like it"),
+        ("live -mc 0", "write nothing"),
+        ("--hf_token secret talk.wav", "HF_TOKEN"),
         ("live -tr", "--task translate"),
     ]:
         result = desk.run(*line.split(), check=False)

@@ -47,6 +47,7 @@ def test_formats_fields_and_errors(toy_server: Any) -> None:
     with toy_server() as server:
         usual = {"temperature": "0.0", "temperature_inc": "0.2", "tinydiarize": "false"}
         usual |= {"audio_ctx": "0", "entropy_thold": "2.400000", "max_context": "-1"}
+        usual |= {"vad_max_speech_duration_s": "3.40282347e+38"}
         assert json.loads(greet(**usual).text) == {"text": GREETING + "\n", "warnings": []}
         assert greet(response_format="text").text == GREETING + "\n"
         assert read.vtt(greet(response_format="vtt").text) == [(0, 3000, GREETING)]
@@ -59,7 +60,7 @@ def test_formats_fields_and_errors(toy_server: Any) -> None:
         ignored = greet(response_format="text", audio_ctx=768, colour="red")
         first, second = json.loads(ignored.headers["Harken-Warnings"])
         assert "audio_ctx" in first and "colour" in second
-        for name in "suppress_nst", "suppress_non_speech", "carry_initial_prompt":
+        for name in "suppress_nst", "suppress_non_speech", "carry_initial_prompt", "no_context":
             assert json.loads(greet(**{name: "true"}).text)["warnings"] == []
             (warning,) = json.loads(greet(**{name: "false"}).text)["warnings"]
             assert warning.startswith(f"{name} is ignored")
